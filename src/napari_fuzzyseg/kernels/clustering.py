@@ -1,0 +1,215 @@
+"""The steps of c-means, fused over blocks of pixels that stay in the first-level cache.
+
+Features are float32 of shape (feature, pixel), memberships (class, pixel). Every inner loop runs
+along the pixels, which is what lets it use vector instructions.
+"""
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.kernels.elementary import ONE, ZERO, f32, log2, power
+from napari_fuzzyseg.kernels.jit import kernel, reduction
+from napari_fuzzyseg.kernels.threads import map_chunks
+
+BLOCK = 512
+HARD = 1.0  # the fuzziness at which c-means is k-means
+
+
+@kernel
+def squared_distances(features: Floats, start: int, n: int, centres: Floats, out: Floats) -> None:
+    """Write the squared distances from `n` pixels to each centre into the first columns of out."""
+    for k in range(len(centres)):
+        distance = out[k]
+        for i in range(n):
+            distance[i] = ZERO
+        for f in range(len(features)):
+            centre, feature = centres[k, f], features[f, start : start + n]
+            for i in range(n):
+                distance[i] += (feature[i] - centre) * (feature[i] - centre)
+
+
+@kernel
+def normalize(block: Floats, n: int, total: Floats) -> None:
+    """Scale the first `n` columns to sum to 1. Columns of zeros stay so. `total` is scratch."""
+    for i in range(n):
+        total[i] = ZERO
+    for k in range(len(block)):
+        row = block[k]
+        for i in range(n):
+            total[i] += row[i]
+    for i in range(n):
+        total[i] = ONE / total[i] if total[i] > ZERO else ZERO
+    for k in range(len(block)):
+        row = block[k]
+        for i in range(n):
+            row[i] *= total[i]
+
+
+@kernel
+def raise_to(block: Floats, n: int, exponent: f32) -> None:
+    """Raise the first `n` columns to a positive power."""
+    for k in range(len(block)):
+        row = block[k]
+        if exponent == 2:
+            for i in range(n):
+                row[i] *= row[i]
+        elif exponent != 1:
+            for i in range(n):
+                row[i] = power(row[i], exponent)
+
+
+@kernel
+def distances_to_memberships(block: Floats, n: int, fuzziness: f32, scratch: Floats) -> None:
+    """Turn squared distances into memberships, u ∝ (d²)^(-1/(m-1)), in the first `n` columns.
+
+    Dividing the nearest distance by each keeps every term within 0..1, so that a pixel on a
+    centre or a fuzziness near 1 cannot overflow.
+    """
+    nearest = scratch
+    for i in range(n):
+        nearest[i] = block[0, i]
+    for k in range(1, len(block)):
+        row = block[k]
+        for i in range(n):
+            nearest[i] = row[i] if row[i] < nearest[i] else nearest[i]
+    for k in range(len(block)):
+        row = block[k]
+        if fuzziness == HARD:
+            for i in range(n):
+                row[i] = ONE if row[i] == nearest[i] else ZERO
+        else:
+            for i in range(n):
+                row[i] = ONE if row[i] == nearest[i] else nearest[i] / row[i]
+    if fuzziness != HARD:
+        raise_to(block, n, ONE / (fuzziness - ONE))
+    normalize(block, n, scratch)
+
+
+@kernel
+def hesitation(membership: f32, alpha: f32) -> f32:
+    """Return π = 1 - u - (1 - u^α)^(1/α), what is neither membership nor non-membership."""
+    value = ONE - membership - power(ONE - power(membership, alpha), ONE / alpha)
+    return value if value > ZERO else ZERO
+
+
+@kernel
+def add_hesitation(block: Floats, n: int, alpha: f32) -> None:
+    """Turn u into the intuitionistic u* = u + π in the first `n` columns."""
+    for k in range(len(block)):
+        row = block[k]
+        for i in range(n):
+            row[i] += hesitation(row[i], alpha)
+
+
+@reduction
+def accumulate(block: Floats, features: Floats, weights: Floats, start: int, sums: Array) -> None:
+    """Add Σ w·b·x to each class's row of `sums`, and Σ w·b to its last column."""
+    n = len(weights)
+    for k in range(len(block)):
+        row, mass = block[k], ZERO
+        for i in range(n):
+            row[i] *= weights[i]
+            mass += row[i]
+        sums[k, -1] += mass
+        for f in range(len(features)):
+            feature, moment = features[f, start : start + n], ZERO
+            for i in range(n):
+                moment += row[i] * feature[i]
+            sums[k, f] += moment
+
+
+@kernel
+def _centre_sums(
+    features: Floats,
+    weights: Floats,
+    first: int,
+    last: int,
+    centres: Floats,
+    fuzziness: f32,
+    alpha: f32,
+    block: Floats,
+    scratch: Floats,
+    sums: Array,
+) -> None:
+    for start in range(first, last, BLOCK):
+        n = min(BLOCK, last - start)
+        squared_distances(features, start, n, centres, block)
+        distances_to_memberships(block, n, fuzziness, scratch)
+        if alpha < 1:
+            add_hesitation(block, n, alpha)
+        raise_to(block, n, fuzziness)
+        accumulate(block, features, weights[start : start + n], start, sums)
+
+
+def centre_sums(
+    features: Floats, weights: Floats, centres: Array, fuzziness: float, alpha: float = 1.0
+) -> Array:
+    """Return Σ w·uᵐ·x for each class, with Σ w·uᵐ as a last column: one iteration's pass."""
+    single = np.array(centres, np.float32, order="C")
+
+    def chunk_sums(first: int, last: int) -> Array:
+        sums = np.zeros((len(centres), len(features) + 1))
+        buffers = np.empty((len(centres), BLOCK), np.float32), np.empty(BLOCK, np.float32)
+        options = f32(fuzziness), f32(alpha)
+        _centre_sums(features, weights, first, last, single, *options, *buffers, sums)
+        return sums
+
+    return np.sum(map_chunks(chunk_sums, len(weights)), axis=0)
+
+
+def distances(features: Floats, centres: Array) -> Floats:
+    """Return the squared distance of every pixel to every centre, as (class, pixel)."""
+    out = np.empty((len(centres), features.shape[1]), np.float32)
+    squared_distances(features, 0, out.shape[1], np.array(centres, np.float32, order="C"), out)
+    return out
+
+
+def to_memberships(squared: Floats, fuzziness: float) -> Floats:
+    """Turn squared distances of shape (class, pixel) into memberships, in place."""
+    n = squared.shape[1]
+    distances_to_memberships(squared, n, f32(fuzziness), np.empty(n, np.float32))
+    return squared
+
+
+@kernel
+def _strongest(scores: Floats, best: Floats, winner: Floats) -> None:
+    for k in range(1, len(scores)):
+        row, index = scores[k], f32(k)
+        for i in range(len(row)):
+            winner[i] = index if row[i] > best[i] else winner[i]
+            best[i] = row[i] if row[i] > best[i] else best[i]
+
+
+def strongest(scores: Floats) -> Array:
+    """Return each pixel's class index with the highest score; the first of them in a tie."""
+    winner = np.zeros(scores.shape[1], np.float32)
+    _strongest(scores, scores[0].copy(), winner)
+    return winner.astype(np.intp)
+
+
+def nearest_centres(features: Floats, centres: Array) -> tuple[Array, Floats]:
+    """Return the index of each pixel's nearest centre, and the squared distance to it."""
+
+    def chunk_nearest(start: int, stop: int) -> tuple[Array, Floats]:
+        squared = distances(np.ascontiguousarray(features[:, start:stop]), centres)
+        return strongest(-squared), squared.min(axis=0)
+
+    indices, squared = zip(*map_chunks(chunk_nearest, features.shape[1]), strict=True)
+    return np.concatenate(indices), np.concatenate(squared)
+
+
+@kernel
+def _entropy(memberships: Floats, scale: f32, out: Floats) -> None:
+    for k in range(len(memberships)):
+        row = memberships[k]
+        for i in range(len(row)):
+            out[i] -= row[i] * log2(row[i])
+    for i in range(len(out)):
+        out[i] = min(max(out[i] * scale, ZERO), ONE)
+
+
+def normalized_entropy(memberships: Floats) -> Floats:
+    """Return each pixel's entropy, from 0 (one class for sure) to 1 (all equally likely)."""
+    out = np.zeros(memberships.shape[1], np.float32)
+    _entropy(memberships, f32(1 / np.log2(max(len(memberships), 2))), out)
+    return out

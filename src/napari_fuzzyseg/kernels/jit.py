@@ -1,0 +1,50 @@
+"""How kernels are compiled.
+
+Kernels are serial and release the GIL. `parallel=True` is never used: under numba's workqueue
+layer, two such calls at once abort the process, and napari makes one whenever it draws labels.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _compile(function: F, **options: Any) -> F:
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # no cache folder is writable
+        return cast(F, numba.njit(**options)(function))
+
+
+def kernel(function: F) -> F:
+    """Compile with strict arithmetic, so a pixel's result never depends on its position."""
+    return _compile(function)
+
+
+def reduction(function: F) -> F:
+    """Compile a sum whose terms may be reordered, which lets it use vector instructions."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+class _CompileWatcher(event.Listener):
+    depth = 0
+
+    def on_start(self, _: event.Event) -> None:
+        self.depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self.depth -= 1
+
+
+_watcher = _CompileWatcher()
+event.register("numba:compile", _watcher)
+
+
+def is_compiling() -> bool:
+    """Tell whether any thread is compiling a kernel, which explains a slow first run."""
+    return _watcher.depth > 0

@@ -1,0 +1,66 @@
+"""One thread pool for all kernels. `NUMBA_NUM_THREADS` sets its size."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar
+
+import numba
+
+from napari_fuzzyseg import progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CHUNK = 1 << 15  # pixels: a few float32 planes of this length stay in a core's cache
+n_threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """Return this process's pool: a forked child inherits the parent's, without its threads."""
+    return ThreadPoolExecutor(thread_name_prefix="fuzzyseg")
+
+
+def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Return `function` of each item, in order.
+
+    The calling thread works too, so calls may nest, and it checks for cancellation between items.
+    """
+    waiting = deque(enumerate(items))
+    results: dict[int, R] = {}
+
+    def work() -> None:
+        try:
+            while job := _take(waiting):
+                progress.report()
+                results[job[0]] = function(job[1])
+        finally:
+            waiting.clear()
+
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(n_threads, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[index] for index in range(len(items))]
+
+
+def _take(waiting: deque[T]) -> T | None:
+    with suppress(IndexError):
+        return waiting.popleft()
+    return None
+
+
+def map_chunks(function: Callable[[int, int], R], length: int, chunk: int = CHUNK) -> list[R]:
+    """Return `function(start, stop)` over `range(length)`, chunk by chunk.
+
+    The chunks do not depend on the number of threads, so neither do sums over them.
+    """
+    starts = range(0, length, chunk)
+    return parallel_map(lambda start: function(start, min(start + chunk, length)), starts)
