@@ -1,0 +1,1 @@
+"""From an array and the facts about it to features that a method can use."""

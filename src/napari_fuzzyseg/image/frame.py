@@ -1,0 +1,73 @@
+"""One time point of an image, or a window of it, in memory."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Mask, Window
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What methods fit on and apply to.
+
+    `pixels` has shape (*spatial, channel) and the input's own dtype. It is usually a view of the
+    user's array, so it is never written to. `valid` is None when every pixel counts, and
+    `scribbles` when none is painted. `origin` places the window within `full_shape`.
+    """
+
+    pixels: Array
+    rgb: bool
+    spacing: tuple[float, ...]
+    valid: Mask | None
+    scribbles: Array | None
+    origin: tuple[int, ...]
+    full_shape: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape[:-1]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def n_channels(self) -> int:
+        return self.pixels.shape[-1]
+
+    @cached_property
+    def n_valid(self) -> int:
+        return self.size if self.valid is None else int(np.count_nonzero(self.valid))
+
+    @cached_property
+    def rows(self) -> Array:
+        """The pixels as (pixel, channel)."""
+        return self.pixels.reshape(-1, self.n_channels)
+
+    def valid_rows(self, start: int = 0, stop: int | None = None) -> Array:
+        """Return the valid ones among a range of rows."""
+        rows = self.rows[start:stop]
+        if self.valid is None:
+            return rows
+        return np.compress(self.valid.reshape(-1)[start:stop], rows, axis=0)
+
+    def crop(self, window: Window) -> Self:
+        """Return a window of this frame, which knows where it lies."""
+        starts = [part.indices(n)[0] for part, n in zip(window, self.shape, strict=True)]
+        scribbles = None if self.scribbles is None else self.scribbles[window]
+        return replace(
+            self,
+            pixels=self.pixels[window],
+            valid=None if self.valid is None else np.ascontiguousarray(self.valid[window]),
+            scribbles=scribbles.copy() if scribbles is not None and scribbles.any() else None,
+            origin=tuple(a + b for a, b in zip(self.origin, starts, strict=True)),
+        )
+
+
+def window_radii(spacing: tuple[float, ...], radius: float) -> tuple[int, ...]:
+    """Return the reach along each axis of `radius` pixels along the finest one."""
+    return tuple(round(radius * min(spacing) / step) for step in spacing)

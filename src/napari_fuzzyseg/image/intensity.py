@@ -1,0 +1,62 @@
+"""The range of an image's real signal, which makes every parameter independent of its scale."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.sample import spread_positions
+from napari_fuzzyseg.kernels.threads import map_chunks
+
+_TAIL = 0.005  # the share at each end that may be faulty pixels
+_QUANTILE_SAMPLE = 1 << 14
+_CHUNK = 1 << 19
+
+
+def signal_range(frames: Sequence[Frame]) -> tuple[float, float]:
+    """Return the lowest and highest valid value, not counting hot or dead pixels.
+
+    Those are lone pixels that lie further from the bulk of the values than the bulk is wide. A
+    small bright spot is signal, however rare, because its pixels have each other as neighbours.
+    """
+    low, high = _extremes([(frame, frame.valid) for frame in frames])
+    positions = spread_positions(frames, _QUANTILE_SAMPLE, seed=0)
+    values = np.concatenate([f.rows[at] for f, at in zip(frames, positions, strict=True)])
+    ordered = np.sort(values.astype(float), axis=None)
+    skipped = int(_TAIL * len(values)) * values.shape[1]
+    bottom, top = ordered[skipped], ordered[-1 - skipped]
+    floor, ceiling = bottom - (top - bottom), top + (top - bottom)
+    if top == bottom or (floor <= low and high <= ceiling):
+        return low, high
+    return _extremes([(frame, _trusted(frame, floor, ceiling)) for frame in frames])
+
+
+def _extremes(frames: Sequence[tuple[Frame, Mask | None]]) -> tuple[float, float]:
+    ends = np.concatenate([_ends(frame.rows, keep) for frame, keep in frames])
+    return float(ends.min()), float(ends.max())
+
+
+def _ends(rows: Array, keep: Mask | None) -> Array:
+    def chunk_ends(start: int, stop: int) -> list[float]:
+        chunk = rows[start:stop]
+        if keep is not None:
+            chunk = np.compress(keep.reshape(-1)[start:stop], chunk, axis=0)
+        return [float(chunk.min()), float(chunk.max())] if chunk.size else []
+
+    return np.concatenate(map_chunks(chunk_ends, len(rows), _CHUNK))
+
+
+def _trusted(frame: Frame, floor: float, ceiling: float) -> Mask:
+    """Return the valid pixels, less the lone ones beyond the floor or the ceiling."""
+    trusted = np.ones(frame.shape, bool) if frame.valid is None else frame.valid.copy()
+    beyond = np.zeros(frame.shape, bool)
+    for channel in np.moveaxis(frame.pixels, -1, 0):
+        beyond |= ((channel < floor) | (channel > ceiling)) & trusted
+    trusted &= ~beyond
+    for axis in range(beyond.ndim):
+        along, target = np.moveaxis(beyond, axis, 0), np.moveaxis(trusted, axis, 0)
+        paired = along[1:] & along[:-1]
+        target[1:] |= paired
+        target[:-1] |= paired
+    return trusted
