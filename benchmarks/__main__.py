@@ -1,0 +1,86 @@
+"""Prints the benchmark tables as Markdown."""
+
+import pkgutil
+import time
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+import benchmarks
+import napari_fuzzyseg as fs
+from benchmarks.cases import QualityCase, SpeedCase
+
+data_argument = click.argument("data", type=click.Path(exists=True, path_type=Path))
+modules_argument = click.argument("modules", nargs=-1)
+
+
+@click.group()
+def main() -> None:
+    """Measure napari-fuzzyseg beside its peers."""
+
+
+@main.command()
+@data_argument
+@modules_argument
+def quality(data: Path, modules: tuple[str, ...]) -> None:
+    """Score the methods on the public sets in DATA. MODULES limits the run to some cases."""
+    print("| Case | Target | Method | Held-out half | All |\n|---|---|---|---|---|")
+    for case in _cases("quality", data, modules):
+        heading = f"{case.name} | {case.target}"
+        for name, scores in _scores(case).items():
+            held_out = f"{np.mean(scores[1::2]):.3f}" if len(scores) > 1 else ""
+            print(f"| {heading} | {name} | {held_out} | {np.mean(scores):.3f} |", flush=True)
+            heading = " | "
+
+
+@main.command()
+@data_argument
+@modules_argument
+def speed(data: Path, modules: tuple[str, ...]) -> None:
+    """Time the methods beside their peers. MODULES limits the run to some cases."""
+    print("| Case | Target | Ours | Peer | Its time | Ratio |\n|---|---|---|---|---|---|")
+    case: SpeedCase
+    for case in _cases("speed", data, modules):
+        ours = best_time(case.ours)
+        heading = f"{case.name} | {case.target} | {ours:.3f} s"
+        for name, peer in case.peers.items():
+            theirs = best_time(peer)
+            print(f"| {heading} | {name} | {theirs:.3f} s | {theirs / ours:.1f}× |", flush=True)
+            heading = " | | "
+
+
+def best_time(call: Callable[[], object]) -> float:
+    """Return the shortest of two to seven runs, so that compiling and caches do not count."""
+    times: list[float] = []
+    while len(times) < 2 or (len(times) < 7 and sum(times[1:]) < 3):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def _cases(kind: str, data: Path, modules: tuple[str, ...]) -> Iterator[Any]:
+    names = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
+    for name in modules or [name for name in names if name != "__main__"]:
+        if declare := getattr(import_module(f"benchmarks.{name}"), kind, None):
+            yield from declare(data)
+
+
+def _scores(case: QualityCase) -> dict[str, list[float]]:
+    scores: dict[str, list[float]] = {name: [] for name in case.contenders}
+    for example in case.examples:
+        for name, contender in case.contenders.items():
+            if isinstance(contender, fs.Method):
+                labels = fs.segment(example.image, contender, **example.facts).labels
+            else:
+                labels = contender(example)
+            scores[name].append(case.score(labels, example.truth))
+    return scores
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+"""Generated images whose answer is known, for the samples, the tests and the benchmarks."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from napari_fuzzyseg.arrays import Array, Mask
+
+
+class Scene(NamedTuple):
+    image: Array
+    truth: Array
+
+
+def patches(n_classes: int = 4, *, color: bool = False, seed: int = 0) -> Scene:
+    """Noisy Voronoi cells in evenly spaced greys or colours. Grey truth runs dark to bright."""
+    rng = np.random.default_rng(seed)
+    site_y, site_x = rng.uniform(0, 200, (4 * n_classes, 2)).T
+    y, x = np.indices((200, 200))[..., None]
+    index = np.argmin((y - site_y) ** 2 + (x - site_x) ** 2, axis=-1) % n_classes
+    shades = np.linspace(30, 225, n_classes) + rng.uniform(-4, 4, n_classes)
+    if color:
+        shades = np.column_stack([rng.permutation(shades) for _ in "rgb"])
+    return Scene(_photographed(shades[index], 7, rng), index.astype(np.uint8) + 1)
+
+
+def blurred_tissues(seed: int = 0) -> Scene:
+    """Four nested tissues, from 62% of the area down to 2.5%, with soft boundaries."""
+    rng = np.random.default_rng(seed)
+    terrain = _clouds((384, 384), 18, rng)
+    index = sum(terrain >= np.quantile(terrain, share) for share in (0.62, 0.88, 0.975))
+    sharp, noise = np.take([40.0, 110, 150, 195], index), np.take([14, 6, 6, 6], index)
+    image = _photographed(ndi.gaussian_filter(sharp, 1.5), noise, rng)
+    return Scene(image, np.asarray(index, np.uint8) + 1)
+
+
+def shaded_objects(seed: int = 0) -> Scene:
+    """Twelve glossy balls (classes 2 to 4, by colour) on a table (1), partly in shadow."""
+    rng = np.random.default_rng(seed)
+    truth = np.ones((300, 400), np.uint8)
+    diffuse, specular = np.ones(truth.shape), np.zeros(truth.shape)
+    rows, columns = np.indices(truth.shape)
+    for ball in range(12):
+        radius = rng.uniform(30, 42)
+        centre_y, centre_x = 100 * np.array(divmod(ball, 4)) + 50 + rng.uniform(-6, 6, 2)
+        y, x = (rows - centre_y) / radius, (columns - centre_x) / radius
+        on_ball = y**2 + x**2 < 1
+        y, x = y[on_ball], x[on_ball]
+        toward_light = np.maximum(0.82 * np.sqrt(np.abs(1 - y**2 - x**2)) - 0.4 * (y + x), 0)
+        truth[on_ball] = ball % 3 + 2
+        diffuse[on_ball] = 0.25 + 0.75 * toward_light
+        specular[on_ball] = 130 * toward_light**40
+    diffuse[_clouds(truth.shape, 30, rng) > 0.55] *= 0.4
+    paint = np.array([[150, 150, 135], [205, 45, 40], [215, 125, 35], [60, 150, 70]])[truth - 1]
+    lit = paint * np.atleast_3d(ndi.gaussian_filter(diffuse, 1)) + np.atleast_3d(specular)
+    return Scene(_photographed(lit, 3, rng), truth)
+
+
+def on_cloth(cutout: Array, seed: int = 0) -> Scene:
+    """Lay an RGB object that was cut out on black on dark cloth, in uneven light."""
+    rng = np.random.default_rng(seed)
+    is_object = ndi.binary_fill_holes((cutout > 35).any(axis=-1))
+    is_object = ndi.binary_opening(is_object, iterations=2)
+    colours = cutout.astype(float)
+    colours[~is_object] = 38, 44, 60
+    daylight = 0.25 + 0.95 * _clouds(is_object.shape, 45, rng)
+    return Scene(_photographed(colours * np.atleast_3d(daylight), 1.5, rng), is_object)
+
+
+def marbled_meat(seed: int = 0) -> Scene:
+    """A drawn slice of red meat with streaks of fat (2), on cloth (1)."""
+    rng = np.random.default_rng(seed)
+    shape = (240, 400)
+    y, x = np.indices(shape)
+    outline = np.hypot((y - 120) / 80, (x - 200) / 150) + 0.35 * _clouds(shape, 20, rng) < 1.15
+    fat = np.atleast_3d(np.exp(-(((_clouds(shape, 7, rng) - 0.5) / 0.025) ** 2)))
+    meat = (1 - fat) * [175, 72, 74] + fat * [225, 180, 172]
+    image, is_meat = on_cloth(meat * np.atleast_3d(outline), seed)
+    return Scene(image, is_meat.astype(np.uint8) + 1)
+
+
+def brain_phantom(seed: int = 0) -> Scene:
+    """A 3D ball of fluid (1), folded grey (2) and white matter (3) under a bias field."""
+    rng = np.random.default_rng(seed)
+    shape = (48, 96, 80)
+    z, y, x = _unit_grid(shape)
+    radius = np.sqrt(z**2 + y**2 + x**2)
+    depth = radius + 0.7 * (_clouds(shape, 2.5, rng) - 0.5)
+    truth = np.take([1, 3, 2, 1], np.digitize(depth, [0.2, 0.68, 0.9])) * (radius < 0.97)
+    clean = ndi.gaussian_filter(np.take([40.0, 40, 96, 132], truth), 0.5)
+    biased = with_bias_field(clean, truth > 0, strength=0.3)
+    return Scene(_photographed(biased, 6, rng) * (truth > 0), truth.astype(np.uint8))
+
+
+def touching_nuclei(seed: int = 0) -> Scene:
+    """Sixty round nuclei, many of them touching, on an uneven background. Truth numbers them."""
+    rng = np.random.default_rng(seed)
+    shape = (320, 320)
+    discs = np.empty((0, 3))
+    while len(discs) < 60:
+        disc = np.array([*rng.uniform(16, 304, 2), rng.uniform(10, 14)])
+        if (np.hypot(*(discs[:, :2] - disc[:2]).T) > 0.85 * (discs[:, 2] + disc[2])).all():
+            discs = np.vstack([discs, disc])
+    y, x = np.indices(shape)[..., None]
+    reach = np.hypot(y - discs[:, 0], x - discs[:, 1]) / discs[:, 2]
+    owner, nearest = reach.argmin(axis=-1), reach.min(axis=-1)
+    glow = rng.uniform(100, 170, len(discs))[owner] * (1 - 0.3 * nearest**2) * (nearest < 1)
+    image = ndi.gaussian_filter(glow, 1) + 15 + 40 * _clouds(shape, 60, rng)
+    return Scene(_photographed(image, 5, rng), ((owner + 1) * (nearest < 1)).astype(np.uint8))
+
+
+def with_impulses(image: Array, share: float, seed: int = 0) -> Array:
+    """Return an 8-bit image with a share of its values turned black or white, half each."""
+    chance = np.random.default_rng(seed).random(image.shape)
+    noisy = image.copy()
+    noisy[chance < share] = 255
+    noisy[chance < share / 2] = 0
+    return noisy
+
+
+def with_bias_field(volume: Array, mask: Mask, strength: float = 0.2) -> Array:
+    """Return a volume times a smooth field that runs from 1 - strength to 1 + strength."""
+    z, y, x = _unit_grid(volume.shape)
+    field = x * (0.6 + 0.3 * y) + y**2 / 2 - 0.4 * z
+    ramp = (field - field[mask].min()) / np.ptp(field[mask])
+    return (volume * (1 + strength * (2 * ramp - 1))).astype(np.float32)
+
+
+def dabs(truth: Array, seed: int = 0, *, per_class: int = 6, radius: int = 2) -> Array:
+    """Return generated scribbles: a few dabs of a brush well inside each non-zero class."""
+    rng = np.random.default_rng(seed)
+    scribbles = np.zeros(truth.shape, np.uint8)
+    for number in np.setdiff1d(truth, [0]):
+        region = truth == number
+        places = np.flatnonzero(ndi.binary_erosion(region, iterations=radius))
+        touched = np.zeros(truth.size, bool)
+        touched[rng.choice(places if places.size else np.flatnonzero(region), per_class)] = True
+        brushed = ndi.binary_dilation(touched.reshape(truth.shape), iterations=radius)
+        scribbles[brushed & region] = number
+    return scribbles
+
+
+def _unit_grid(shape: tuple[int, ...]) -> tuple[Array, ...]:
+    return np.ix_(*(np.linspace(-1, 1, n) for n in shape))
+
+
+def _clouds(shape: tuple[int, ...], size: float, rng: np.random.Generator) -> Array:
+    """Return smooth random relief from 0 to 1."""
+    relief = ndi.gaussian_filter(rng.standard_normal(shape), size)
+    relief -= relief.min()
+    return relief / relief.max()
+
+
+def _photographed(ideal: Array, noise: float | Array, rng: np.random.Generator) -> Array:
+    noisy = ideal + noise * rng.standard_normal(ideal.shape)
+    return np.rint(np.clip(noisy, 0, 255)).astype(np.uint8)
