@@ -1,1 +1,9 @@
-"""Segmentation without training data."""
+"""Segmentation without training data: fuzzy clustering, watershed and thresholds.
+
+Importing this package imports neither Qt nor napari. The public names are listed in
+`__init__.pyi` and load on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Recipes, files, folders and images larger than memory."""

@@ -1,0 +1,1 @@
+"""Scores, class matching, comparison and measurements."""

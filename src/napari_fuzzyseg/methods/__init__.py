@@ -1,0 +1,1 @@
+"""The segmentation methods, one per file, and what they share."""

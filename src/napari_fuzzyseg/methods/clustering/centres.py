@@ -1,0 +1,115 @@
+"""The family of methods that describe each class by a centre."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import SerializeAsAny, model_validator
+
+from napari_fuzzyseg.arrays import Array, Floats, Matrix, as_matrix
+from napari_fuzzyseg.image.color_spaces import ColorSpaceName
+from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.sample import draw_sample
+from napari_fuzzyseg.image.scribbles import scribbled_values
+from napari_fuzzyseg.kernels.clustering import distances
+from napari_fuzzyseg.methods import parameters
+from napari_fuzzyseg.methods.base import ClassMethod, Model
+from napari_fuzzyseg.methods.chart import Chart
+from napari_fuzzyseg.methods.clustering.loop import Step, iterate
+from napari_fuzzyseg.methods.clustering.problem import Problem
+from napari_fuzzyseg.methods.clustering.starts import add_centres, starting_centres
+from napari_fuzzyseg.methods.clustering.validity import choose_class_count
+from napari_fuzzyseg.methods.result import Result, classify
+
+
+class Clustering(ClassMethod):
+    """Fits by posing the problem, starting, and iterating. Subclasses supply the step."""
+
+    auto_color_space: ClassVar[ColorSpaceName] = "lab"
+
+    n_classes: parameters.NClasses = "auto"
+    color_space: parameters.ColorSpace = "auto"
+    components: parameters.Components = ()
+    max_iter: parameters.MaxIter = 300
+    tol: parameters.Tol = 1e-4
+    seed: parameters.Seed = 0
+
+    def fit(self, frames: Sequence[Frame]) -> "CentreModel":
+        problem = self.pose(frames)
+        return CentreModel(**self.solve(problem, self.step(problem)))
+
+    @abstractmethod
+    def step(self, problem: Problem) -> Step:
+        """Return the function that moves the centres once."""
+
+    @abstractmethod
+    def scores(self, squared: Floats) -> Floats:
+        """Turn squared distances to the centres into the scores that `classify` takes."""
+
+    def pose(self, frames: Sequence[Frame]) -> Problem:
+        """Sample the frames and learn how to encode them."""
+        sample = draw_sample(frames, self.seed)
+        encoder = Encoder.fit(
+            frames, sample, self.color_space, self.components, auto=self.auto_color_space
+        )
+        scribbled = scribbled_values(frames) if self.guided else {}
+        painted = {
+            number: encoder.encode(values).mean(axis=1, dtype=float)
+            for number, values in scribbled.items()
+        }
+        return Problem(frames, encoder, sample, encoder.encode(sample.values), painted)
+
+    def start(self, problem: Problem) -> tuple[Array, Chart | None]:
+        """Return the starting centres, and a chart if it chose how many there are."""
+        features, weights, chart = problem.features, problem.weights, None
+        if isinstance(self.n_classes, int):
+            n_classes = self.n_classes
+        elif len(problem.painted) > 1:
+            n_classes = len(problem.painted)
+        else:
+            n_classes, chart = choose_class_count(problem.frames, problem.encoder, self.seed)
+        if problem.painted:
+            rng = np.random.default_rng(self.seed)
+            return add_centres(features, weights, problem.anchors, n_classes, rng), chart
+        return starting_centres(features, weights, n_classes, self.seed), chart
+
+    def solve(self, problem: Problem, step: Step) -> dict[str, Any]:
+        """Iterate from the start, and return the fields of a `CentreModel`."""
+        start, chart = self.start(problem)
+        outcome = iterate(problem.anchored(step), start, self.max_iter, self.tol)
+        classes, centres = problem.numbered(outcome.centres)
+        return {
+            "method": self,
+            "encoder": problem.encoder,
+            "classes": classes,
+            "centres": as_matrix(centres),
+            "converged": outcome.converged,
+            "n_iter": outcome.n_iter,
+            "chart": chart,
+        }
+
+
+class CentreModel(Model):
+    """One centre per class, in the encoder's features."""
+
+    method: SerializeAsAny[Clustering]
+    centres: Matrix
+
+    @model_validator(mode="after")
+    def _check_centres(self) -> Self:
+        # The kernels check no bounds, and a recipe may have been edited.
+        if [len(centre) for centre in self.centres] != [self.encoder.n_features] * self.n_classes:
+            raise ValueError(
+                f"centres must be {self.n_classes} rows of {self.encoder.n_features} number(s)"
+            )
+        return self
+
+    def scores(self, frame: Frame, start: int, stop: int) -> Floats:
+        """Return the scores of a range of a frame's pixels, as (class, pixel)."""
+        features = self.encoder.encode_range(frame, start, stop)
+        return self.method.scores(distances(features, np.array(self.centres)))
+
+    def apply(self, frame: Frame) -> Result:
+        return classify(self, frame, lambda start, stop: self.scores(frame, start, stop))

@@ -1,0 +1,117 @@
+"""Otsu's threshold, for two classes or more."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array, label_dtype
+from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.sample import draw_sample
+from napari_fuzzyseg.kernels.threads import map_chunks
+from napari_fuzzyseg.methods import parameters
+from napari_fuzzyseg.methods.base import ClassMethod, Model
+from napari_fuzzyseg.methods.chart import Chart, Curve, Markers
+from napari_fuzzyseg.methods.result import Result
+
+# One threshold is a scan of the bins, so it can afford every 16-bit level. More take all pairs.
+_BINS_FOR_TWO = 65535
+_BINS_FOR_MORE = 1020
+_CHART_BINS = 85
+
+
+class Otsu(ClassMethod):
+    """Cut the brightness histogram where the variance between the classes is greatest."""
+
+    name = "otsu"
+    title = "Otsu threshold"
+    good_for = "Evenly lit images whose classes differ clearly in brightness."
+    fuzzy = False
+
+    n_classes: parameters.FixedNClasses = 2
+
+    def fit(self, frames: Sequence[Frame]) -> "OtsuModel":
+        sample = draw_sample(frames, seed=0)
+        encoder = Encoder.fit(frames, sample, "grey")
+        levels = encoder.brightness(sample.values)
+        thresholds = otsu_thresholds(levels, sample.weights, self.n_classes)
+        counts, edges = np.histogram(levels, _CHART_BINS, (0, 1), weights=sample.weights)
+        middles = encoder.low + encoder.span * (edges[1:] + edges[:-1]).astype(float) / 2
+        in_units = encoder.low + encoder.span * thresholds
+        return OtsuModel(
+            method=self,
+            encoder=encoder,
+            classes=tuple(range(1, len(thresholds) + 2)),
+            thresholds=tuple(in_units.tolist()),
+            chart=Chart(
+                "intensity",
+                "share of pixels",
+                [Curve("histogram", middles, counts / counts.sum(), style="area")],
+                [Markers("threshold", in_units)],
+            ),
+        )
+
+
+class OtsuModel(Model):
+    """Ascending thresholds in the image's own units."""
+
+    thresholds: tuple[float, ...]
+
+    @model_validator(mode="after")
+    def _check_thresholds(self) -> Self:
+        if len(self.thresholds) != self.n_classes - 1:
+            raise ValueError(f"{self.n_classes} classes need {self.n_classes - 1} threshold(s)")
+        return self
+
+    def apply(self, frame: Frame) -> Result:
+        cuts = (np.array(self.thresholds) - self.encoder.low) / self.encoder.span
+        labels = np.ones(frame.size, label_dtype(self.n_classes))
+
+        def fill(start: int, stop: int) -> None:
+            levels = self.encoder.encode_range(frame, start, stop)[0]
+            for cut in cuts.astype(np.float32):
+                labels[start:stop] += levels > cut
+
+        map_chunks(fill, frame.size, chunk=1 << 17)
+        labels = labels.reshape(frame.shape)
+        return Result(self, labels if frame.valid is None else labels * frame.valid)
+
+
+def otsu_thresholds(levels: Array, weights: Array, n_classes: int) -> Array:
+    """Return the best thresholds for weighted levels in 0..1; fewer if there are too few levels.
+
+    Each lies midway between the occupied levels on either side of it.
+    """
+    bins = np.rint(levels * (_BINS_FOR_TWO if n_classes == 2 else _BINS_FOR_MORE)).astype(np.intp)
+    masses, moments = np.bincount(bins, weights), np.bincount(bins, weights * levels.astype(float))
+    masses, moments = masses[masses > 0], moments[masses > 0]
+    cuts = _best_cuts(masses, moments, min(n_classes, len(masses)))
+    means = moments / masses
+    return (means[cuts - 1] + means[cuts]) / 2
+
+
+def _best_cuts(masses: Array, moments: Array, n_classes: int) -> Array:
+    """Return the first bin of each class but the first, maximising Σ moment² / mass exactly."""
+    if n_classes == 1:
+        return np.empty(0, np.intp)
+    mass, moment = np.cumsum(masses), np.cumsum(moments)
+    best = moment**2 / mass  # of the classes so far, if they end with each bin
+    previous_ends = []
+    if n_classes > 2:
+        gains = _gain(moment[:, None] - moment, mass[:, None] - mass)
+        for _ in range(n_classes - 2):
+            progress.report()
+            totals = gains + best
+            previous_ends.append(totals.argmax(axis=1))
+            best = totals.max(axis=1)
+    ends = [(best + _gain(moment[-1] - moment, mass[-1] - mass)).argmax()]
+    for previous in reversed(previous_ends):
+        ends.append(previous[ends[-1]])
+    return np.array(ends[::-1]) + 1
+
+
+def _gain(moment: Array, mass: Array) -> Array:
+    return np.divide(moment**2, mass, out=np.full(mass.shape, -np.inf), where=mass > 0)

@@ -1,0 +1,164 @@
+"""Fit, then apply: the steps around a method that are the same for all of them.
+
+Nothing here warns. What the user should know is returned in `notes`, which is safe on any thread.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import psutil
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.methods.base import ClassMethod, Method, Model
+from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.methods.series import stack_frames
+from napari_fuzzyseg.methods.small_regions import absorb_small_regions, small_region_halo
+
+_FIT_SHARE = 0.5  # of the progress bar
+
+
+def segment_image(image: Image, method: Method | Model) -> Result:
+    """Segment a whole image in memory."""
+    check_method(method, Method, Model)
+    check_memory(image, method)
+    frames = image.frames()
+    with progress.stage(0, _FIT_SHARE):
+        model = method if isinstance(method, Model) else fit_frames(frames, method)
+    _check_some_valid(frames)
+    check_memory(image, model)
+    with progress.stage(_FIT_SHARE, 1):
+        results = progress.staged_map(lambda frame: apply_model(model, frame), frames)
+    axis = image.label_frame_axis
+    result = results[0] if axis is None else stack_frames(results, axis)
+    notes = () if model is method else model.notes
+    return replace(result, notes=notes or _blank_frame_notes(frames))
+
+
+def fit_images(images: Sequence[Image], method: Method) -> Model:
+    """Fit one model to whole images in memory."""
+    check_method(method, Method)
+    if not images:
+        raise InputError("The list of images is empty. Pass at least one.")
+    for image in images:
+        check_memory(image, method)
+    with progress.stage(0, 1):
+        return fit_frames([frame for image in images for frame in image.frames()], method)
+
+
+def fit_frames(frames: Sequence[Frame], method: Method) -> Model:
+    """Fit one model to frames or windows."""
+    _check_some_valid(frames)
+    if len(channel_counts := {frame.n_channels for frame in frames}) > 1:
+        raise InputError(
+            f"The images differ in their number of channels: {sorted(channel_counts)}. "
+            "Fit each kind by itself."
+        )
+    model = method.fit([frame for frame in frames if frame.n_valid])
+    return model.model_copy(update={"notes": (*model.notes, *_fit_notes(model, frames))})
+
+
+def apply_model(model: Model, frame: Frame) -> Result:
+    """Label a frame or a window, keep painted pixels as painted, and remove small regions."""
+    model.encoder.check(frame)
+    result, method = model.apply(frame), model.method
+    if not isinstance(method, ClassMethod):
+        return result
+    scribbles = frame.scribbles if method.guided else None
+    if scribbles is not None:
+        _impose_scribbles(result, scribbles)
+    if method.min_size > 1:
+        return replace(
+            result, labels=absorb_small_regions(result.labels, method.min_size, scribbles)
+        )
+    return result
+
+
+def halo_of(model: Model, spacing: tuple[float, ...]) -> tuple[int, ...]:
+    """Return the margin, per axis, within which `apply_model` looks around a pixel."""
+    method = model.method
+    cleanup = small_region_halo(method.min_size) if isinstance(method, ClassMethod) else 0
+    return tuple(reach + cleanup for reach in model.halo(spacing))
+
+
+def check_method(method: object, *accepted: type) -> None:
+    """Refuse anything but an instance of one of the accepted classes."""
+    if isinstance(method, type) and issubclass(method, Method):
+        raise InputError(f"Pass {method.__name__}() with its brackets, not the class itself.")
+    if not isinstance(method, accepted):
+        raise InputError(f"Expected a method such as FCM(), but got a {type(method).__name__}.")
+
+
+def check_memory(image: Image, method: Method | Model) -> None:
+    """Refuse, before any pixel is read, a job whose arrays cannot fit in memory."""
+    n_classes = getattr(method, "n_classes", 2)
+    method = method.method if isinstance(method, Model) else method
+    n_floats = (
+        len(method.maps) + (n_classes + 1 if isinstance(n_classes, int) else 3) * method.fuzzy
+    )
+    outputs = (2 + 4 * n_floats) * math.prod(image.shape) * (1 if image.n_frames == 1 else 2)
+    needed = outputs + method.working_bytes * math.prod(image.spatial_shape)
+    if not isinstance(image.data, np.ndarray) or not image.data.flags.forc:
+        needed += math.prod(image.data.shape) * image.data.dtype.itemsize
+    if needed > (available := psutil.virtual_memory().available):
+        raise InputError(
+            f"Segmenting this image at once needs about {needed / 1e9:,.1f} GB of memory, and "
+            f"{available / 1e9:,.1f} GB is free. Pass it as a dask array, such as "
+            "dask.array.from_array(image), to segment it chunk by chunk."
+        )
+
+
+def _check_some_valid(frames: Sequence[Frame]) -> None:
+    if not any(frame.n_valid for frame in frames):
+        raise InputError(
+            "No pixel is left to segment: the mask is empty, or all that it covers is "
+            "transparent, NaN or infinite. Check the mask and the image."
+        )
+
+
+def _impose_scribbles(result: Result, scribbles: Array) -> None:
+    painted = scribbles != 0
+    numbers = scribbles[painted]
+    if (unknown := np.setdiff1d(numbers, result.classes)).size:
+        raise InputError(
+            f"The scribbles hold class {unknown[0]}, but the model's classes are "
+            f"{result.classes}. Fit again with these scribbles."
+        )
+    result.labels[painted] = numbers
+    if result.memberships is not None and result.uncertainty is not None:
+        result.memberships[:, painted] = np.equal.outer(result.classes, numbers)
+        result.uncertainty[painted] = 0
+
+
+def _fit_notes(model: Model, frames: Sequence[Frame]) -> list[str]:
+    method, notes = model.method, []
+    asked = getattr(method, "n_classes", None)
+    if model.encoder.low == model.encoder.high:
+        notes.append("The image is constant, so there is nothing to tell apart.")
+    elif model.n_classes < (asked if isinstance(asked, int) else 2):
+        notes.append(f"The image has only enough distinct values for {model.n_classes} class(es).")
+    space = getattr(method, "color_space", "auto")
+    if model.encoder.color_space == "grey" and space not in ("auto", "grey", "rgb", "channels"):
+        notes.append(f"The image has no colour, so brightness is used in place of {space!r}.")
+    if not method.guided and any(frame.scribbles is not None for frame in frames):
+        notes.append(f"{method.title} does not use scribbles. Choose a method such as FCM.")
+    if not model.converged and getattr(method, "tol", 0) > 0:
+        notes.append(f"Not converged after {model.n_iter} iterations. Raise max_iter.")
+    return notes
+
+
+def _blank_frame_notes(frames: Sequence[Frame]) -> tuple[str, ...]:
+    blank = [str(index) for index, frame in enumerate(frames) if _is_blank(frame)]
+    if not blank:
+        return ()
+    return ("The image is constant." if len(frames) == 1 else f"Blank frames: {', '.join(blank)}.",)
+
+
+def _is_blank(frame: Frame) -> bool:
+    first, glimpse = frame.rows[0], frame.rows[:: frame.size // 100 + 1]
+    return bool((glimpse == first).all() and (frame.rows == first).all())

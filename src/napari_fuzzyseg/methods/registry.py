@@ -1,0 +1,29 @@
+"""Finds the methods, so that widgets, commands, recipes and tests need no list of them."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+
+from napari_fuzzyseg import methods
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.methods.base import Method
+
+
+@cache
+def all_methods() -> dict[str, type[Method]]:
+    """Return every method by its command-line name, in alphabetical order."""
+    modules = pkgutil.iter_modules(methods.__path__, prefix=f"{methods.__name__}.")
+    found = {
+        member.name: member
+        for module in modules
+        for member in vars(import_module(module.name)).values()
+        if isinstance(member, type) and issubclass(member, Method) and "name" in vars(member)
+    }
+    return dict(sorted(found.items()))
+
+
+def method_named(name: str) -> type[Method]:
+    """Return the method with this command-line name."""
+    if name not in all_methods():
+        raise InputError(f"There is no method {name!r}. Choose from {', '.join(all_methods())}.")
+    return all_methods()[name]

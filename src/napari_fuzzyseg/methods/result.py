@@ -1,0 +1,98 @@
+"""What a segmentation returns, and how memberships become one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array, Floats, label_dtype
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.kernels.clustering import normalized_entropy, strongest
+from napari_fuzzyseg.kernels.threads import map_chunks
+from napari_fuzzyseg.methods.base import Method, Model
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A segmentation. Its arrays have the image's shape without the channel axis.
+
+    Pixels that are masked out, not finite or transparent are 0 in all of them.
+
+    Attributes
+    ----------
+    labels
+        Unsigned integers: classes from dark to bright, the scribbles' numbers, or objects 1..n.
+    memberships
+        float32 with a leading class axis in the order of `classes`; None for hard methods.
+    uncertainty
+        The memberships' entropy as float32 in 0..1; None for hard methods.
+    oversegmentation
+        The watershed basins before merging; None for other methods.
+    maps
+        Further images by name, such as "hesitation" or "bias field".
+    recut
+        For objects: gives the labels for another split-or-merge value without recomputing.
+    notes
+        What the user should know, such as that fewer classes exist than were asked for.
+    """
+
+    model: Model
+    labels: Array
+    memberships: Floats | None = None
+    uncertainty: Floats | None = None
+    oversegmentation: Array | None = None
+    maps: Mapping[str, Floats] = field(default_factory=dict)
+    recut: Callable[[float], Array] | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def method(self) -> Method:
+        return self.model.method
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        return self.model.classes
+
+    @property
+    def n_classes(self) -> int:
+        return self.model.n_classes
+
+    @property
+    def converged(self) -> bool:
+        return self.model.converged
+
+
+def classify(model: Model, frame: Frame, scores_of: Callable[[int, int], Floats]) -> Result:
+    """Build a result chunk by chunk, on all threads.
+
+    `scores_of(start, stop)` gives a fresh (class, pixel) array for a range of the frame's pixels:
+    memberships for a fuzzy method, and otherwise anything that is highest for the right class.
+    """
+    numbers = np.array(model.classes, label_dtype(max(model.classes)))
+    labels = np.empty(frame.size, numbers.dtype)
+    fuzzy_size = frame.size if model.method.fuzzy else 0
+    memberships = np.empty((len(numbers), fuzzy_size), np.float32)
+    uncertainty = np.empty(fuzzy_size, np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        progress.report(start / frame.size)
+        scores = np.ascontiguousarray(scores_of(start, stop))
+        labels[start:stop] = numbers.take(strongest(scores))
+        if frame.valid is not None:
+            valid = frame.valid.reshape(-1)[start:stop]
+            labels[start:stop] *= valid
+            np.copyto(scores, 0, where=~valid)
+        if fuzzy_size:
+            memberships[:, start:stop] = scores
+            uncertainty[start:stop] = normalized_entropy(scores)
+
+    map_chunks(fill, frame.size)
+    if not fuzzy_size:
+        return Result(model, labels.reshape(frame.shape))
+    return Result(
+        model,
+        labels.reshape(frame.shape),
+        memberships.reshape(-1, *frame.shape),
+        uncertainty.reshape(frame.shape),
+    )

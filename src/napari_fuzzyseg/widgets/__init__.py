@@ -1,0 +1,1 @@
+"""The dock widgets. Nothing outside this package imports napari or Qt."""

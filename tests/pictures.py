@@ -1,0 +1,50 @@
+"""Small pictures that every method can segment, and ways to compare labels."""
+
+import numpy as np
+from scipy import ndimage as ndi
+
+CENTRES = [(16, 18), (18, 50), (46, 22), (47, 58), (30, 78)]
+
+
+def discs(shape=(64, 96), centres=CENTRES, radius=9, spacing=None):
+    steps = np.reshape(spacing or [1] * len(shape), (-1, *[1] * len(shape)))
+    grid = np.indices(shape) * steps
+    return np.any(
+        [((grid - np.reshape(c, steps.shape)) ** 2).sum(0) <= radius**2 for c in centres], axis=0
+    )
+
+
+def noisy(truth, dark=50, bright=180, noise=5, seed=0):
+    """An 8-bit picture of a mask. `dark` and `bright` may be colours."""
+    clean = np.array([dark, bright])[truth.astype(int)]
+    values = clean + np.random.default_rng(seed).normal(0, noise, clean.shape)
+    return values.round().clip(0, 255).astype(np.uint8)
+
+
+def grey(seed=0):
+    return noisy(discs(), seed=seed)
+
+
+def colour(seed=0):
+    return noisy(discs(), (30, 45, 90), (220, 150, 110), seed=seed)
+
+
+def foreground(result):
+    """The bright class of a two-class result, or its objects."""
+    return result.labels > (0 if result.method.finds_objects else 1)
+
+
+def error_rate(result, truth, where=...):
+    return np.mean((foreground(result) != truth)[where])
+
+
+def same_partition(a, b):
+    """Whether two label images differ at most in their numbering, 0 staying 0."""
+    pairs = np.unique(np.stack([a.ravel(), b.ravel()]), axis=1)
+    one_to_one = pairs.shape[1] == len(np.unique(a)) == len(np.unique(b))
+    return one_to_one and np.array_equal(a == 0, b == 0)
+
+
+def smallest_region(labels):
+    regions = (ndi.label(labels == number)[0] for number in np.unique(labels[labels > 0]))
+    return min(np.bincount(region.ravel())[1:].min() for region in regions)
