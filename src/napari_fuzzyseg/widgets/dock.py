@@ -1,0 +1,63 @@
+"""The base of every dock widget."""
+
+from collections.abc import Iterator
+
+from magicgui.widgets import Container, Widget
+from napari.viewer import Viewer
+from psygnal import Signal
+from qtpy.QtCore import QSize
+from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+
+from napari_fuzzyseg.widgets.runner import Runner
+
+PLUGIN = "napari-fuzzyseg"
+_PREFERRED_SIZE = QSize(340, 720)
+
+
+class Dock(Container[Widget]):
+    """A column of controls that scrolls, and whose work stops when it is closed.
+
+    Subclasses take `napari_viewer` too, and add their controls with `extend`.
+    """
+
+    closed = Signal()
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(labels=False)
+        # napari hands plugins a proxy, which would wrap every layer and make `is` fail on them.
+        self.viewer: Viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.margins = (6, 4, 6, 4)
+        self.native.layout().addStretch()
+        _make_scrollable(self.native)
+        self.native_parent_changed.connect(self._on_reparented)
+
+    def _on_reparented(self) -> None:
+        if self.native.parent() is None:
+            for runner in _runners(self):
+                runner.cancel()
+            self.closed.emit()
+
+
+class _ScrollArea(QScrollArea):
+    def sizeHint(self) -> QSize:
+        return _PREFERRED_SIZE
+
+
+def _make_scrollable(native: QWidget) -> None:
+    """Move a widget's layout into a scroll area. napari docks ignore magicgui's `scrollable`."""
+    content, area = QWidget(), _ScrollArea()
+    content.setLayout(native.layout())
+    area.setWidget(content)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    layout = QVBoxLayout(native)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.addWidget(area)
+
+
+def _runners(widget: Widget) -> Iterator[Runner]:
+    if isinstance(widget, Runner):
+        yield widget
+    elif isinstance(widget, Container):
+        for child in widget:
+            yield from _runners(child)

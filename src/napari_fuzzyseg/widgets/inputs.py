@@ -1,0 +1,250 @@
+"""Picks the image, its axes and level, further channels, the mask and the scribbles."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import Select, SpinBox
+from napari.layers import Image, Labels, Layer
+from napari.viewer import Viewer
+from psygnal import Signal
+
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.widgets.axes import guess_axes
+from napari_fuzzyseg.widgets.controls import Choice, Form, LayerChoice
+from napari_fuzzyseg.widgets.geometry import Geometry
+from napari_fuzzyseg.widgets.source import Overlay, Source, levels_of
+
+METADATA_KEY = "fuzzyseg"
+"""Every layer that the plugin computes has this key in its metadata."""
+_COMFORTABLE_PIXELS = 1 << 24
+_LIST_HEIGHT = 64
+
+
+class InputPicker(Form):
+    """Shows only the rows that the chosen layer needs. `picked` fires once for each change.
+
+    Parameters
+    ----------
+    scribbles
+        Whether to offer a layer of scribbles.
+    labels_as_image
+        Whether a Labels layer, or one of its classes, may be the image.
+    most_pixels
+        A multiscale layer starts on its finest level that has no more pixels than this.
+    offers
+        Tells which layers may be chosen at all.
+    """
+
+    picked = Signal()
+
+    def __init__(
+        self,
+        viewer: Viewer,
+        *,
+        scribbles: bool = True,
+        labels_as_image: bool = False,
+        most_pixels: float = _COMFORTABLE_PIXELS,
+        offers: Callable[[Layer], bool] = lambda _: True,
+    ) -> None:
+        self._viewer, self._most_pixels = viewer, most_pixels
+        kinds = (Image, Labels) if labels_as_image else (Image,)
+
+        def labels_choice(label: str, tooltip: str) -> LayerChoice:
+            def accepts(layer: Layer) -> bool:
+                return isinstance(layer, Labels) and offers(layer)
+
+            return LayerChoice(viewer, accepts, optional=True, label=label, tooltip=tooltip)
+
+        self.image = LayerChoice(
+            viewer,
+            lambda layer: isinstance(layer, kinds) and offers(layer),
+            label="Image",
+            tooltip="The layer to segment.",
+        )
+        self.only_label = SpinBox(
+            max=2**31 - 1, label="Class", tooltip="Which label of this layer is the foreground."
+        )
+        self.only_label.native.setSpecialValueText("all but 0")
+        self.level = Choice(
+            choices=self._levels, label="Level", tooltip="The resolution to segment at."
+        )
+        self.channel_axis = Choice(
+            choices=self._axes,
+            label="Channel axis",
+            tooltip="The axis whose entries are the features of one pixel.",
+        )
+        self.frame_axis = Choice(
+            choices=self._axes,
+            label="Time axis",
+            tooltip="The axis of frames that share their classes but are never treated as depth.",
+        )
+        self.channels = Select(
+            choices=self._siblings,
+            label="More channels",
+            tooltip="Click other layers to use them as further channels of the image.",
+        )
+        self.channels.native.setSelectionMode(self.channels.native.SelectionMode.MultiSelection)
+        self.channels.max_height = _LIST_HEIGHT
+        self.mask = labels_choice("Mask", "Only where this layer is not 0 is segmented.")
+        self.scribbles = labels_choice("Scribbles", "A few strokes per class guide the result.")
+        rows = [self.image, self.only_label, self.level, self.channel_axis, self.frame_axis]
+        super().__init__([*rows, self.channels, self.mask, self.scribbles])
+        self.scribbles.visible = scribbles
+        self._select_likeliest_image()
+        self._adapt_to_image()
+        self.image.changed.connect(self._on_image_changed)
+        for control in list(self)[1:]:
+            control.changed.connect(self._on_changed)
+        events = viewer.layers.events
+        for event in (events.inserted, events.removed, events.reordered, events.renamed):
+            event.connect(self.reset_choices)
+
+    @property
+    def layers(self) -> list[Layer]:
+        """All the layers that are chosen."""
+        chosen = [self.image.value, *self.channels.value, self.mask.value, self.scribbles.value]
+        return [layer for layer in chosen if layer is not None]
+
+    def reset_choices(self, *_: Any) -> None:
+        before = self.layers
+        with self.picked.blocked():
+            for choice in (self.image, self.mask, self.scribbles):
+                choice.reset_choices()
+            self._list_siblings()
+        if self.layers != before:
+            self.picked.emit()
+
+    def copy_from(self, other: "InputPicker") -> None:
+        """Choose what another picker has chosen, as far as this one offers it."""
+        with self.picked.blocked():
+            for own, given in zip(self, other, strict=True):
+                if own is self.channels:
+                    own.value = [layer for layer in given.value if layer in own.choices]
+                elif not own.native.isHidden() and (
+                    own is self.only_label or given.value in own.choices
+                ):
+                    own.value = given.value
+        self.picked.emit()
+
+    def snapshot(self, level: int | None = None) -> Source:
+        """Note the present choice, at the chosen level or another."""
+        if (layer := self.image.value) is None:
+            raise InputError("There is no image. Open one, or try File > Open Sample > FuzzySeg.")
+        level = self.level.value if level is None else level
+        layers = (layer, *self.channels.value)
+        arrays = tuple(levels_of(each)[level] for each in layers)
+        rgb, channel_axis = getattr(layer, "rgb", False), self.channel_axis.value
+        geometry = Geometry.of(layer).coarsened(layer.downsample_factors[level][: layer.ndim])
+        shape = list(arrays[0].shape[: layer.ndim])
+        if channel_axis is not None:
+            geometry = geometry.without_channels(channel_axis, shape.pop(channel_axis))
+        return Source(
+            layers=layers,
+            names=tuple(each.name for each in layers),
+            arrays=arrays,
+            level=level,
+            geometry=geometry,
+            rgb=rgb,
+            channel_axis=layer.ndim if rgb or len(layers) > 1 else channel_axis,
+            frame_axis=self.frame_axis.value,
+            mask=self.overlay(self.mask.value, tuple(shape)),
+            scribbles=self.overlay(self.scribbles.value, tuple(shape)),
+            only_label=self.only_label.value if isinstance(layer, Labels) else None,
+        )
+
+    def overlay(self, layer: Layer | None, shape: tuple[int, ...]) -> Overlay | None:
+        """Note a Labels layer that lies on the image, to be read on a grid of this shape."""
+        if layer is None:
+            return None
+        image = self.image.value
+        axis = self.channel_axis.value if layer.ndim == image.ndim else None
+
+        def flat(array: Any) -> tuple[int, ...]:
+            return tuple(n for index, n in enumerate(array.shape) if index != axis)
+
+        data = next((a for a in levels_of(layer) if flat(a) == shape), levels_of(layer)[0])
+        resize = flat(data) != shape and len(flat(data)) == len(shape) and _covers(layer, image)
+        return Overlay(layer.name, data, axis, shape if resize else None)
+
+    def _select_likeliest_image(self) -> None:
+        images = [layer for layer in self.image.choices if isinstance(layer, Image)]
+        originals = [layer for layer in images if METADATA_KEY not in layer.metadata]
+        active = self._viewer.layers.selection.active
+        if originals:
+            self.image.value = active if active in originals else originals[-1]
+
+    def _on_changed(self) -> None:
+        self.channels.visible = self._takes_more_channels()
+        if not self._takes_more_channels() and self.channels.value:
+            self.channels.value = []
+        self.picked.emit()
+
+    def _on_image_changed(self) -> None:
+        with self.picked.blocked():
+            self._adapt_to_image()
+        self.picked.emit()
+
+    def _adapt_to_image(self) -> None:
+        layer = self.image.value
+        for choice in (self.level, self.channel_axis, self.frame_axis):
+            choice.native.clear()
+            choice.reset_choices()
+        if layer is not None:
+            sizes = [math.prod(array.shape[: layer.ndim]) for array in levels_of(layer)]
+            self.level.value = min(sum(n > self._most_pixels for n in sizes), len(sizes) - 1)
+            self.channel_axis.value, self.frame_axis.value = guess_axes(layer)
+        has_axes = layer is not None and layer.ndim > 2
+        self.only_label.visible = isinstance(layer, Labels)
+        self.level.visible = layer is not None and layer.multiscale
+        self.channel_axis.visible = has_axes and not getattr(layer, "rgb", False)
+        self.frame_axis.visible = has_axes
+        self.channels.value = []
+        self._list_siblings()
+
+    def _list_siblings(self) -> None:
+        chosen = self.channels.value
+        self.channels.native.clear()
+        self.channels.reset_choices()
+        self.channels.value = [layer for layer in chosen if layer in self.channels.choices]
+        self.channels.visible = self._takes_more_channels()
+
+    def _takes_more_channels(self) -> bool:
+        return bool(self.channels.choices) and self.channel_axis.value is None
+
+    def _levels(self, _: Any) -> list[tuple[str, int]]:
+        if (layer := self.image.value) is None:
+            return []
+        shapes = [" × ".join(map(str, array.shape[: layer.ndim])) for array in levels_of(layer)]
+        return [(f"{level}: {shape}", level) for level, shape in enumerate(shapes)]
+
+    def _axes(self, _: Any) -> list[tuple[str, int | None]]:
+        layer, axes = self.image.value, []
+        for axis, label in enumerate(layer.axis_labels if layer is not None else ()):
+            axes.append((f"axis {label} (length {layer.data.shape[axis]})", axis))
+        return [("none", None), *axes]
+
+    def _siblings(self, _: Any) -> list[tuple[str, Layer]]:
+        image = self.image.value
+
+        def shapes(layer: Layer) -> list[tuple[int, ...]] | None:
+            plain = isinstance(layer, Image) and not layer.rgb
+            return [array.shape for array in levels_of(layer)] if plain else None
+
+        return [
+            (layer.name, layer)
+            for layer in self._viewer.layers
+            if layer is not image
+            and METADATA_KEY not in layer.metadata
+            and shapes(layer) is not None
+            and shapes(layer) == shapes(image)
+        ]
+
+
+def _covers(layer: Layer, image: Layer) -> bool:
+    """Tell whether two layers span the same part of the world, give or take a pixel."""
+    ndim = min(layer.ndim, image.ndim)
+    slack = np.maximum(layer.extent.step[-ndim:], image.extent.step[-ndim:])
+    offsets = layer.extent.world[:, -ndim:] - image.extent.world[:, -ndim:]
+    return bool((np.abs(offsets) < slack).all())

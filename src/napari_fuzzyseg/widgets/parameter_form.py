@@ -1,0 +1,122 @@
+"""Controls for a method's parameters, generated from its declaration."""
+
+import math
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from magicgui.widgets import CheckBox, FloatSlider, FloatSpinBox, LineEdit, SpinBox, Widget
+from psygnal import Signal
+
+from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
+from napari_fuzzyseg.widgets.controls import Choice, Form, Row
+
+_LARGEST = 2**31 - 1
+
+
+class ParameterForm:
+    """Two forms to place in a dock, `basic` and `advanced`, whose `value` is a method.
+
+    `edited` fires with the parameter's name when the user changes one.
+    """
+
+    edited = Signal(str)
+
+    def __init__(self, method_type: type[Method], *, without: Collection[str] = ()) -> None:
+        self._method_type = method_type
+        # Kept apart from the controls, which round: a loaded value stays exact until it is edited.
+        self._values = dict(method_type())
+        shown = [p for p in parameters_of(method_type) if p.name not in without]
+        self.controls = {parameter.name: control_for(parameter) for parameter in shown}
+        self.basic = Form([self.controls[p.name] for p in shown if not p.advanced])
+        self.advanced = Form([self.controls[p.name] for p in shown if p.advanced])
+        for name, control in self.controls.items():
+            control.changed.connect(partial(self._on_edited, name))
+
+    @property
+    def value(self) -> Method:
+        """The method as set. Raises `InputError` if the values do not go together."""
+        return self._method_type(**self._values)
+
+    @value.setter
+    def value(self, method: Method) -> None:
+        with self.edited.blocked():
+            for name, control in self.controls.items():
+                value = getattr(method, name)
+                control.value = " ".join(value) if isinstance(value, tuple) else value
+        self._values = dict(method)
+
+    def _on_edited(self, name: str, _: Any) -> None:
+        self._values[name] = self.controls[name].value
+        self.edited.emit(name)
+
+
+class AutoNumber(Row):
+    """A number, or "auto" while the box beside it is ticked."""
+
+    def __init__(self, number: Any, value: Any, **options: Any) -> None:
+        self.number = number
+        self.auto = CheckBox(text=AUTO, tooltip="Take the value from the image.")
+        super().__init__([self.number, self.auto], **options)
+        self.number.tooltip = self.tooltip
+        self.auto.changed.connect(self._on_ticked)
+        self.value = value
+
+    @property
+    def value(self) -> Any:
+        return AUTO if self.auto.value else self.number.value
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        if value != AUTO:
+            self.number.value = value
+        self.auto.value = value == AUTO
+
+    def show_chosen(self, value: float) -> None:
+        """Show what "auto" came to, which is then the start for a choice by hand."""
+        if self.auto.value and self.number.min <= value <= self.number.max:
+            with self.changed.blocked():
+                self.number.value = value
+
+    def _on_ticked(self, is_auto: bool) -> None:
+        self.number.enabled = not is_auto
+
+
+def control_for(parameter: Parameter) -> Any:
+    """Return a control with `value` and `changed`, set to the parameter's default."""
+    options: dict[str, Any] = {
+        "name": parameter.name,
+        "label": parameter.title,
+        "tooltip": parameter.help,
+    }
+    if parameter.kind == "boolean":
+        return CheckBox(value=parameter.default, **options)
+    if parameter.kind == "choice":
+        choices = dict.fromkeys([AUTO] * parameter.allows_auto + list(parameter.choices))
+        return Choice(choices=list(choices), value=parameter.default, **options)
+    if parameter.kind == "names":
+        return LineEdit(value=" ".join(parameter.default), **options)
+    if parameter.allows_auto:
+        return AutoNumber(_number(parameter), parameter.default, **options)
+    return _number(parameter, value=parameter.default, **options)
+
+
+def _number(parameter: Parameter, **options: Any) -> Widget:
+    low = -_LARGEST if parameter.minimum is None else parameter.minimum
+    high = _LARGEST if parameter.maximum is None else parameter.maximum
+    box: Any
+    if parameter.kind == "integer":
+        box = SpinBox(min=int(low) + parameter.minimum_excluded, max=int(high), step=1, **options)
+    else:
+        size = abs(parameter.default) if isinstance(parameter.default, float) else 1
+        decimals = max(2, 1 - math.floor(math.log10(size or 1)))
+        low += parameter.minimum_excluded * 10**-decimals
+        if not parameter.advanced and high - low <= 2 and not parameter.allows_auto:
+            return FloatSlider(min=low, max=high, step=0.01, **options)
+        value = options.pop("value", max(low, 0))
+        box = FloatSpinBox(step=10 ** (1 - decimals), **options)
+        box.native.setDecimals(decimals)
+        box.min, box.max, box.value = low, high, value
+    box.native.setKeyboardTracking(False)  # typing 12 must not preview 1 first
+    return box

@@ -1,0 +1,95 @@
+"""Draws a `Chart` in the colours of the viewer's theme."""
+
+from itertools import cycle
+from typing import Any
+
+from napari.utils.theme import get_theme
+from napari.viewer import Viewer
+
+from napari_fuzzyseg.methods.chart import Chart, Curve
+from napari_fuzzyseg.widgets.controls import Column
+
+# From the Okabe-Ito palette: those that stand out on both light and dark.
+_CURVE_COLORS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2")
+_MARKER_COLOR = "#d55e00"
+_FONT_SIZE = 8
+
+
+class Plot(Column):
+    """Hidden while it has no chart."""
+
+    def __init__(self, viewer: Viewer, tooltip: str, *, height: int = 180) -> None:
+        super().__init__(tooltip=tooltip, visible=False)
+        self.chart: Chart | None = None
+        self.canvas: Any = None
+        self._viewer, self._height = viewer, height
+        viewer.events.theme.connect(self._redraw)
+
+    def draw(self, chart: Chart | None) -> None:
+        self.chart = chart
+        self.visible = chart is not None
+        self._redraw()
+
+    def _redraw(self) -> None:
+        if self.chart is None:
+            return
+        if self.canvas is None:
+            self._add_canvas()
+        theme = get_theme(self._viewer.theme)
+        self.canvas.figure.clear()
+        self.canvas.figure.set_facecolor(theme.background.as_hex())
+        _draw_chart(self.canvas.figure.add_subplot(), self.chart, theme.text.as_hex())
+        self.canvas.draw_idle()
+
+    def _add_canvas(self) -> None:
+        # matplotlib takes most of a second to import, and many runs draw no chart.
+        from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+        from matplotlib.figure import Figure
+
+        self.canvas = FigureCanvasQTAgg(Figure(figsize=(3, 2), layout="constrained"))
+        self.canvas.setFixedHeight(self._height)
+        self.canvas.wheelEvent = lambda event: event.ignore()  # let the dock scroll
+        self.native.layout().addWidget(self.canvas)
+
+
+def _draw_chart(axes: Any, chart: Chart, ink: str) -> None:
+    second = axes.twinx() if any(curve.secondary for curve in chart.curves) else None
+    handles = {}
+    for curve, color in zip(chart.curves, cycle(_CURVE_COLORS)):
+        handles[curve.label] = _draw_curve(second if curve.secondary else axes, curve, color)
+    for markers in chart.markers:
+        color, style = (ink, "--") if markers.reference else (_MARKER_COLOR, "-")
+        for x in markers.x:
+            handles[markers.label] = axes.axvline(x, color=color, linestyle=style, linewidth=1)
+    text = {"color": ink, "fontsize": _FONT_SIZE, "parse_math": False}
+    axes.set_xlabel(chart.x_label, **text)
+    axes.set_ylabel(chart.y_label, **text)
+    if all(curve.style == "points" for curve in chart.curves):
+        axes.locator_params(axis="x", integer=True)
+    for each in filter(None, (axes, second)):
+        each.set_facecolor("none")
+        each.tick_params(colors=ink, labelsize=_FONT_SIZE, length=2)
+        each.spines[:].set_color(ink)
+        each.spines[["top", "right"]].set_visible(False)
+    if second is not None:
+        second.set_yticks([])
+    if len(handles) > 1:
+        axes.figure.legend(
+            handles.values(),
+            handles.keys(),
+            loc="outside upper center",
+            ncols=3,
+            frameon=False,
+            fontsize=_FONT_SIZE,
+            labelcolor=ink,
+            handlelength=1.4,
+            columnspacing=1,
+            borderpad=0,
+        )
+
+
+def _draw_curve(axes: Any, curve: Curve, color: str) -> Any:
+    if curve.style == "area":
+        return axes.fill_between(curve.x, curve.y, color=color, alpha=0.5, linewidth=0)
+    marker = "o" if curve.style == "points" else ""
+    return axes.plot(curve.x, curve.y, color=color, linewidth=1.2, marker=marker, markersize=3)[0]

@@ -1,0 +1,56 @@
+"""A real viewer, which needs a display: use `xvfb-run -a` where there is none."""
+
+import pytest
+from napari.utils.notifications import notification_manager
+from qtpy.QtCore import QThreadPool
+
+PATIENCE_MS = 120_000  # a first run compiles its kernels
+
+
+@pytest.fixture
+def viewer(make_napari_viewer, qtbot):
+    yield make_napari_viewer()
+    assert QThreadPool.globalInstance().waitForDone(PATIENCE_MS)
+    qtbot.wait(1)
+
+
+@pytest.fixture
+def dock(viewer):
+    """Makes a widget of the given class and docks it."""
+
+    def add(widget_type):
+        widget = widget_type(viewer)
+        viewer.window.add_dock_widget(widget, name=widget_type.__name__)
+        return widget
+
+    return add
+
+
+@pytest.fixture
+def wait(qtbot):
+    """Waits until something with a `busy` property, such as a Runner, is idle."""
+    return lambda runner: qtbot.waitUntil(lambda: not runner.busy, timeout=PATIENCE_MS)
+
+
+@pytest.fixture
+def run(wait):
+    """Presses the Run button of a widget that has a `runner`, and waits for the outcome."""
+
+    def press(widget):
+        widget.runner.run_button.native.click()
+        wait(widget.runner)
+
+    return press
+
+
+@pytest.fixture
+def messages():
+    """The notifications shown during the test, as text."""
+    shown = []
+
+    def note(notification):
+        shown.append(notification.message)
+
+    notification_manager.notification_ready.connect(note)
+    yield shown
+    notification_manager.notification_ready.disconnect(note)
