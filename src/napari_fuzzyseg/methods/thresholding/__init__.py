@@ -1,0 +1,1 @@
+"""The parts of the mixture threshold: levels, their survey, the mixture and the energy."""

@@ -1,0 +1,89 @@
+"""A mixture of Gaussians over the levels, and the posteriors that thresholds make of it."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+from scipy.special import softmax
+
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.declared import Declared
+from napari_fuzzyseg.methods.clustering.loop import Outcome, iterate
+
+_MAX_ITER = 300
+_TOL = 2e-3  # overlapping components trade weight for long after their sum has settled
+_LEAST_WEIGHT = 1e-12
+
+
+class Mixture(Declared):
+    """Gaussians in the order of their means."""
+
+    weights: Annotated[tuple[PositiveFloat, ...], Field(min_length=2)]
+    means: tuple[float, ...]
+    spreads: tuple[PositiveFloat, ...]
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        if not len(self.weights) == len(self.means) == len(self.spreads):
+            raise ValueError("each component needs a weight, a mean and a spread")
+        return self
+
+    @classmethod
+    def fit(cls, levels: Array, counts: Array, n_components: int) -> tuple[Self, Outcome]:
+        """Fit a histogram with evenly spaced `levels` by expectation-maximisation."""
+        least_spread = levels[1] - levels[0]
+        levels, shares = levels[counts > 0], counts[counts > 0] / counts.sum()
+
+        def step(components: Array) -> Array:
+            weights, means, spreads = components
+            parts = shares * softmax(_log_terms(levels - means[:, None], weights, spreads), axis=0)
+            weights = parts.sum(axis=1) + _LEAST_WEIGHT
+            means = ((parts * levels).sum(axis=1) + _LEAST_WEIGHT * means) / weights
+            variances = (parts * (levels - means[:, None]) ** 2).sum(axis=1) / weights
+            return np.array([weights, means, np.maximum(np.sqrt(variances), least_spread)])
+
+        outcome = iterate(step, _start(levels, shares, n_components, least_spread), _MAX_ITER, _TOL)
+        weights, means, spreads = outcome.centres[:, outcome.centres[1].argsort()].tolist()
+        return cls(weights=weights, means=means, spreads=spreads), outcome
+
+    def density(self, levels: Array) -> Array:
+        terms = _log_terms(self._offsets(levels), np.array(self.weights), np.array(self.spreads))
+        return np.exp(terms).sum(axis=0) / np.sqrt(2 * np.pi)
+
+    def posteriors(self, levels: Array, thresholds: Sequence[float]) -> Array:
+        """Return P(class | level) as (class, level). The likeliest changes at each threshold."""
+        odds = [self._log_odds(levels, t) - self._log_odds(np.array([t]), t) for t in thresholds]
+        return softmax(np.cumsum([np.zeros(len(levels)), *odds], axis=0), axis=0)
+
+    def _log_odds(self, levels: Array, threshold: float) -> Array:
+        """Return the log odds of the components above a threshold against those below it.
+
+        Each density is held at its peak on the side away from the threshold. Otherwise a wide
+        component would win again in the far tail of a narrow one.
+        """
+        split = np.clip(np.searchsorted(self.means, threshold), 1, len(self.means) - 1)
+        offsets = self._offsets(levels)
+        held = np.vstack([offsets[:split].clip(0, None), offsets[split:].clip(None, 0)])
+        terms = _log_terms(held, np.array(self.weights), np.array(self.spreads))
+        return _log_sum(terms[split:]) - _log_sum(terms[:split])
+
+    def _offsets(self, levels: Array) -> Array:
+        return levels - np.array(self.means)[:, None]
+
+
+def _log_terms(offsets: Array, weights: Array, spreads: Array) -> Array:
+    return np.log(weights / spreads)[:, None] - 0.5 * (offsets / spreads[:, None]) ** 2
+
+
+def _log_sum(terms: Array) -> Array:
+    top = terms.max(axis=0)
+    return top + np.log(np.exp((terms - top).clip(-50)).sum(axis=0))
+
+
+def _start(levels: Array, shares: Array, n_components: int, least_spread: float) -> Array:
+    """Spread the components by the root of the counts, so that rare levels get some too."""
+    ranks = np.cumsum(np.sqrt(shares))
+    means = levels[np.searchsorted(ranks, np.linspace(0.02, 0.98, n_components) * ranks[-1])]
+    spreads = np.maximum(np.gradient(means) / 2, least_spread)
+    return np.array([np.full(n_components, 1 / n_components), means, spreads])

@@ -1,0 +1,109 @@
+"""A bounded, evenly spaced view of the frames, on which the thresholds are chosen."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count, product
+from typing import Self
+
+import numpy as np
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.frame import Frame, window_radii
+from napari_fuzzyseg.kernels import stencils
+from napari_fuzzyseg.methods.thresholding.levels import Denoising, brightness_of
+
+_MOST_PIXELS = 1 << 22  # that are filtered
+_TILE_PIXELS = 1 << 19
+_MOST_POINTS = 1 << 17  # that are kept of them
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Every few pixels of a filtered tile. `steps` is their distance in finest pixels."""
+
+    denoised: Floats
+    blurred: Floats
+    squared_gradient: Floats
+    valid: Mask
+    steps: tuple[float, ...]
+
+    def radii(self, radius: float) -> tuple[int, ...]:
+        """Return a distance in finest pixels as a number of points along each axis."""
+        return tuple(round(radius / step) for step in self.steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    grids: Sequence[Grid]
+
+    @classmethod
+    def of(cls, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising) -> Self:
+        tiles = _choose_tiles(frames)
+        stride = next(s for s in count(1) if _count_points(tiles, s) <= _MOST_POINTS)
+        return cls([_grid(tile, encoder, denoising, stride) for tile in tiles])
+
+    def points(self, image_of: Callable[[Grid], Array]) -> Array:
+        """Return the valid points of one image per grid, as one flat array."""
+        return self.flatten([image_of(grid) for grid in self.grids])
+
+    def flatten(self, images: Sequence[Array]) -> Array:
+        pairs = zip(images, self.grids, strict=True)
+        return np.concatenate([image[grid.valid] for image, grid in pairs])
+
+
+def _strides(frame: Frame, stride: int) -> list[int]:
+    return [max(1, radius) for radius in window_radii(frame.spacing, stride)]
+
+
+def _count_points(tiles: Sequence[Frame], stride: int) -> float:
+    def share(tile: Frame) -> float:
+        pairs = zip(tile.shape, _strides(tile, stride), strict=True)
+        return math.prod(math.ceil(n / step) / n for n, step in pairs)
+
+    return sum(tile.n_valid * share(tile) for tile in tiles)
+
+
+def _grid(tile: Frame, encoder: Encoder, denoising: Denoising, stride: int) -> Grid:
+    progress.report()
+    brightness = brightness_of(tile, encoder).clip(0, 1)
+    blurred = denoising.blurred(brightness, tile.spacing)
+    strides = _strides(tile, stride)
+    first = np.unravel_index(0 if tile.valid is None else tile.valid.argmax(), tile.shape)
+    kept = tuple(slice(at % step, None, step) for at, step in zip(first, strides, strict=True))
+    return Grid(
+        denoised=denoising.denoised(brightness, tile.spacing)[kept].copy(),
+        blurred=blurred[kept].copy(),
+        squared_gradient=stencils.squared_gradient(blurred, tile.spacing)[kept].copy(),
+        valid=~np.isnan(blurred[kept]),
+        steps=tuple(np.multiply(strides, tile.spacing) / min(tile.spacing)),
+    )
+
+
+def _choose_tiles(frames: Sequence[Frame]) -> Sequence[Frame]:
+    """Return all the frames if they are small, or else tiles from the dullest to the liveliest."""
+    if sum(frame.size for frame in frames) <= _MOST_PIXELS:
+        return frames
+    tiles = sorted((tile for f in frames for tile in _tiles(f) if tile.n_valid), key=_contrast)
+    n_kept = max(2, _MOST_PIXELS * len(tiles) // sum(tile.size for tile in tiles))
+    return [tiles[rank] for rank in np.unique(np.linspace(0, len(tiles) - 1, n_kept).astype(int))]
+
+
+def _tiles(frame: Frame) -> list[Frame]:
+    """Cut a frame into equal tiles that are about as wide as deep."""
+    counts = np.ones(len(frame.shape), int)
+    while frame.size > _TILE_PIXELS * counts.prod():
+        lengths = frame.shape / counts
+        counts[np.argmax(lengths * frame.spacing * (lengths >= 2))] += 1
+    cuts = [
+        [slice(n * index // parts, n * (index + 1) // parts) for index in range(parts)]
+        for n, parts in zip(frame.shape, counts.tolist(), strict=True)
+    ]
+    return [frame.crop(window) for window in product(*cuts)]
+
+
+def _contrast(tile: Frame) -> float:
+    glimpse = tile.crop((slice(None, None, 4),) * len(tile.shape)).valid_rows()
+    return float(glimpse.max()) - float(glimpse.min()) if glimpse.size else 0.0
