@@ -1,0 +1,122 @@
+"""Gaussian blur, box erosion and the distance transform, as one separable filter.
+
+They are several times faster than scipy.ndimage's, because whole rows are combined with vector
+instructions. Edge pixels are repeated beyond the image. Lengths are in the units of `spacing`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.kernels.jit import kernel
+from napari_fuzzyseg.kernels.threads import map_chunks
+
+_CHUNK = 1 << 17
+_CHECK_EVERY = 4  # taps
+
+
+def blur(image: Floats, sigma: float, spacing: Sequence[float]) -> Floats:
+    """Return the image smoothed by a Gaussian that ends at three sigmas."""
+    return _filter(image, [_gaussian(sigma / step) for step in spacing], lowest=False)
+
+
+def erode(image: Floats, reach: float, spacing: Sequence[float]) -> Floats:
+    """Return the minimum over a box that extends `reach` to each side."""
+    return _filter(image, [np.zeros(round(reach / step) + 1) for step in spacing], lowest=True)
+
+
+def dilate(image: Floats, reach: float, spacing: Sequence[float]) -> Floats:
+    """Return the maximum over a box that extends `reach` to each side."""
+    return -erode(-image, reach, spacing)
+
+
+def distance_inside(mask: Mask, limit: float, spacing: Sequence[float]) -> Floats:
+    """Return the Euclidean distance to the nearest pixel outside the mask, up to `limit`."""
+    taps = [(np.arange(int(limit / step) + 1) * step) ** 2 for step in spacing]
+    squared = _filter(mask * np.float32(limit**2), taps, lowest=True)
+    return np.sqrt(squared, out=squared)
+
+
+def _gaussian(sigma: float) -> Array:
+    reach = round(3 * sigma)
+    taps = np.exp(-0.5 * (np.arange(reach + 1) / sigma) ** 2) if reach else np.ones(1)
+    return taps / (2 * taps.sum() - taps[0])
+
+
+def _filter(image: Floats, taps: Sequence[Array], *, lowest: bool) -> Floats:
+    """Filter with symmetric taps, given from the middle outward, for each axis.
+
+    The result is Σ tap·value, or min(tap + value) if `lowest`.
+    """
+    shape = image.shape
+    if image.ndim == 3 and len(taps[0]) > 1:
+        identity = np.zeros(1) if lowest else np.ones(1)
+        image = _filter_planes(image.reshape(1, shape[0], -1), taps[0], identity, lowest)
+    return _filter_planes(image.reshape(-1, *shape[-2:]), taps[-2], taps[-1], lowest).reshape(shape)
+
+
+def _filter_planes(planes: Floats, down: Array, along: Array, lowest: bool) -> Floats:
+    planes = np.require(planes, np.float32, ("C", "W"))
+    down, along, out = down.astype(np.float32), along.astype(np.float32), np.empty_like(planes)
+    map_chunks(
+        lambda start, stop: _filter_rows(planes, down, along, lowest, out, start, stop),
+        planes.shape[0] * planes.shape[1],
+        _CHUNK // planes.shape[2] + 1,
+    )
+    return out
+
+
+@kernel
+def _filter_rows(
+    planes: Floats, down: Floats, along: Floats, lowest: bool, out: Floats, start: int, stop: int
+) -> None:
+    n_rows, width = planes.shape[1:]
+    reach = len(along) - 1
+    padded = np.empty(width + 2 * reach, np.float32)
+    middle = padded[reach : reach + width]
+    for line in range(start, stop):
+        plane, y = planes[line // n_rows], line % n_rows
+        _begin(middle, plane[y], down[0], lowest)
+        for k in range(1, len(down)):
+            _add(middle, plane[max(y - k, 0)], plane[min(y + k, n_rows - 1)], down[k], lowest)
+            if lowest and k % _CHECK_EVERY == 0 and _settled(middle, down[k]):
+                break
+        for k in range(reach):
+            padded[k], padded[reach + width + k] = middle[0], middle[width - 1]
+        row = out[line // n_rows, y]
+        _begin(row, middle, along[0], lowest)
+        for k in range(1, len(along)):
+            _add(row, padded[reach - k :], padded[reach + k :], along[k], lowest)
+            if lowest and k % _CHECK_EVERY == 0 and _settled(row, along[k]):
+                break
+
+
+@kernel
+def _begin(row: Floats, values: Floats, tap: np.float32, lowest: bool) -> None:
+    factor = np.float32(1) if lowest else tap
+    for x in range(len(row)):
+        row[x] = values[x] * factor
+
+
+@kernel
+def _add(row: Floats, before: Floats, after: Floats, tap: np.float32, lowest: bool) -> None:
+    if lowest:
+        for x in range(len(row)):
+            offer = (before[x] if before[x] < after[x] else after[x]) + tap
+            # Adding 0 keeps the compiler from a masked store, which is five times slower on AMD.
+            row[x] = (offer if offer < row[x] else row[x]) + np.float32(0)
+    else:
+        for x in range(len(row)):
+            row[x] += (before[x] + after[x]) * tap
+
+
+@kernel
+def _settled(squared: Floats, tap: np.float32) -> bool:
+    """Tell whether a row of squared distances is final, since no further tap can be nearer."""
+    if tap == 0:  # an erosion
+        return False
+    further = False
+    for x in range(len(squared)):
+        further |= squared[x] > tap
+    return not further
