@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, Unpack
 
+from napari_fuzzyseg.batch.large import is_lazy
 from napari_fuzzyseg.errors import InputError, SegmentationWarning
 from napari_fuzzyseg.image.source import Image, ImageFacts
 from napari_fuzzyseg.methods import pipeline
@@ -24,7 +25,8 @@ def segment(
     Parameters
     ----------
     image
-        A 2D or 3D array of any numeric type, perhaps with channels and frames.
+        A 2D or 3D array of any numeric type, perhaps with channels and frames. A dask or zarr
+        array is fitted on a bounded sample, and gives a result of dask arrays.
     method
         A method such as `FCM(n_classes=3)`, or a fitted model.
     progress
@@ -37,8 +39,14 @@ def segment(
     InputError
         If the image or the facts about it cannot be used.
     """
+    checked = Image.of(image, **facts)
     with reporting(progress):
-        result = pipeline.segment_image(Image.of(image, **facts), method)
+        if is_lazy(checked.data):
+            from napari_fuzzyseg.batch.large.lazy import segment_lazily  # dask is slow to import
+
+            result = segment_lazily(checked, method)
+        else:
+            result = pipeline.segment_image(checked, method)
     _warn(result.notes)
     return result
 
@@ -50,9 +58,16 @@ def fit(
 
     The model gives the same class numbers on every image. The keywords are those of `segment`.
     With a list of images, `mask` and `scribbles` may be lists too, with None for an image without.
+    Of large dask or zarr arrays, only a bounded, seeded sample is held in memory.
     """
+    checked = _listed_images(images, facts)
     with reporting(progress):
-        model = pipeline.fit_images(_listed_images(images, facts), method)
+        if any(is_lazy(image.data) for image in checked):
+            from napari_fuzzyseg.batch.large.fitting import fit_bounded  # dask is slow to import
+
+            model = fit_bounded(checked, method)
+        else:
+            model = pipeline.fit_images(checked, method)
     _warn(model.notes)
     return model
 

@@ -1,0 +1,88 @@
+"""Where dask graphs run: on local threads, or on a dask.distributed cluster."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any
+from uuid import uuid4
+
+import dask.threaded
+from dask.base import get_scheduler
+from dask.highlevelgraph import HighLevelGraph
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.kernels.threads import n_threads
+
+_CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.2
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[Any]:
+    """Yield a client of the scheduler at `address`, on which dask work runs meanwhile.
+
+    Without an address, yield None and leave the work on local threads.
+    """
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError('A scheduler needs: pip install "napari-fuzzyseg[large]"') from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No dask scheduler answers at {address!r} ({error}). Give the address that "
+            "`dask scheduler` prints, or leave it out to work on this machine."
+        ) from error
+    with client:
+        yield client
+
+
+def unique_name(prefix: str) -> str:
+    """Return a name for a layer of tasks. Hashing the inputs would mean reading them."""
+    return f"{prefix}-{uuid4().hex}"
+
+
+def with_layer(graph: HighLevelGraph, name: str, tasks: Mapping[Any, Any]) -> HighLevelGraph:
+    """Return a graph with further tasks, which may use any that it has."""
+    return HighLevelGraph(
+        {**graph.layers, name: tasks}, {**graph.dependencies, name: set(graph.layers)}
+    )
+
+
+def compute(graph: HighLevelGraph, keys: Sequence[Any]) -> list[Any]:
+    """Compute keys on dask's current scheduler, with progress and cancellation."""
+    graph = graph.cull(set(keys))
+    get = get_scheduler() or dask.threaded.get
+    if client := getattr(get, "__self__", None):
+        return _compute_remotely(client, graph, list(keys))
+    n_tasks = len(graph)
+
+    def after_task(key: Any, result: Any, tasks: Any, state: Any, worker: Any) -> None:
+        progress.report(len(state["finished"]) / n_tasks)
+
+    # A pool of our own is drained on leaving, so that no task still writes after an error.
+    with ThreadPoolExecutor(n_threads) as pool:
+        options = {"pool": pool} if get is dask.threaded.get else {}
+        callbacks = [(None, None, None, after_task, None)]
+        return list(get(graph, list(keys), callbacks=callbacks, **options))
+
+
+def _compute_remotely(client: Any, graph: HighLevelGraph, keys: list[Any]) -> list[Any]:
+    from distributed import wait
+
+    futures = client.get(graph, keys, sync=False)
+    try:
+        # A finished task is pending again if its worker dies, so all are looked at each time.
+        while waiting := [future for future in futures if not future.done()]:
+            client.gather([future for future in futures if future.status == "error"])
+            progress.report(1 - len(waiting) / len(futures))
+            with suppress(TimeoutError):
+                wait(waiting[:1000], timeout=_POLL_SECONDS)
+        return client.gather(futures)
+    finally:
+        client.cancel(futures)

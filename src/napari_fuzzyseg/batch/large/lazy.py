@@ -1,0 +1,189 @@
+"""Applies a model tile by tile, as dask arrays that equal the in-memory result."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, label_dtype
+from napari_fuzzyseg.batch.large import joining
+from napari_fuzzyseg.batch.large.cluster import unique_name, with_layer
+from napari_fuzzyseg.batch.large.fitting import fit_bounded
+from napari_fuzzyseg.batch.large.piece import (
+    BASINS,
+    LABELS,
+    MEMBERSHIPS,
+    UNCERTAINTY,
+    Piece,
+    label_tile,
+    numbered_outputs,
+)
+from napari_fuzzyseg.batch.large.tiles import Place, Shape, Task, Tiles, check_known_shape
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.methods import pipeline
+from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.methods.result import Result
+
+
+def segment_lazily(image: Image, method: Method | Model) -> Result:
+    """Return a result of dask arrays. A method is fitted now; with a model, nothing is read."""
+    check_can_be_tiled(image, method)
+    if isinstance(method, Model):
+        return TiledSegmentation(image, method).result()
+    model = fit_bounded([image], method)
+    return replace(TiledSegmentation(image, model).result(), notes=model.notes)
+
+
+def check_can_be_tiled(image: Image, method: Method | Model) -> None:
+    """Refuse, before any pixel is read, a method that needs more of this image than fits."""
+    pipeline.check_method(method, Method, Model)
+    check_known_shape(image)
+    declared = method.method if isinstance(method, Model) else method
+    if declared.needs_whole_frame and not _fits_in_memory(image, image.spatial_shape, method):
+        raise InputError(
+            f"{declared.title} cannot work chunk by chunk, and a frame of shape "
+            f"{image.spatial_shape} does not fit in memory. {declared.needs_whole_frame} "
+            "Use a crop, a coarser level, or a method such as FCM."
+        )
+
+
+class TiledSegmentation:
+    """The dask graph that labels each tile once, whichever outputs are then taken from it.
+
+    Unless `joined`, objects and basins are named after their position rather than numbered 1..n,
+    so that no tile waits for another. `tile_shape` overrides the choice of tiles.
+    """
+
+    def __init__(
+        self, image: Image, model: Model, *, joined: bool = True, tile_shape: Shape | None = None
+    ) -> None:
+        check_can_be_tiled(image, model)
+        model.encoder.check(_stand_in(image, (1,) * len(image.spacing)).frame())
+        self.model, self._joined = model, joined
+        self._halo = _halo(image, model)
+        self.tiles = Tiles(image, tile_shape) if tile_shape else self._choose_tiles(image)
+        self._name = unique_name("segment")
+        pieces = {self.piece(place): self._labelling(place) for place in self.tiles.places}
+        self.graph = self.tiles.graph(self._name, pieces)
+        self.numbers = {
+            output: self._add_joining(output) for output in numbered_outputs(model.method) if joined
+        }
+        """The key of what `joining.join` returns, for each output that is joined."""
+
+    def piece(self, place: Place) -> tuple[Any, ...]:
+        """Return the key of a tile's `Piece`."""
+        return (self._name, *place)
+
+    def result(self) -> Result:
+        """Return all the outputs as dask arrays."""
+        method = self.model.method
+        return Result(
+            self.model,
+            labels=self.array(LABELS),
+            memberships=self.array(MEMBERSHIPS) if method.fuzzy else None,
+            uncertainty=self.array(UNCERTAINTY) if method.fuzzy else None,
+            oversegmentation=self.array(BASINS) if method.oversegments else None,
+            maps={name: self.array(name) for name in method.maps},
+        )
+
+    def array(self, output: str) -> Any:
+        """Return one output as a dask array with a chunk for each tile."""
+        tiles, name = self.tiles, unique_name(output)
+        classes = [(self.model.n_classes,)] if output == MEMBERSHIPS else []
+        chunks = (*classes, *tiles.in_label_order((1,) * tiles.image.n_frames, tiles.chunks))
+        axis = tiles.image.label_frame_axis
+        shaped = partial(np.expand_dims, axis=() if axis is None else axis + len(classes))
+        tasks = {}
+        for place in tiles.places:
+            block = (*[0] * len(classes), *tiles.in_label_order(place[0], place[1:]))
+            tasks[name, *block] = (shaped, self.take(output, place))
+        meta = np.empty((0,) * len(chunks), self.dtype(output))
+        return da.Array(with_layer(self.graph, name, tasks), name, chunks, meta=meta)
+
+    def take(self, output: str, place: Place) -> Task:
+        """Return a task that gives one tile of an output, without a frame axis."""
+        if output not in self.numbers:
+            return (partial(_output, output), self.piece(place))
+        shape = tuple(part.stop - part.start for part in self.tiles.window(place))
+        packed = (f"pack-{output}-{self._name}", *place)
+        return (partial(joining.renumber, place, shape), packed, self.numbers[output])
+
+    def dtype(self, output: str) -> np.dtype[Any]:
+        """Return an output's type. That of ids cannot wait until they are counted."""
+        if output in numbered_outputs(self.model.method):
+            return joining.ID_DTYPE
+        return label_dtype(max(self.model.classes)) if output == LABELS else np.dtype(np.float32)
+
+    def _choose_tiles(self, image: Image) -> Tiles:
+        if self.model.method.needs_whole_frame:
+            return Tiles(image, image.spatial_shape)
+        tiles = Tiles.of(image, tuple(2 * reach for reach in self._halo))
+        widest = np.minimum(np.add(tiles.shape, np.multiply(self._halo, 2)), image.spatial_shape)
+        if not _fits_in_memory(image, tuple(widest.tolist()), self.model):
+            raise InputError(
+                f"With these parameters {self.model.method.title} looks {max(self._halo):,} pixels "
+                "around each one, and a chunk with that margin does not fit in memory. "
+                "Lower the sizes among them, or use a coarser level of the image."
+            )
+        return tiles
+
+    def _labelling(self, place: Place) -> Task:
+        window = self.tiles.window(place)
+        with_halo = tuple(
+            slice(max(part.start - reach, 0), min(part.stop + reach, end))
+            for part, reach, end in zip(
+                window, self._halo, self.tiles.image.spatial_shape, strict=True
+            )
+        )
+        label = partial(label_tile, self.model, window, self._joined)
+        return (label, self.tiles.read(place[0], with_halo))
+
+    def _add_joining(self, output: str) -> str:
+        self._add_per_piece(f"pack-{output}-{self._name}", partial(_packed, output))
+        seams = self._add_per_piece(f"seams-{output}-{self._name}", partial(_seams, output))
+        name = f"join-{output}-{self._name}"
+        join = partial(joining.join, self.tiles.places, self.tiles.image.spatial_shape)
+        self.graph = with_layer(self.graph, name, {name: (join, *seams)})
+        return name
+
+    def _add_per_piece(self, name: str, function: Callable[[Piece], Any]) -> list[Any]:
+        tasks = {(name, *place): (function, self.piece(place)) for place in self.tiles.places}
+        self.graph = with_layer(self.graph, name, tasks)
+        return list(tasks)
+
+
+def _output(name: str, piece: Piece) -> Array:
+    return piece.outputs[name]
+
+
+def _packed(name: str, piece: Piece) -> bytes:
+    return joining.pack(piece.outputs[name])
+
+
+def _seams(name: str, piece: Piece) -> joining.Seams:
+    return piece.seams[name]
+
+
+def _halo(image: Image, model: Model) -> Shape:
+    if model.method.needs_whole_frame:
+        return image.spatial_shape
+    overlap = 1 if numbered_outputs(model.method) else 0
+    return tuple(reach + overlap for reach in pipeline.halo_of(model, image.spacing))
+
+
+def _stand_in(image: Image, shape: Shape) -> Image:
+    """Return an image of this kind and another shape, which takes no memory."""
+    data = np.broadcast_to(np.zeros((), image.data.dtype), (*shape, image.n_channels))
+    return Image(data, len(shape), None, image.rgb, image.spacing)
+
+
+def _fits_in_memory(image: Image, shape: Shape, method: Method | Model) -> bool:
+    try:
+        pipeline.check_memory(_stand_in(image, shape), method)
+    except InputError:
+        return False
+    return True
