@@ -1,0 +1,1 @@
+"""The steps of `WatershedFCM`. Lengths are in pixels along the most finely sampled axis."""

@@ -1,0 +1,138 @@
+"""A first guess at the objects: the blobs that stand out at each scale."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Floats, Window
+from napari_fuzzyseg.kernels.separable import dilate, erode
+from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.methods.objects.grid import Grid
+from napari_fuzzyseg.methods.objects.picture import Picture
+
+_TILE_SIDE = {2: 256, 3: 64}  # pixels
+_WHOLE_UP_TO = 6  # tiles' worth of pixels
+_SMALLEST_LEVEL = 4  # pixels along the second longest axis
+_RESPONSE = 0.22  # of a difference of Gaussians to a disc of contrast 1, at the disc's scale
+_NOISE_MARGIN = 2.5  # about five standard deviations of a difference of Gaussians
+_FAINTEST = 1e-3
+_VOTE_POWER = 3.5  # so that objects outvote both their texture and the clusters that they form
+
+# One blob. `source` numbers its picture, `scale` is log₂ σ², and `place` is from 0 to 1 per axis.
+BLOB = np.dtype(
+    [
+        ("source", int),
+        ("dark", bool),
+        ("scale", int),
+        ("contrast", float),
+        ("vote", float),
+        ("place", float, 3),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Pyramid:
+    """A picture at pixel sizes of 1, 2, 4 and so on. Thick slices are kept until they are due."""
+
+    levels: list[Picture]
+
+    @classmethod
+    def of(cls, picture: Picture) -> "Pyramid":
+        levels = [picture.crop((slice(None),) * len(picture.shape))]
+        while sorted(levels[-1].shape)[-2] >= 2 * _SMALLEST_LEVEL:
+            last, size = levels[-1], 2 ** (len(levels) - 1)
+            axes = zip(last.spacing, last.shape, strict=True)
+            steps = tuple(2 if step < 1.5 * size and length > 3 else 1 for step, length in axes)
+            added = math.sqrt(size**2 - _blur_of(len(levels) - 1) ** 2)
+            levels.append(Grid(last, steps).shrink(added))
+        return cls(levels)
+
+
+def radius_at(scale: float, n_dimensions: int) -> float:
+    """Return the radius of the ball to which a scale responds most."""
+    return 2 ** (scale / 2 + 0.25) * math.sqrt(max(n_dimensions, 1))
+
+
+def tile_starts(picture: Picture) -> tuple[list[Array], list[int]]:
+    """Return where the tiles that cover a picture start along each axis, and their shape."""
+    n_long = max(sum(length > _TILE_SIDE[3] // 4 for length in picture.shape), 2)
+    side = _TILE_SIDE[n_long]
+    if picture.grey.size <= _WHOLE_UP_TO * side**n_long:
+        side = max(picture.shape)
+    shape = [min(side, length) for length in picture.shape]
+    starts = [
+        np.linspace(0, length - size, math.ceil(length / size)).round().astype(int)
+        for length, size in zip(picture.shape, shape, strict=True)
+    ]
+    return starts, shape
+
+
+def tile_at(corner: Sequence[int], shape: Sequence[int]) -> Window:
+    return tuple(slice(start, start + size) for start, size in zip(corner, shape, strict=True))
+
+
+def find_blobs(pyramids: Sequence[Pyramid], noise: float) -> Array:
+    """Return the bright and dark blobs. Those of a large level's few tiles vote for all of it."""
+    jobs = []
+    for source, pyramid in enumerate(pyramids):
+        for octave, level in enumerate(pyramid.levels):
+            starts, shape = tile_starts(level)
+            few = [np.unique(s[[len(s) // 4, -1 - len(s) // 4]]) for s in starts]
+            tiles = [tile_at(corner, shape) for corner in product(*few)]
+            weight = level.grey.size / (len(tiles) * math.prod(shape))
+            jobs += [(source, octave, tile, weight) for tile in tiles]
+
+    def search(job: tuple[int, int, Window, float]) -> Array:
+        source, octave, tile, weight = job
+        levels = pyramids[source].levels
+        blobs = _blobs_in(levels[octave].crop(tile), octave, noise, levels[0])
+        blobs["source"] = source
+        blobs["vote"] *= weight
+        ndim = len(tile)
+        blobs["place"][:, :ndim] += [part.start + 0.5 for part in tile]
+        blobs["place"][:, :ndim] /= levels[octave].shape
+        return blobs
+
+    return np.concatenate(parallel_map(search, jobs))
+
+
+def _blur_of(octave: int) -> float:
+    return 2.0 ** (octave - 1) if octave else 0.0
+
+
+def _blobs_in(tile: Picture, octave: int, noise: float, finest: Picture) -> Array:
+    """Return the extremes in space and scale of an octave's two differences of Gaussians."""
+    scales = range(2 * octave - 1, 2 * octave + 4)
+    blurs = [tile.blurred(math.sqrt(2.0**scale - _blur_of(octave) ** 2)) for scale in scales]
+    bands = [finer - coarser for finer, coarser in pairwise(blurs)]
+    if not octave:
+        bands[0] = bands[1]  # anything finer counts as the finest scale
+    found = []
+    for index in (1, 2):
+        scale, band = scales[index], bands[index]
+        floor = max(_NOISE_MARGIN * noise * finest.noise_gain(2 ** (scale / 2)), _FAINTEST)
+        pixels = _extremes(band, floor, tile)
+        response = band.take(pixels).astype(float)
+        rivals = np.sign(response) * [bands[index - 1].take(pixels), bands[index + 1].take(pixels)]
+        best = np.abs(response) >= rivals.max(axis=0)
+        pixels, response = pixels[best], response[best]
+        blobs = np.zeros(len(pixels), BLOB)
+        blobs["dark"], blobs["scale"] = response < 0, scale
+        blobs["contrast"] = np.abs(response) / _RESPONSE
+        surface = radius_at(scale, finest.n_dimensions) ** (finest.n_dimensions - 1)
+        blobs["vote"] = (np.abs(response) - floor / 2) ** _VOTE_POWER * surface
+        blobs["place"][:, : band.ndim] = np.transpose(np.unravel_index(pixels, band.shape))
+        found.append(blobs)
+    return np.concatenate(found)
+
+
+def _extremes(band: Floats, floor: float, tile: Picture) -> Array:
+    if tile.valid is not None:
+        band = band * tile.valid
+    unit = (1,) * band.ndim
+    peaks = (band > floor) & (band == dilate(band, 1, unit))
+    return np.flatnonzero(peaks | (band < -floor) & (band == erode(band, 1, unit)))
