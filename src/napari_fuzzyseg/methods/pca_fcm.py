@@ -1,0 +1,223 @@
+"""Fuzzy c-means in each colour's own eigenspace, which discounts shadows and highlights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array, Floats, Matrix, as_matrix
+from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.frame import Frame, window_radii
+from napari_fuzzyseg.image.sample import draw_sample
+from napari_fuzzyseg.image.scribbles import scribbled_values
+from napari_fuzzyseg.kernels import stencils
+from napari_fuzzyseg.kernels.clustering import normalize, strongest
+from napari_fuzzyseg.kernels.threads import map_chunks
+from napari_fuzzyseg.methods import parameters
+from napari_fuzzyseg.methods.base import ClassMethod, Model
+from napari_fuzzyseg.methods.chart import Chart
+from napari_fuzzyseg.methods.clustering.problem import class_numbers, mean_per_class
+from napari_fuzzyseg.methods.clustering.starts import summarize
+from napari_fuzzyseg.methods.clustering.validity import choose_class_count
+from napari_fuzzyseg.methods.eigenspaces.clusters import (
+    Clusters,
+    Lighting,
+    class_memberships,
+    directed_distances,
+)
+from napari_fuzzyseg.methods.eigenspaces.search import (
+    Found,
+    Points,
+    Search,
+    foreign_points,
+    furthest_points,
+    painted_clusters,
+)
+from napari_fuzzyseg.methods.result import Result, classify
+
+_SHADES = (0.0, 0.15, 0.45)  # that "auto" chooses among
+_REST_CLUSTERS = 6  # that describe everything but the one painted colour
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """Clusters under one lighting. The painted classes own the first indices."""
+
+    clusters: Clusters
+    owners: Array
+    lighting: Lighting
+    found: Found | None = None
+
+    def memberships(self, points: Points) -> Floats:
+        whitenings = self.clusters.whitenings(self.lighting)
+        squared = directed_distances(points.features, self.clusters.centres, whitenings)
+        return class_memberships(squared, self.owners, fuzziness=1.5)
+
+    def merit(self, points: Points) -> tuple[int, float]:
+        """Rank by the number of classes, then by how clearly pixels fall into them."""
+        memberships = self.memberships(points)
+        return len(memberships), float(np.average(memberships.max(axis=0), weights=points.weights))
+
+
+class PCAFCM(ClassMethod):
+    """Cluster colours by a distance that counts little along the directions of lighting."""
+
+    name = "pca-fcm"
+    title = "Shadow-robust colour FCM (PCA)"
+    good_for = "Paint a few dabs on a colour and get all of it, through shadows and highlights."
+    guided = True
+    working_bytes = 48
+
+    n_classes: parameters.NClasses = "auto"
+    shadows: Annotated[
+        Annotated[float, Field(ge=0, le=1)] | Literal["auto"],
+        parameters.basic(
+            "Shadows",
+            "The share by which a colour's brightness may vary. At 0, darker counts as different. "
+            "Auto takes what separates the classes most clearly.",
+        ),
+    ] = "auto"
+    smoothing: Annotated[
+        int,
+        parameters.basic(
+            "Smoothing",
+            "The radius in pixels within which neighbours have a say. 0 keeps the finest detail.",
+            ge=0,
+            le=31,
+        ),
+    ] = 3
+    fuzziness: parameters.Fuzziness = 2.0
+    max_iter: parameters.MaxIter = 300
+    tol: parameters.Tol = 1e-3
+    seed: parameters.Seed = 0
+
+    def fit(self, frames: Sequence[Frame]) -> "PCAFCMModel":
+        sample = draw_sample(frames, self.seed)
+        encoder = Encoder.fit(frames, sample)
+        points = Points(*summarize(encoder.encode(sample.values), sample.weights))
+        painted = {n: encoder.encode(values) for n, values in scribbled_values(frames).items()}
+        lightings, chart = self._lightings(encoder), None
+        if painted:
+            clusters, owners = painted_clusters(list(painted.values()))
+            candidates = progress.staged_map(
+                lambda lighting: self._guided(points, clusters, owners, lighting), lightings
+            )
+            best = max(candidates, key=lambda candidate: candidate.merit(points))
+        else:
+            n_classes, chart = self._class_count(frames, encoder)
+            found = self._search.run(points, lightings[::2], n_classes)
+            best = _Candidate(found.clusters, np.arange(len(found.clusters)), found.lighting, found)
+
+        memberships = best.memberships(points)
+        brightness = encoder.brightness(_in_units(encoder, points.features))
+        levels = mean_per_class(
+            brightness, points.weights, strongest(memberships), len(memberships)
+        )
+        numbers = class_numbers(levels, list(painted))
+        return PCAFCMModel(
+            method=self,
+            encoder=encoder,
+            classes=tuple(sorted(numbers)),
+            owners=tuple(numbers[owner] for owner in best.owners),
+            centres=as_matrix(best.clusters.centres),
+            whitenings=tuple(map(as_matrix, best.clusters.whitenings(best.lighting))),
+            converged=best.found is None or best.found.converged,
+            n_iter=best.found.n_iter if best.found else 0,
+            chart=chart,
+        )
+
+    @property
+    def _search(self) -> Search:
+        return Search(self.fuzziness, self.max_iter, self.tol, self.seed)
+
+    def _lightings(self, encoder: Encoder) -> list[Lighting]:
+        """Return the lightings to try, by rising shade. Without colour, only brightness is left."""
+        if encoder.n_features == 1:
+            return [Lighting(0.0, np.zeros(1), 0.0)]
+        black = -max(encoder.low, 0) / encoder.span
+        white = np.full(encoder.n_features, encoder.rgb / np.sqrt(encoder.n_features))
+        shades = _SHADES if isinstance(self.shadows, str) else (self.shadows,)
+        return [Lighting(black, white, shade) for shade in shades]
+
+    def _guided(
+        self, points: Points, painted: Clusters, owners: list[int], lighting: Lighting
+    ) -> _Candidate:
+        """Hold the painted clusters still, and add clusters for any classes that are not painted."""
+        n_painted = owners[-1] + 1
+        n_classes = self.n_classes if isinstance(self.n_classes, int) else 2
+        foreign = None
+        if n_classes > n_painted:
+            foreign = foreign_points(points, painted, lighting)
+            if foreign is None and not lighting.shade:
+                foreign = furthest_points(points, painted)
+        if foreign is None:
+            return _Candidate(painted, np.array(owners), lighting)
+        if n_classes == n_painted + 1:
+            rest = self._search.cover(foreign, _REST_CLUSTERS)
+            return _Candidate(painted + rest, np.r_[owners, [n_painted] * len(rest)], lighting)
+        found = self._search.run(foreign, [lighting], n_classes - n_painted)
+        owned = np.r_[owners, n_painted + np.arange(len(found.clusters))]
+        return _Candidate(painted + found.clusters, owned, lighting, found)
+
+    def _class_count(self, frames: Sequence[Frame], encoder: Encoder) -> tuple[int, Chart | None]:
+        """Return the number asked for, or the clearer of those by colour and by chromaticity."""
+        if isinstance(self.n_classes, int):
+            return self.n_classes, None
+        views = [encoder]
+        if encoder.rgb and encoder.n_features > 1 and self.shadows != 0:
+            views.append(encoder.replace(color_space="normalized_rgb", low=min(encoder.low, 0)))
+        counts = [choose_class_count(frames, view, self.seed) for view in views]
+        return max(counts, key=lambda count: max(count[1].curves[0].y, default=0))
+
+
+def _in_units(encoder: Encoder, features: Floats) -> Array:
+    values = encoder.low + encoder.span * features.T.astype(float)
+    return np.broadcast_to(values, (len(values), encoder.n_channels))
+
+
+class PCAFCMModel(Model):
+    """Clusters in the encoder's features. A class owns one, or several if it has several colours."""
+
+    method: PCAFCM
+    owners: tuple[int, ...]
+    centres: Matrix
+    whitenings: tuple[Matrix, ...]
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        n, width = len(self.owners), self.encoder.n_features
+        if tuple(sorted(set(self.owners))) != self.classes:
+            raise ValueError("the owners must name every class and no other")
+        rows = [[len(row) for row in matrix] for matrix in (self.centres, *self.whitenings)]
+        if rows != [[width] * n, *[[width] * width] * n]:
+            raise ValueError(f"each of the {n} clusters needs a centre and a whitening of {width}")
+        return self
+
+    def apply(self, frame: Frame) -> Result:
+        centres, whitenings = np.array(self.centres), np.array(self.whitenings)
+        owners = np.searchsorted(self.classes, self.owners)
+        own = np.empty((self.n_classes, frame.size), np.float32)
+
+        def fill(start: int, stop: int) -> None:
+            features = self.encoder.encode_range(frame, start, stop)
+            squared = directed_distances(features, centres, whitenings)
+            own[:, start:stop] = class_memberships(squared, owners, self.method.fuzziness)
+
+        map_chunks(fill, frame.size)
+        if frame.valid is not None:
+            own[:, ~frame.valid.reshape(-1)] = np.nan
+        around = stencils.blur(own.reshape(-1, *frame.shape), self.halo(frame.spacing))
+        around = around.reshape(own.shape)
+
+        def memberships(start: int, stop: int) -> Floats:
+            block = np.sqrt(own[:, start:stop]) * around[:, start:stop]
+            normalize(block, stop - start, np.empty(stop - start, np.float32))
+            return block
+
+        return classify(self, frame, memberships)
+
+    def halo(self, spacing: tuple[float, ...]) -> tuple[int, ...]:
+        return window_radii(spacing, self.method.smoothing)
