@@ -140,6 +140,21 @@ def dilate(image: Floats, radii: Sequence[int]) -> Floats:
     return _passes(_HIGHEST, image, list(_doubling(radii)))
 
 
+def opening(image: Floats, radii: Sequence[int]) -> Floats:
+    """Remove the bright details that a box does not fit into. NaN stays where it is."""
+    return _nan_like(image, dilate(_nan_like(image, erode(image, radii)), radii))
+
+
+def closing(image: Floats, radii: Sequence[int]) -> Floats:
+    """Remove the dark details that a box does not fit into. NaN stays where it is."""
+    return _nan_like(image, erode(_nan_like(image, dilate(image, radii)), radii))
+
+
+def _nan_like(image: Floats, filtered: Floats) -> Floats:
+    np.copyto(filtered, np.nan, where=np.isnan(image))
+    return filtered
+
+
 def squared_gradient(image: Floats, spacing: Sequence[float]) -> Floats:
     """Return |∇f|² per finest pixel, by central differences. It is 0 at NaN."""
     image, out = np.ascontiguousarray(image), np.zeros(image.shape, np.float32)

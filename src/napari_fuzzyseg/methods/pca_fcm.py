@@ -145,7 +145,7 @@ class PCAFCM(ClassMethod):
     def _guided(
         self, points: Points, painted: Clusters, owners: list[int], lighting: Lighting
     ) -> _Candidate:
-        """Hold the painted clusters still, and add clusters for any classes that are not painted."""
+        """Hold the painted clusters still, and add clusters for any unpainted classes."""
         n_painted = owners[-1] + 1
         n_classes = self.n_classes if isinstance(self.n_classes, int) else 2
         foreign = None
@@ -179,7 +179,7 @@ def _in_units(encoder: Encoder, features: Floats) -> Array:
 
 
 class PCAFCMModel(Model):
-    """Clusters in the encoder's features. A class owns one, or several if it has several colours."""
+    """Clusters in the encoder's features. A class of several colours owns several."""
 
     method: PCAFCM
     owners: tuple[int, ...]

@@ -120,7 +120,8 @@ def furthest_points(points: Points, painted: Clusters) -> Points | None:
 
 def _colours(features: Floats, least_gap: float) -> list[Floats]:
     """Split a class that was painted on plainly different colours, such as a mixed background."""
-    waiting, colours = [features], []
+    waiting = [features]
+    colours: list[Floats] = []
     while waiting:
         part = waiting.pop(0)
         room = len(waiting) + len(colours) + 2 <= _MOST_PARTS

@@ -76,11 +76,7 @@ def brightness_of(frame: Frame, encoder: Encoder) -> Floats:
 
 def without_objects(blurred: Floats, radii: Sequence[int], polarity: Polarity) -> Floats:
     """Return the opening by a box, or for dark objects the closing."""
-    for operation in (stencils.erode, stencils.dilate)[::polarity]:
-        invalid = np.isnan(blurred)
-        blurred = operation(blurred, radii)
-        blurred[invalid] = np.nan
-    return blurred
+    return (stencils.opening if polarity > 0 else stencils.closing)(blurred, radii)
 
 
 def soften(opened: Floats, radii: Sequence[int]) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count, product
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -11,13 +11,12 @@ import numpy as np
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.excerpts import excerpts
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.kernels import stencils
 from napari_fuzzyseg.methods.thresholding.levels import Denoising, brightness_of
 
-_MOST_PIXELS = 1 << 22  # that are filtered
-_TILE_PIXELS = 1 << 19
-_MOST_POINTS = 1 << 17  # that are kept of them
+_MOST_POINTS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ class Survey:
 
     @classmethod
     def of(cls, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising) -> Self:
-        tiles = _choose_tiles(frames)
+        tiles = excerpts(frames)
         stride = next(s for s in count(1) if _count_points(tiles, s) <= _MOST_POINTS)
         return cls([_grid(tile, encoder, denoising, stride) for tile in tiles])
 
@@ -80,30 +79,3 @@ def _grid(tile: Frame, encoder: Encoder, denoising: Denoising, stride: int) -> G
         valid=~np.isnan(blurred[kept]),
         steps=tuple(np.multiply(strides, tile.spacing) / min(tile.spacing)),
     )
-
-
-def _choose_tiles(frames: Sequence[Frame]) -> Sequence[Frame]:
-    """Return all the frames if they are small, or else tiles from the dullest to the liveliest."""
-    if sum(frame.size for frame in frames) <= _MOST_PIXELS:
-        return frames
-    tiles = sorted((tile for f in frames for tile in _tiles(f) if tile.n_valid), key=_contrast)
-    n_kept = max(2, _MOST_PIXELS * len(tiles) // sum(tile.size for tile in tiles))
-    return [tiles[rank] for rank in np.unique(np.linspace(0, len(tiles) - 1, n_kept).astype(int))]
-
-
-def _tiles(frame: Frame) -> list[Frame]:
-    """Cut a frame into equal tiles that are about as wide as deep."""
-    counts = np.ones(len(frame.shape), int)
-    while frame.size > _TILE_PIXELS * counts.prod():
-        lengths = frame.shape / counts
-        counts[np.argmax(lengths * frame.spacing * (lengths >= 2))] += 1
-    cuts = [
-        [slice(n * index // parts, n * (index + 1) // parts) for index in range(parts)]
-        for n, parts in zip(frame.shape, counts.tolist(), strict=True)
-    ]
-    return [frame.crop(window) for window in product(*cuts)]
-
-
-def _contrast(tile: Frame) -> float:
-    glimpse = tile.crop((slice(None, None, 4),) * len(tile.shape)).valid_rows()
-    return float(glimpse.max()) - float(glimpse.min()) if glimpse.size else 0.0

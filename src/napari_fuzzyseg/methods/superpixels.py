@@ -1,0 +1,88 @@
+"""Superpixels: the watershed basins of a thresholded gradient, and their mean features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import NonNegativeFloat
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.declared import Declared
+from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.frame import Frame, window_radii
+from napari_fuzzyseg.image.sample import spread_positions
+from napari_fuzzyseg.kernels import stencils
+from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.kernels.watershed import watershed
+
+_SIGMA = 0.7
+_DEEPEST_FILL = 0.03  # a deeper hollow in the gradient is a small object, not texture
+_TEXTURE_QUANTILE = 0.75  # stronger gradients are outlines, which say nothing about texture
+_GRADIENT_SAMPLE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    """A frame's features, their gradient, and that gradient with its narrow hollows filled."""
+
+    frame: Frame
+    features: Floats
+    gradient: Floats
+    filled: Floats
+
+    @classmethod
+    def of(cls, frame: Frame, encoder: Encoder, radius: int) -> Self:
+        features, spacing = encoder.encode_frame(frame), frame.spacing
+        gradient = np.zeros(frame.shape, np.float32)
+        if frame.valid is not None:
+            features[:, ~frame.valid] = gradient[~frame.valid] = np.nan
+        for plane in features:
+            progress.report()
+            gradient += stencils.squared_gradient(stencils.smooth(plane, _SIGMA, spacing), spacing)
+        np.sqrt(gradient, out=gradient)
+        closed = stencils.closing(gradient, window_radii(spacing, radius))
+        return cls(frame, features, gradient, np.minimum(closed, gradient + _DEEPEST_FILL))
+
+
+@dataclass(frozen=True, eq=False)
+class Superpixels:
+    """Each pixel's basin from 1, or 0 if it is not valid, and each basin's area."""
+
+    basins: Array
+    areas: Array
+
+    def means(self, planes: Sequence[Floats]) -> Floats:
+        """Return the mean of each plane in each basin, as (plane, basin)."""
+        index = self.basins.reshape(-1)
+        sums = parallel_map(lambda plane: np.bincount(index, plane.reshape(-1))[1:], planes)
+        return (sums / self.areas).astype(np.float32)
+
+
+class Flooding(Declared):
+    """The gradient below which all is one flat floor, and that above which texture ends."""
+
+    floor: NonNegativeFloat
+    roughest: NonNegativeFloat
+
+    @classmethod
+    def fit(cls, reliefs: Sequence[Relief], flat_share: float, seed: int) -> Self:
+        positions = spread_positions([r.frame for r in reliefs], _GRADIENT_SAMPLE, seed)
+        pairs = list(zip(reliefs, positions, strict=True))
+        filled = np.concatenate([relief.filled.take(at) for relief, at in pairs])
+        gradient = np.concatenate([relief.gradient.take(at) for relief, at in pairs])
+        return cls(
+            floor=float(np.quantile(filled, flat_share)),
+            roughest=float(np.quantile(gradient, _TEXTURE_QUANTILE)),
+        )
+
+    def flood(self, relief: Relief, texture: float) -> tuple[Superpixels, Floats]:
+        """Return the basins of max(gradient, floor), and their features with texture last."""
+        frame = relief.frame
+        basins, _ = watershed(np.fmax(relief.filled, self.floor), frame.valid, frame.spacing)
+        basins = basins.astype(np.intp)
+        superpixels = Superpixels(basins, np.bincount(basins.reshape(-1))[1:])
+        features = superpixels.means([*relief.features, np.minimum(relief.gradient, self.roughest)])
+        features[-1] *= texture
+        return superpixels, features
