@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import model_validator
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import label_dtype
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.excerpts import excerpts
 from napari_fuzzyseg.image.frame import Frame
@@ -34,7 +33,7 @@ class SuperpixelFCM(FCM):
     title = "Superpixel FCM"
     good_for = "Textured or noisy images, where classes should be whole regions with clean edges."
     oversegments = True
-    needs_whole_frame = "one basin can reach across the whole image"
+    needs_whole_frame = "One superpixel can reach across the whole image."
     working_bytes = 48
 
     flat_share: Annotated[
@@ -125,5 +124,4 @@ class SuperpixelModel(CentreModel):
         memberships = self.method.scores(distances(features, np.array(self.centres)))
         table, index = np.pad(memberships, ((0, 0), (1, 0))), superpixels.basins.reshape(-1)
         result = classify(self, frame, lambda start, stop: table.take(index[start:stop], axis=1))
-        basins = superpixels.basins.astype(label_dtype(len(superpixels.areas)))
-        return replace(result, oversegmentation=basins)
+        return replace(result, oversegmentation=superpixels.labels())
