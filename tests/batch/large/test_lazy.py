@@ -148,7 +148,9 @@ def test_bad_input_is_refused_before_computing():
         fs.segment(da.from_array(grey()), fs.FCM)
     model = fs.fit(grey(), TWO.replace(min_size=10**5))
     with pytest.raises(fs.InputError, match="margin does not fit"):
-        fs.segment(da.zeros((10**6, 10**6), chunks=10**4), model)
+        fs.segment(da.zeros((400_000, 400_000), chunks=10**4), model)
+    with pytest.raises(fs.InputError, match="segment it in parts"):
+        fs.segment(da.zeros((10**7, 10**7), chunks=10**6), TWO)
 
 
 def test_notes_of_the_fit_become_warnings():

@@ -84,5 +84,6 @@ def _compute_remotely(client: Any, graph: HighLevelGraph, keys: list[Any]) -> li
             with suppress(TimeoutError):
                 wait(waiting[:1000], timeout=_POLL_SECONDS)
         return client.gather(futures)
-    finally:
+    except BaseException:
         client.cancel(futures)
+        raise

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.batch.large.survey import Sighting, spread, survey
-from napari_fuzzyseg.batch.large.tiles import Tiles, check_known_shape
+from napari_fuzzyseg.batch.large.tiles import Tiles, check_extent
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.source import Image
@@ -68,7 +68,7 @@ def _read_if_small(images: Images) -> list[Frame] | None:
     small, total = [], 0.0
     for image in filter(None, images):
         progress.report()
-        check_known_shape(image)
+        check_extent(image.shape)
         total += math.prod(image.shape) * _bulk(image.n_channels)
         if total > _READ_WHOLE:
             return None
@@ -98,7 +98,7 @@ def _survey_all(images: Images, method: Method, rng: np.random.Generator) -> lis
     for index in range(len(images)):
         if (image := images[index]) is None:
             continue
-        check_known_shape(image)
+        check_extent(image.shape)
         channel_counts.add(image.n_channels)
         if len(channel_counts) > 1:
             raise InputError(

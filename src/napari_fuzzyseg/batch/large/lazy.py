@@ -21,7 +21,7 @@ from napari_fuzzyseg.batch.large.piece import (
     label_tile,
     numbered_outputs,
 )
-from napari_fuzzyseg.batch.large.tiles import Place, Shape, Task, Tiles, check_known_shape
+from napari_fuzzyseg.batch.large.tiles import Place, Shape, Task, Tiles, check_extent
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.source import Image
 from napari_fuzzyseg.methods import pipeline
@@ -41,7 +41,6 @@ def segment_lazily(image: Image, method: Method | Model) -> Result:
 def check_can_be_tiled(image: Image, method: Method | Model) -> None:
     """Refuse, before any pixel is read, a method that needs more of this image than fits."""
     pipeline.check_method(method, Method, Model)
-    check_known_shape(image)
     declared = method.method if isinstance(method, Model) else method
     if declared.needs_whole_frame and not _fits_in_memory(image, image.spatial_shape, method):
         raise InputError(
@@ -49,6 +48,7 @@ def check_can_be_tiled(image: Image, method: Method | Model) -> None:
             f"{image.spatial_shape} does not fit in memory. {declared.needs_whole_frame} "
             "Use a crop, a coarser level, or a method such as FCM."
         )
+    check_extent(image.shape)
 
 
 class TiledSegmentation:

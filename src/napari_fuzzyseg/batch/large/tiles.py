@@ -31,6 +31,7 @@ Task = tuple[Any, ...]
 
 WORTH_A_TASK = 1 << 20  # pixels
 _MOST_PIXELS = 1 << 22  # in a tile: its memberships are the bulk of a thread's memory
+_LARGEST_IMAGE = 250 * 10**9  # pixels
 _FEW_TILES = 256  # up to this many, small chunks cost too little to be worth merging
 
 
@@ -52,7 +53,7 @@ class Tiles:
         tile = np.minimum(_spatial_chunks(image), full)
         wanted = np.where(floor > 1, 2 * floor, 1)
         tile = np.minimum(tile * -(-wanted // tile), full)
-        fewest_pixels = fewest_pixels or min(math.prod(full.tolist()) // _FEW_TILES, WORTH_A_TASK)
+        fewest_pixels = fewest_pixels or pixels_per_task(image.spatial_shape)
         while tile.prod() < fewest_pixels and (tile < full).any():
             axis = np.where(tile < full, tile, np.inf).argmin()
             tile[axis] = min(2 * tile[axis], full[axis])
@@ -121,10 +122,20 @@ class Tiles:
         return [da.asarray(array) if is_dask_collection(array) else array for array in arrays]
 
 
-def check_known_shape(image: Image) -> None:
-    """Refuse a dask array that does not know its size."""
-    if np.isnan(image.data.shape).any():
+def pixels_per_task(shape: Shape) -> int:
+    """Return the size up to which the chunks of an array are worth merging."""
+    return min(math.prod(shape) // _FEW_TILES, WORTH_A_TASK)
+
+
+def check_extent(shape: Shape) -> None:
+    """Refuse labels of unknown shape, or with so many tiles that their graph would fill memory."""
+    if any(map(math.isnan, shape)):
         raise InputError("The dask array's shape is unknown. Call its compute_chunk_sizes() first.")
+    if math.prod(shape) > _LARGEST_IMAGE:
+        raise InputError(
+            f"The image declares {' × '.join(map(str, shape))} pixels, and {_LARGEST_IMAGE:,} is "
+            "the most. If that size is right, segment it in parts or at a coarser level."
+        )
 
 
 def _spatial_chunks(image: Image) -> list[int]:

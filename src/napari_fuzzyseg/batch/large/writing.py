@@ -1,0 +1,106 @@
+"""Segments a large image into OME-Zarr files and a table, labelling each tile once."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.batch.atomic import replacing
+from napari_fuzzyseg.batch.large.cluster import compute, unique_name, with_layer
+from napari_fuzzyseg.batch.large.lazy import TiledSegmentation
+from napari_fuzzyseg.batch.large.ome_zarr import is_zarr
+from napari_fuzzyseg.batch.large.piece import LABELS, MEMBERSHIPS, UNCERTAINTY, Piece
+from napari_fuzzyseg.batch.large.placement import Placement
+from napari_fuzzyseg.batch.large.pyramid import Pyramid
+from napari_fuzzyseg.batch.large.tiles import Place, Task, Tiles
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.evaluation.label_totals import LabelTotals
+from napari_fuzzyseg.evaluation.measurements import table_of, totals_of
+from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.methods.base import Model
+
+_FINEST_SHARE = 0.9  # of the progress bar
+
+
+def segment_to_zarr(
+    image: Image,
+    model: Model,
+    path: Path,
+    *,
+    placement: Placement | None = None,
+    memberships: Path | None = None,
+) -> pd.DataFrame:
+    """Write multiscale OME-Zarr labels, and return the table that `measure` would give.
+
+    `placement` is the image's, from `read_zarr`. `memberships` is the path of a second OME-Zarr
+    with a channel for each class, which hard methods do not write. A Zarr at either path is
+    replaced, but only when the new one is whole.
+    """
+    tiled = TiledSegmentation(image, model)
+    placement = _label_placement(image, placement)
+    paths = {LABELS: Path(path)}
+    if memberships is not None and model.method.fuzzy:
+        paths[MEMBERSHIPS] = Path(memberships)
+    with ExitStack() as stack:
+        pyramids = {}
+        for output, final in paths.items():
+            _check_replaceable(final)
+            n_classes = model.n_classes if output == MEMBERSHIPS else None
+            partial = stack.enter_context(replacing(final))
+            dtype = tiled.dtype(output)
+            pyramids[output] = Pyramid.create(partial, tiled.tiles, placement, dtype, n_classes)
+        with progress.stage(0, _FINEST_SHARE):
+            totals = _write_and_sum(tiled, pyramids)
+        with progress.stage(_FINEST_SHARE, 1):
+            progress.staged_map(Pyramid.finish, list(pyramids.values()))
+        return _table(tiled.tiles, totals)
+
+
+def _label_placement(image: Image, placement: Placement | None) -> Placement:
+    """Use the file's placement, unless its axes were overruled so that it no longer fits."""
+    if placement is not None and len(placement.without_channels().kept) == len(image.shape):
+        return placement.without_channels()
+    return Placement.of_labels(image)
+
+
+def _check_replaceable(path: Path) -> None:
+    if path.exists() and not is_zarr(path) and (path.is_file() or any(path.iterdir())):
+        raise InputError(f"{path} exists and is no Zarr, so it is left alone. Choose another name.")
+
+
+def _write_and_sum(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> list[LabelTotals]:
+    name, places = unique_name("write"), tiled.tiles.places
+    # Objects are summed under their tile's ids, or all the pixels would have to wait for joining.
+    tasks: dict[Any, Task] = {(name, *place): (_totals, tiled.piece(place)) for place in places}
+    for output, pyramid in pyramids.items():
+        for place in places:
+            tasks[f"{output}-{name}", *place] = pyramid.store(place, tiled.take(output, place))
+    joining = [tiled.numbers[LABELS]] if LABELS in tiled.numbers else []
+    results = compute(with_layer(tiled.graph, name, tasks), [*tasks, *joining])
+    totals = results[: len(places)]
+    if not joining:
+        return totals
+    numbers: Mapping[Place, Array] = results[-1]
+    return [
+        replace(own, labels=numbers[place][own.labels].astype(int))
+        for place, own in zip(places, totals, strict=True)
+    ]
+
+
+def _totals(piece: Piece) -> LabelTotals:
+    return totals_of(piece.outputs[LABELS], piece.frame, piece.outputs.get(UNCERTAINTY))
+
+
+def _table(tiles: Tiles, totals: Sequence[LabelTotals]) -> pd.DataFrame:
+    per_frame, tables = len(totals) // tiles.image.n_frames, []
+    for index in range(tiles.image.n_frames):
+        merged = LabelTotals.merged(totals[index * per_frame : (index + 1) * per_frame])
+        tables.append(table_of(merged, tiles.image.spacing))
+        if tiles.image.frame_axis is not None:
+            tables[-1].insert(0, "frame", index)
+    return pd.concat(tables, ignore_index=True)

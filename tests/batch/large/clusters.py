@@ -1,0 +1,29 @@
+"""A real cluster of two worker processes on loopback. Import the fixture where it is used."""
+
+import psutil
+import pytest
+from distributed import LocalCluster
+
+
+@pytest.fixture(scope="module")
+def two_workers():
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address="127.0.0.1:0",  # None would leave its plain HTTP routes on a fixed port
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=50,
+    ) as cluster:
+        yield cluster
+
+
+def kill_worker(cluster):
+    """Kill one of the cluster's own worker processes outright. Its nanny starts another."""
+    cluster.wait_for_workers(2)
+    nanny = next(iter(cluster.workers.values()))
+    address = nanny.worker_address
+    psutil.Process(nanny.pid).kill()
+    return address

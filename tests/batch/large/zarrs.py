@@ -1,0 +1,37 @@
+"""Writes OME-Zarr inputs, and reads outputs with napari's own plugin."""
+
+import zarr
+from napari_ome_zarr import napari_get_reader
+
+TYPES = {"t": "time", "c": "channel"}
+
+
+def write_ome_zarr(path, data, axes, *, chunks, scale, translation=None, version="0.5", **more):
+    """`more` may hold `units` by axis, `shared` transformations and `omero`."""
+    units = dict.fromkeys("zyx", "micrometer") | more.get("units", {})
+    transforms = [{"type": "scale", "scale": scale}]
+    if translation:
+        transforms.append({"type": "translation", "translation": translation})
+    multiscale = {
+        "axes": [
+            {"name": a, "type": TYPES.get(a, "space")} | ({"unit": units[a]} if a in units else {})
+            for a in axes
+        ],
+        "datasets": [{"path": "s0", "coordinateTransformations": transforms}],
+    }
+    if "shared" in more:
+        multiscale["coordinateTransformations"] = more["shared"]
+    content = {"multiscales": [multiscale]} | ({"omero": more["omero"]} if "omero" in more else {})
+    if version == "0.4":
+        multiscale["version"] = version
+        group = zarr.create_group(path, zarr_format=2, attributes=content)
+    else:
+        group = zarr.create_group(path, attributes={"ome": {"version": version} | content})
+    group.create_array("s0", data=data, chunks=chunks)
+    return path
+
+
+def layer_data(path):
+    """The levels, keywords and layer type that napari-ome-zarr gives to napari."""
+    [layer] = napari_get_reader(str(path))()
+    return layer
