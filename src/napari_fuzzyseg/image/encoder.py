@@ -132,9 +132,10 @@ class Encoder(Declared):
 
     def brightness(self, values: Array) -> Floats:
         """Return how bright each of the values is, from 0 to 1."""
-        return self._grey(self.scale(values))[0]
+        return self.grey(self.scale(values))[0]
 
-    def _grey(self, planes: Floats) -> Floats:
+    def grey(self, planes: Floats) -> Floats:
+        """Return scaled planes as one: their luminance if RGB, and otherwise their mean."""
         if len(planes) == 1:
             return planes
         weights = LUMINANCE if self.rgb else np.full(len(planes), 1 / len(planes))
@@ -142,7 +143,7 @@ class Encoder(Declared):
 
     def _convert(self, planes: Floats) -> Floats:
         if self.color_space == "grey":
-            planes = self._grey(planes)
+            planes = self.grey(planes)
         elif self.color_space in RGB_SPACES:
             planes = RGB_SPACES[self.color_space].convert(planes)
         return planes if self.projection is None else mix(np.array(self.projection), planes)

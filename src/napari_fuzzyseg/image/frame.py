@@ -48,6 +48,11 @@ class Frame:
         """The pixels as (pixel, channel)."""
         return self.pixels.reshape(-1, self.n_channels)
 
+    def values_at(self, positions: Array) -> Array:
+        """Return the rows at flat positions."""
+        rows = self.rows  # `take` is much the faster, but first copies what is not contiguous
+        return rows.take(positions, axis=0) if rows.flags.c_contiguous else rows[positions]
+
     def valid_rows(self, start: int = 0, stop: int | None = None) -> Array:
         """Return the valid ones among a range of rows."""
         rows = self.rows[start:stop]

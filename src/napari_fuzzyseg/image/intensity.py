@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.image.sample import spread_positions
+from napari_fuzzyseg.image.sample import spread_values
 from napari_fuzzyseg.kernels.threads import map_chunks
 
 _TAIL = 0.005  # the share at each end that may be faulty pixels
@@ -21,8 +21,7 @@ def signal_range(frames: Sequence[Frame]) -> tuple[float, float]:
     small bright spot is signal, however rare, because its pixels have each other as neighbours.
     """
     low, high = _extremes([(frame, frame.valid) for frame in frames])
-    positions = spread_positions(frames, _QUANTILE_SAMPLE, seed=0)
-    values = np.concatenate([f.rows[at] for f, at in zip(frames, positions, strict=True)])
+    values = spread_values(frames, _QUANTILE_SAMPLE, seed=0)
     ordered = np.sort(values.astype(float), axis=None)
     skipped = int(_TAIL * len(values)) * values.shape[1]
     bottom, top = ordered[skipped], ordered[-1 - skipped]

@@ -1,4 +1,4 @@
-"""Sampled pixels together with their neighbours, for statistics of noise and texture."""
+"""Sampled pixels together with their neighbours, for fits that look at more than one pixel."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -15,26 +15,40 @@ CENTRE = 4  # where a pixel stands among the nine values of its neighbourhood
 def neighborhoods(frames: Sequence[Frame], size: int, seed: int) -> Array:
     """Return up to `size` valid pixels' 3×3 neighbourhoods, as (pixel, channel, 9).
 
-    They lie in the most finely sampled plane. A neighbour that is invalid or outside the frame is
-    replaced by the pixel itself.
+    They lie in the most finely sampled plane.
     """
     positions = spread_positions(frames, size, seed)
-    return np.concatenate([_gather(f, at) for f, at in zip(frames, positions, strict=True)])
+    pieces = [windows(f, at, _finest_plane(f)) for f, at in zip(frames, positions, strict=True)]
+    return np.moveaxis(np.concatenate(pieces, axis=1), 0, -1)
 
 
-def _gather(frame: Frame, positions: Array) -> Array:
-    shape, ndim = frame.shape, len(frame.shape)
-    plane = sorted(range(ndim), key=lambda a: (shape[a] == 1, frame.spacing[a], -shape[a]))[:2]
-    coordinates = np.unravel_index(positions, shape)
-    strides = np.cumprod((1, *shape[:0:-1]))[::-1]
-    columns = []
-    for steps in product((-1, 0, 1), repeat=2):
-        usable, offset = np.ones(len(positions), bool), 0
-        for axis, step in zip(plane, steps, strict=True):
-            usable &= (coordinates[axis] + step >= 0) & (coordinates[axis] + step < shape[axis])
-            offset += step * strides[axis]
-        neighbors = positions + offset * usable
+def local_medians(around: Array) -> Array:
+    """Return each neighbourhood's median, channel by channel."""
+    return np.sort(around, axis=-1)[..., CENTRE]
+
+
+def windows(frame: Frame, positions: Array, radii: Sequence[int]) -> Array:
+    """Return the values around flat positions as (neighbour, pixel, channel).
+
+    The pixel itself is the middle neighbour, and stands in for any that is invalid or outside.
+    """
+    coordinates = np.unravel_index(positions, frame.shape)
+    strides = np.cumprod((1, *frame.shape[:0:-1]))[::-1]
+    moves_per_axis = [
+        [(step * stride, (at + step >= 0) & (at + step < n)) for step in range(-radius, radius + 1)]
+        for at, n, stride, radius in zip(coordinates, frame.shape, strides, radii, strict=True)
+    ]
+    gathered = []
+    for moves in product(*moves_per_axis):
+        offsets, inside = zip(*moves, strict=True)
+        neighbors = positions + sum(offsets) * np.all(inside, axis=0)
         if frame.valid is not None:
             neighbors = np.where(frame.valid.reshape(-1)[neighbors], neighbors, positions)
-        columns.append(frame.rows[neighbors])
-    return np.stack(columns, axis=-1)
+        gathered.append(frame.values_at(neighbors))
+    return np.stack(gathered)
+
+
+def _finest_plane(frame: Frame) -> list[int]:
+    axes, shape = range(len(frame.shape)), frame.shape
+    plane = sorted(axes, key=lambda a: (shape[a] == 1, frame.spacing[a], -shape[a]))[:2]
+    return [int(axis in plane) for axis in axes]

@@ -30,9 +30,14 @@ def draw_sample(frames: Sequence[Frame], seed: int) -> Sample:
     """
     if counted := _count_values(frames):
         return counted
-    positions = spread_positions(frames, SAMPLE_SIZE, seed)
-    values = np.concatenate([f.rows[at] for f, at in zip(frames, positions, strict=True)])
+    values = spread_values(frames, SAMPLE_SIZE, seed)
     return Sample(values, np.ones(len(values), np.float32))
+
+
+def spread_values(frames: Sequence[Frame], size: int, seed: int) -> Array:
+    """Return the values at `spread_positions`, as (pixel, channel)."""
+    positions = spread_positions(frames, size, seed)
+    return np.concatenate([f.values_at(at) for f, at in zip(frames, positions, strict=True)])
 
 
 def spread_positions(frames: Sequence[Frame], size: int, seed: int) -> list[Array]:

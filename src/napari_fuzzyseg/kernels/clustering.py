@@ -171,6 +171,32 @@ def to_memberships(squared: Floats, fuzziness: float) -> Floats:
     return squared
 
 
+def powered(values: Floats, exponent: float) -> Floats:
+    """Raise non-negative values of shape (class, pixel) to a positive power, in place."""
+    raise_to(values, values.shape[1], f32(exponent))
+    return values
+
+
+def normalized(scores: Floats) -> Floats:
+    """Scale each pixel's scores to sum to 1, in place."""
+    normalize(scores, scores.shape[1], np.empty(scores.shape[1], np.float32))
+    return scores
+
+
+def hesitations(memberships: Floats, alpha: float) -> Floats:
+    """Return the hesitation that goes with each membership of shape (class, pixel)."""
+    raised = memberships.copy()
+    add_hesitation(raised, raised.shape[1], f32(alpha))
+    return np.subtract(raised, memberships, out=raised)
+
+
+def weighted_sums(class_weights: Floats, features: Floats) -> Array:
+    """Return Σ w·x for each class's weights w, with Σ w as a last column."""
+    sums = np.zeros((len(class_weights), len(features) + 1))
+    accumulate(class_weights, features, np.ones(features.shape[1], np.float32), 0, sums)
+    return sums
+
+
 @kernel
 def _strongest(scores: Floats, best: Floats, winner: Floats) -> None:
     for k in range(1, len(scores)):

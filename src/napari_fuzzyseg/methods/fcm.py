@@ -19,7 +19,7 @@ class FCM(Clustering):
     fuzziness: parameters.Fuzziness = 2.0
 
     def step(self, problem: Problem) -> Step:
-        return c_means_step(problem.features, problem.weights, self.fuzziness)
+        return problem.anchored(c_means_step(problem.features, problem.weights, self.fuzziness))
 
     def scores(self, squared: Floats) -> Floats:
         return to_memberships(squared, self.fuzziness)

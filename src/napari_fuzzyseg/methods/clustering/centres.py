@@ -11,7 +11,7 @@ from napari_fuzzyseg.arrays import Array, Floats, Matrix, as_matrix
 from napari_fuzzyseg.image.color_spaces import ColorSpaceName
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.image.sample import draw_sample
+from napari_fuzzyseg.image.sample import Sample, draw_sample
 from napari_fuzzyseg.image.scribbles import scribbled_values
 from napari_fuzzyseg.kernels.clustering import distances
 from napari_fuzzyseg.methods import parameters
@@ -20,29 +20,23 @@ from napari_fuzzyseg.methods.chart import Chart
 from napari_fuzzyseg.methods.clustering.loop import Step, iterate
 from napari_fuzzyseg.methods.clustering.problem import Problem
 from napari_fuzzyseg.methods.clustering.starts import add_centres, starting_centres
-from napari_fuzzyseg.methods.clustering.validity import choose_class_count
+from napari_fuzzyseg.methods.clustering.validity import choose_class_count, denoised_features
 from napari_fuzzyseg.methods.result import Result, classify
 
 
-class Clustering(ClassMethod):
-    """Fits by posing the problem, starting, and iterating. Subclasses supply the step."""
+class CentreMethod(ClassMethod):
+    """Fits by posing the problem, starting, and iterating a step."""
 
-    auto_color_space: ClassVar[ColorSpaceName] = "lab"
+    usual_classes: ClassVar[int | None] = None
 
     n_classes: parameters.NClasses = "auto"
-    color_space: parameters.ColorSpace = "auto"
-    components: parameters.Components = ()
     max_iter: parameters.MaxIter = 300
     tol: parameters.Tol = 1e-4
     seed: parameters.Seed = 0
 
-    def fit(self, frames: Sequence[Frame]) -> "CentreModel":
-        problem = self.pose(frames)
-        return CentreModel(**self.solve(problem, self.step(problem)))
-
     @abstractmethod
-    def step(self, problem: Problem) -> Step:
-        """Return the function that moves the centres once."""
+    def encoder(self, frames: Sequence[Frame], sample: Sample) -> Encoder:
+        """Learn the features in which the centres lie."""
 
     @abstractmethod
     def scores(self, squared: Floats) -> Floats:
@@ -51,9 +45,7 @@ class Clustering(ClassMethod):
     def pose(self, frames: Sequence[Frame]) -> Problem:
         """Sample the frames and learn how to encode them."""
         sample = draw_sample(frames, self.seed)
-        encoder = Encoder.fit(
-            frames, sample, self.color_space, self.components, auto=self.auto_color_space
-        )
+        encoder = self.encoder(frames, sample)
         scribbled = scribbled_values(frames) if self.guided else {}
         painted = {
             number: encoder.encode(values).mean(axis=1, dtype=float)
@@ -61,24 +53,32 @@ class Clustering(ClassMethod):
         }
         return Problem(frames, encoder, sample, encoder.encode(sample.values), painted)
 
-    def start(self, problem: Problem) -> tuple[Array, Chart | None]:
-        """Return the starting centres, and a chart if it chose how many there are."""
+    def start(self, problem: Problem, clean: Floats | None = None) -> tuple[Array, Chart | None]:
+        """Return the starting centres, and a chart if it chose how many there are.
+
+        `clean` is a sample of features with the image's faults taken out, to start from instead.
+        """
         features, weights, chart = problem.features, problem.weights, None
+        if clean is not None:
+            features, weights = clean, np.ones(clean.shape[1], np.float32)
         if isinstance(self.n_classes, int):
             n_classes = self.n_classes
         elif len(problem.painted) > 1:
             n_classes = len(problem.painted)
         else:
-            n_classes, chart = choose_class_count(problem.frames, problem.encoder, self.seed)
+            if clean is None:
+                clean = denoised_features(problem.frames, problem.encoder, self.seed)
+            n_classes, chart = choose_class_count(clean, self.seed, self.usual_classes)
         if problem.painted:
             rng = np.random.default_rng(self.seed)
             return add_centres(features, weights, problem.anchors, n_classes, rng), chart
         return starting_centres(features, weights, n_classes, self.seed), chart
 
-    def solve(self, problem: Problem, step: Step) -> dict[str, Any]:
+    def solve(
+        self, problem: Problem, step: Step, start: Array, chart: Chart | None
+    ) -> dict[str, Any]:
         """Iterate from the start, and return the fields of a `CentreModel`."""
-        start, chart = self.start(problem)
-        outcome = iterate(problem.anchored(step), start, self.max_iter, self.tol)
+        outcome = iterate(step, start, self.max_iter, self.tol)
         classes, centres = problem.numbered(outcome.centres)
         return {
             "method": self,
@@ -91,10 +91,31 @@ class Clustering(ClassMethod):
         }
 
 
+class Clustering(CentreMethod):
+    """Clusters in a colour space that the user chooses. Subclasses supply the step."""
+
+    auto_color_space: ClassVar[ColorSpaceName] = "lab"
+
+    color_space: parameters.ColorSpace = "auto"
+    components: parameters.Components = ()
+
+    def fit(self, frames: Sequence[Frame]) -> "CentreModel":
+        problem = self.pose(frames)
+        return CentreModel(**self.solve(problem, self.step(problem), *self.start(problem)))
+
+    @abstractmethod
+    def step(self, problem: Problem) -> Step:
+        """Return the function that moves the centres once."""
+
+    def encoder(self, frames: Sequence[Frame], sample: Sample) -> Encoder:
+        auto = self.auto_color_space
+        return Encoder.fit(frames, sample, self.color_space, self.components, auto=auto)
+
+
 class CentreModel(Model):
     """One centre per class, in the encoder's features."""
 
-    method: SerializeAsAny[Clustering]
+    method: SerializeAsAny[CentreMethod]
     centres: Matrix
 
     @model_validator(mode="after")

@@ -7,31 +7,43 @@ import numpy as np
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.image.neighbors import neighborhoods
+from napari_fuzzyseg.image.neighbors import local_medians, neighborhoods
 from napari_fuzzyseg.kernels.clustering import distances, strongest
 from napari_fuzzyseg.methods.chart import Chart, Curve, Markers
 from napari_fuzzyseg.methods.clustering.starts import add_centres, settle, summarize
 
 MOST_CLASSES = 10
 _SAMPLE_SIZE = 1 << 14
+_CLEARLY_BETTER = 0.06
+_STRAY_SHARE = 0.002
 _NEAR_BEST = 0.02  # of two numbers that score alike, the larger tells the user more
 
 
-def choose_class_count(frames: Sequence[Frame], encoder: Encoder, seed: int) -> tuple[int, Chart]:
-    """Return the number of classes with the best silhouette, and the curve that shows it."""
-    features = encoder.encode(_local_medians(frames, seed))
-    scores = silhouettes(*summarize(features, np.ones(features.shape[1], np.float32)), seed)
+def denoised_features(frames: Sequence[Frame], encoder: Encoder, seed: int) -> Floats:
+    """Return the features of a sample of local medians."""
+    return encoder.encode(local_medians(neighborhoods(frames, _SAMPLE_SIZE, seed)))
+
+
+def choose_class_count(features: Floats, seed: int, usual: int | None = None) -> tuple[int, Chart]:
+    """Return the number of classes with the best silhouette, and the curve that shows it.
+
+    The usual number, if there is one, gives way only to a clearly better one.
+    """
+    scores = silhouettes(features, MOST_CLASSES, seed)
     best = max(scores.values(), default=0.0)
     chosen = max((k for k, score in scores.items() if score >= best - _NEAR_BEST), default=2)
+    if usual in scores and scores[usual] >= best - _CLEARLY_BETTER:
+        chosen = usual
     curve = Curve("silhouette", list(scores), list(scores.values()), style="points")
     return chosen, Chart("classes", "validity", [curve], [Markers("chosen", [chosen])])
 
 
-def silhouettes(features: Floats, weights: Floats, seed: int) -> dict[int, float]:
+def silhouettes(features: Floats, most_classes: int, seed: int) -> dict[int, float]:
     """Return the silhouette for each number of classes, adding one centre at a time."""
+    features, weights = summarize(features, np.ones(features.shape[1], np.float32))
     rng = np.random.default_rng(seed)
     centres, scores = features[:, :1].T, {}
-    for n_classes in range(2, MOST_CLASSES + 1):
+    for n_classes in range(2, most_classes + 1):
         centres = add_centres(features, weights, centres, n_classes, rng)
         if len(centres) < n_classes:
             break
@@ -43,7 +55,8 @@ def silhouettes(features: Floats, weights: Floats, seed: int) -> dict[int, float
 def silhouette(features: Floats, weights: Floats, centres: Array) -> float:
     """Return 1 - (distance to the nearest centre) / (distance to the next), averaged.
 
-    Each class counts equally, so that a large background cannot hide how the rest is split.
+    Each class counts equally, so that a large background cannot hide how the rest is split. A
+    handful of stray pixels scores 0.
     """
     squared = distances(features, centres)
     members = strongest(-squared)
@@ -51,9 +64,5 @@ def silhouette(features: Floats, weights: Floats, centres: Array) -> float:
     widths = 1 - nearest / np.maximum(second, 1e-12)
     masses = np.bincount(members, weights, len(centres))
     totals = np.bincount(members, weights * widths, len(centres))
-    return float(np.mean(totals / np.maximum(masses, 1e-30)))
-
-
-def _local_medians(frames: Sequence[Frame], seed: int) -> Array:
-    around = neighborhoods(frames, _SAMPLE_SIZE, seed)
-    return np.sort(around, axis=-1)[..., around.shape[-1] // 2]
+    is_class = masses >= _STRAY_SHARE * masses.sum()
+    return float((totals[is_class] / masses[is_class]).sum() / len(centres))
