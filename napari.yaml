@@ -2,4 +2,150 @@ name: napari-fuzzyseg
 display_name: FuzzySeg
 visibility: public
 categories: [Segmentation, Measurement]
-contributions: {}
+contributions:
+  commands:
+    - id: napari-fuzzyseg.otsu
+      title: Otsu threshold
+      python_name: napari_fuzzyseg.widgets.methods:OtsuWidget
+    - id: napari-fuzzyseg.kmeans
+      title: K-means
+      python_name: napari_fuzzyseg.widgets.methods:KMeansWidget
+    - id: napari-fuzzyseg.rough_kmeans
+      title: Rough-set k-means
+      python_name: napari_fuzzyseg.widgets.methods:RoughKMeansWidget
+    - id: napari-fuzzyseg.fcm
+      title: Fuzzy c-means
+      python_name: napari_fuzzyseg.widgets.methods:FCMWidget
+    - id: napari-fuzzyseg.ifcm
+      title: Intuitionistic FCM
+      python_name: napari_fuzzyseg.widgets.methods:IFCMWidget
+    - id: napari-fuzzyseg.rifcm
+      title: Noise-robust FCM (RIFCM)
+      python_name: napari_fuzzyseg.widgets.methods:RIFCMWidget
+    - id: napari-fuzzyseg.pca_fcm
+      title: Shadow-robust colour FCM (PCA)
+      python_name: napari_fuzzyseg.widgets.methods:PCAFCMWidget
+    - id: napari-fuzzyseg.bias_fcm
+      title: Bias-corrected FCM
+      python_name: napari_fuzzyseg.widgets.methods:BiasFCMWidget
+    - id: napari-fuzzyseg.gmm_threshold
+      title: Mixture threshold (GMM)
+      python_name: napari_fuzzyseg.widgets.methods:GMMThresholdWidget
+    - id: napari-fuzzyseg.watershed_fcm
+      title: Touching objects (watershed + FCM)
+      python_name: napari_fuzzyseg.widgets.methods:WatershedFCMWidget
+    - id: napari-fuzzyseg.superpixel_fcm
+      title: Superpixel FCM
+      python_name: napari_fuzzyseg.widgets.methods:SuperpixelFCMWidget
+    - id: napari-fuzzyseg.sample_stained_tissue
+      title: Stained tissue (RGB)
+      python_name: napari_fuzzyseg.widgets.samples:stained_tissue
+    - id: napari-fuzzyseg.sample_retina
+      title: Retina (RGB, 2 MP)
+      python_name: napari_fuzzyseg.widgets.samples:retina
+    - id: napari-fuzzyseg.sample_coffee
+      title: Coffee cup (RGB photograph)
+      python_name: napari_fuzzyseg.widgets.samples:coffee
+    - id: napari-fuzzyseg.sample_coins
+      title: Coins
+      python_name: napari_fuzzyseg.widgets.samples:coins
+    - id: napari-fuzzyseg.sample_cell
+      title: Cell (phase image)
+      python_name: napari_fuzzyseg.widgets.samples:cell
+    - id: napari-fuzzyseg.sample_page
+      title: Unevenly lit page
+      python_name: napari_fuzzyseg.widgets.samples:page
+    - id: napari-fuzzyseg.sample_touching_nuclei
+      title: Touching nuclei (generated)
+      python_name: napari_fuzzyseg.widgets.samples:touching_nuclei
+    - id: napari-fuzzyseg.sample_colour_patches
+      title: Colour patches (generated)
+      python_name: napari_fuzzyseg.widgets.samples:colour_patches
+    - id: napari-fuzzyseg.sample_blurred_tissues
+      title: Blurred tissues (generated)
+      python_name: napari_fuzzyseg.widgets.samples:blurred_tissues
+    - id: napari-fuzzyseg.sample_noisy_meat
+      title: Meat with impulse noise (generated)
+      python_name: napari_fuzzyseg.widgets.samples:noisy_meat
+    - id: napari-fuzzyseg.sample_shaded_balls
+      title: Shaded balls with scribbles (generated)
+      python_name: napari_fuzzyseg.widgets.samples:shaded_balls
+    - id: napari-fuzzyseg.sample_brain_phantom
+      title: Brain phantom with a bias field (generated, 3D)
+      python_name: napari_fuzzyseg.widgets.samples:brain_phantom
+
+  widgets:
+    - command: napari-fuzzyseg.otsu
+      display_name: Otsu threshold
+    - command: napari-fuzzyseg.kmeans
+      display_name: K-means
+    - command: napari-fuzzyseg.rough_kmeans
+      display_name: Rough-set k-means
+    - command: napari-fuzzyseg.fcm
+      display_name: Fuzzy c-means
+    - command: napari-fuzzyseg.ifcm
+      display_name: Intuitionistic FCM
+    - command: napari-fuzzyseg.rifcm
+      display_name: Noise-robust FCM (RIFCM)
+    - command: napari-fuzzyseg.pca_fcm
+      display_name: Shadow-robust colour FCM (PCA)
+    - command: napari-fuzzyseg.bias_fcm
+      display_name: Bias-corrected FCM
+    - command: napari-fuzzyseg.gmm_threshold
+      display_name: Mixture threshold (GMM)
+    - command: napari-fuzzyseg.watershed_fcm
+      display_name: Touching objects (watershed + FCM)
+    - command: napari-fuzzyseg.superpixel_fcm
+      display_name: Superpixel FCM
+
+  sample_data:
+    - command: napari-fuzzyseg.sample_stained_tissue
+      key: stained_tissue
+      display_name: Stained tissue (RGB)
+    - command: napari-fuzzyseg.sample_retina
+      key: retina
+      display_name: Retina (RGB, 2 MP)
+    - command: napari-fuzzyseg.sample_coffee
+      key: coffee
+      display_name: Coffee cup (RGB photograph)
+    - command: napari-fuzzyseg.sample_coins
+      key: coins
+      display_name: Coins
+    - command: napari-fuzzyseg.sample_cell
+      key: cell
+      display_name: Cell (phase image)
+    - command: napari-fuzzyseg.sample_page
+      key: page
+      display_name: Unevenly lit page
+    - command: napari-fuzzyseg.sample_touching_nuclei
+      key: touching_nuclei
+      display_name: Touching nuclei (generated)
+    - command: napari-fuzzyseg.sample_colour_patches
+      key: colour_patches
+      display_name: Colour patches (generated)
+    - command: napari-fuzzyseg.sample_blurred_tissues
+      key: blurred_tissues
+      display_name: Blurred tissues (generated)
+    - command: napari-fuzzyseg.sample_noisy_meat
+      key: noisy_meat
+      display_name: Meat with impulse noise (generated)
+    - command: napari-fuzzyseg.sample_shaded_balls
+      key: shaded_balls
+      display_name: Shaded balls with scribbles (generated)
+    - command: napari-fuzzyseg.sample_brain_phantom
+      key: brain_phantom
+      display_name: Brain phantom with a bias field (generated, 3D)
+
+  menus:
+    napari/layers/segment:
+      - command: napari-fuzzyseg.otsu
+      - command: napari-fuzzyseg.kmeans
+      - command: napari-fuzzyseg.rough_kmeans
+      - command: napari-fuzzyseg.fcm
+      - command: napari-fuzzyseg.ifcm
+      - command: napari-fuzzyseg.rifcm
+      - command: napari-fuzzyseg.pca_fcm
+      - command: napari-fuzzyseg.bias_fcm
+      - command: napari-fuzzyseg.gmm_threshold
+      - command: napari-fuzzyseg.watershed_fcm
+      - command: napari-fuzzyseg.superpixel_fcm

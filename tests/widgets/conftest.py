@@ -1,7 +1,10 @@
 """A real viewer, which needs a display: use `xvfb-run -a` where there is none."""
 
+from pathlib import Path
+
 import pytest
 from napari.utils.notifications import notification_manager
+from npe2 import PluginManifest
 from qtpy.QtCore import QThreadPool
 
 PATIENCE_MS = 120_000  # a first run compiles its kernels
@@ -54,3 +57,9 @@ def messages():
     notification_manager.notification_ready.connect(note)
     yield shown
     notification_manager.notification_ready.disconnect(note)
+
+
+@pytest.fixture
+def plugin(viewer, npe2pm):
+    """Registers the checkout's manifest, for tests that open widgets or samples by name."""
+    npe2pm.register(PluginManifest.from_file(Path(__file__).parents[2] / "napari.yaml"))

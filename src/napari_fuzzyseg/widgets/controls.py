@@ -65,7 +65,9 @@ class Fold(Column):
 
     def __init__(self, title: str, tooltip: str, widgets: Sequence[Widget]) -> None:
         self._heading = PushButton(text=title, tooltip=tooltip)
-        self._heading.native.setStyleSheet("text-align: left; background: transparent;")
+        self._heading.native.setStyleSheet(
+            "text-align: left; background: transparent; padding: 1px 4px;"
+        )
         self._heading.clicked.connect(lambda: self.set_open(not self.is_open))
         self._title, self._content = title, Column(widgets)
         super().__init__([self._heading, self._content])

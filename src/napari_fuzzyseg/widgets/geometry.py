@@ -101,6 +101,11 @@ class Geometry:
         """Return the geometry of labels whose pixels are larger by these factors."""
         return self._resampled(np.zeros(len(self.scale)), self._per_axis(factors, 1))
 
+    def to_world(self, coordinates: Array) -> Array:
+        """Return where rows of the layer's own coordinates lie in the world."""
+        physical = coordinates @ self._linear.T + self.translate
+        return physical @ self.affine[:-1, :-1].T + self.affine[:-1, -1]
+
     def to_pixels(self, world: Array) -> Array:
         """Return where rows of world coordinates lie in the labels."""
         ndim = len(self.scale)

@@ -14,11 +14,12 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.controls import Choice, Form, LayerChoice
 from napari_fuzzyseg.widgets.geometry import Geometry
-from napari_fuzzyseg.widgets.source import Overlay, Source, levels_of
+from napari_fuzzyseg.widgets.overlay import Overlay
+from napari_fuzzyseg.widgets.source import Source, levels_of
 
 METADATA_KEY = "fuzzyseg"
 """Every layer that the plugin computes has this key in its metadata."""
-_COMFORTABLE_PIXELS = 1 << 24
+COMFORTABLE_PIXELS = 1 << 24
 _LIST_HEIGHT = 64
 
 
@@ -45,10 +46,11 @@ class InputPicker(Form):
         *,
         scribbles: bool = True,
         labels_as_image: bool = False,
-        most_pixels: float = _COMFORTABLE_PIXELS,
+        most_pixels: float = COMFORTABLE_PIXELS,
         offers: Callable[[Layer], bool] = lambda _: True,
     ) -> None:
         self._viewer, self._most_pixels = viewer, most_pixels
+        self._stand_in: Layer | None = None
         kinds = (Image, Labels) if labels_as_image else (Image,)
 
         def labels_choice(label: str, tooltip: str) -> LayerChoice:
@@ -102,16 +104,24 @@ class InputPicker(Form):
             event.connect(self.reset_choices)
 
     @property
+    def image_layers(self) -> list[Layer]:
+        """The chosen image and its further channels."""
+        return [] if self.image.value is None else [self.image.value, *self.channels.value]
+
+    @property
     def layers(self) -> list[Layer]:
         """All the layers that are chosen."""
-        chosen = [self.image.value, *self.channels.value, self.mask.value, self.scribbles.value]
-        return [layer for layer in chosen if layer is not None]
+        overlays = [self.mask.value, self.scribbles.value]
+        return self.image_layers + [layer for layer in overlays if layer is not None]
 
     def reset_choices(self, *_: Any) -> None:
-        before = self.layers
+        before, image = self.layers, self.image.value
+        undecided = image is self._stand_in
         with self.picked.blocked():
             for choice in (self.image, self.mask, self.scribbles):
                 choice.reset_choices()
+            if undecided or self.image.value is not image:
+                self._select_likeliest_image()
             self._list_siblings()
         if self.layers != before:
             self.picked.emit()
@@ -133,7 +143,7 @@ class InputPicker(Form):
         if (layer := self.image.value) is None:
             raise InputError("There is no image. Open one, or try File > Open Sample > FuzzySeg.")
         level = self.level.value if level is None else level
-        layers = (layer, *self.channels.value)
+        layers = tuple(self.image_layers)
         arrays = tuple(levels_of(each)[level] for each in layers)
         rgb, channel_axis = getattr(layer, "rgb", False), self.channel_axis.value
         geometry = Geometry.of(layer).coarsened(layer.downsample_factors[level][: layer.ndim])
@@ -164,16 +174,21 @@ class InputPicker(Form):
         def flat(array: Any) -> tuple[int, ...]:
             return tuple(n for index, n in enumerate(array.shape) if index != axis)
 
-        data = next((a for a in levels_of(layer) if flat(a) == shape), levels_of(layer)[0])
+        level = next((n for n, array in enumerate(levels_of(layer)) if flat(array) == shape), 0)
+        data = levels_of(layer)[level]
         resize = flat(data) != shape and len(flat(data)) == len(shape) and _covers(layer, image)
-        return Overlay(layer.name, data, axis, shape if resize else None)
+        return Overlay(
+            layer.name, data, level if layer.multiscale else None, axis, shape if resize else None
+        )
 
     def _select_likeliest_image(self) -> None:
+        """Choose an image that is no result. Failing that, any layer stands in until one comes."""
         images = [layer for layer in self.image.choices if isinstance(layer, Image)]
         originals = [layer for layer in images if METADATA_KEY not in layer.metadata]
         active = self._viewer.layers.selection.active
         if originals:
             self.image.value = active if active in originals else originals[-1]
+        self._stand_in = None if originals else self.image.value
 
     def _on_changed(self) -> None:
         self.channels.visible = self._takes_more_channels()

@@ -7,12 +7,14 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, FloatSlider, FloatSpinBox, LineEdit, SpinBox, Widget
 from psygnal import Signal
+from qtpy.QtWidgets import QAbstractSpinBox
 
-from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
 from napari_fuzzyseg.widgets.controls import Choice, Form, Row
 
 _LARGEST = 2**31 - 1
+_READOUT_WIDTH = 48
 
 
 class ParameterForm:
@@ -47,6 +49,13 @@ class ParameterForm:
                 control.value = " ".join(value) if isinstance(value, tuple) else value
         self._values = dict(method)
 
+    def show_chosen(self, model: Model) -> None:
+        """Show what "auto" came to, for each parameter that the model has an attribute of."""
+        for name, control in self.controls.items():
+            if isinstance(control, AutoNumber) and control.value == AUTO and hasattr(model, name):
+                with self.edited.blocked():
+                    control.show_chosen(getattr(model, name))
+
     def _on_edited(self, name: str, _: Any) -> None:
         self._values[name] = self.controls[name].value
         self.edited.emit(name)
@@ -74,13 +83,13 @@ class AutoNumber(Row):
         self.auto.value = value == AUTO
 
     def show_chosen(self, value: float) -> None:
-        """Show what "auto" came to, which is then the start for a choice by hand."""
-        if self.auto.value and self.number.min <= value <= self.number.max:
-            with self.changed.blocked():
-                self.number.value = value
+        """Show the automatic value, which is then the start for a choice by hand."""
+        self.number.value = min(max(value, self.number.min), self.number.max)
+        self.number.native.setSpecialValueText("")
 
     def _on_ticked(self, is_auto: bool) -> None:
         self.number.enabled = not is_auto
+        self.number.native.setSpecialValueText(" " if is_auto else "")  # in place of the minimum
 
 
 def control_for(parameter: Parameter) -> Any:
@@ -113,7 +122,9 @@ def _number(parameter: Parameter, **options: Any) -> Widget:
         decimals = max(2, 1 - math.floor(math.log10(size or 1)))
         low += parameter.minimum_excluded * 10**-decimals
         if not parameter.advanced and high - low <= 2 and not parameter.allows_auto:
-            return FloatSlider(min=low, max=high, step=0.01, **options)
+            box = FloatSlider(min=low, max=high, step=0.01, **options)
+            box.native.findChild(QAbstractSpinBox).setFixedWidth(_READOUT_WIDTH)
+            return box
         value = options.pop("value", max(low, 0))
         box = FloatSpinBox(step=10 ** (1 - decimals), **options)
         box.native.setDecimals(decimals)

@@ -23,6 +23,7 @@ Callback = Callable[[Any], object]
 COMPILING = "Compiling for this computer. Only the first run takes this long."
 _POLL_MS = 10
 _STEPS = 1000
+_BAR_HEIGHT = 6
 
 
 class Cancelled(BaseException):
@@ -42,10 +43,18 @@ class Runner(Column):
         self.run_button = PushButton(text="Run", tooltip=tooltip)
         self.run_button.native.setStyleSheet("font-weight: bold; padding: 6px;")
         self.cancel_button = button("Cancel", "Stop the computation.", self._on_cancel)
+        self.cancel_button.native.setStyleSheet("padding: 6px 14px;")
         self.bar = ProgressBar(max=_STEPS, tooltip="How much of the work is done.")
+        self.bar.native.setTextVisible(False)
+        self.bar.native.setFixedHeight(_BAR_HEIGHT)
+        policy = self.bar.native.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)  # or the dock would jump at every preview
+        self.bar.native.setSizePolicy(policy)
         self.status = Text()
-        self._working = Row([self.bar, self.cancel_button], visible=False)
-        super().__init__([self.run_button, self._working, self.status])
+        buttons = Row([self.run_button, self.cancel_button])
+        buttons.native.layout().setStretch(0, 1)
+        super().__init__([buttons, self.bar, self.status])
+        self._show_working(False)
         self._job: _Job | None = None
         # The timer dies with the widget, so nothing is ever delivered to a deleted one.
         self._timer = QTimer(self.native)
@@ -68,7 +77,7 @@ class Runner(Column):
             self._job.cancel()
         self._job = _Job(work, partial(self._complete, on_done), on_yield, self._fail)
         self.bar.value = 0
-        self._working.visible = True
+        self._show_working(True)
         self._timer.start()
 
     def cancel(self) -> None:
@@ -85,6 +94,9 @@ class Runner(Column):
         except (InputError, OSError) as error:
             self._notify(explain(error))
 
+    def _show_working(self, working: bool) -> None:
+        self.bar.visible = self.cancel_button.enabled = working
+
     def _on_cancel(self) -> None:
         self.cancel()
         self.status.say("Cancelled.")
@@ -94,7 +106,7 @@ class Runner(Column):
             self._job.cancel()
         self._job = None
         self._timer.stop()
-        self._working.visible = False
+        self._show_working(False)
         self.status.say("")
 
     def _poll(self) -> None:

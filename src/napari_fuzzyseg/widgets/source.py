@@ -7,9 +7,10 @@ import dask.array as da
 import numpy as np
 from napari.layers import Layer
 
-from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.arrays import Array, label_dtype
 from napari_fuzzyseg.image.source import Image, ImageFacts
 from napari_fuzzyseg.widgets.geometry import Geometry
+from napari_fuzzyseg.widgets.overlay import Overlay
 
 
 def levels_of(layer: Layer) -> list[Any]:
@@ -17,26 +18,9 @@ def levels_of(layer: Layer) -> list[Any]:
     return list(layer.data) if layer.multiscale else [layer.data]
 
 
-@dataclass(frozen=True, eq=False)
-class Overlay:
-    """A mask or scribbles, and how to fit them to the labels' grid.
-
-    `channel_axis` is an axis that the image's channels gave it, along which any painting counts.
-    `resized` is the shape to sample it to, if it covers the image at another resolution.
-    """
-
-    name: str
-    data: Any
-    channel_axis: int | None = None
-    resized: tuple[int, ...] | None = None
-
-    def array(self) -> Any:
-        data = self.data if isinstance(self.data, np.ndarray) else as_dask(self.data)
-        if self.channel_axis is not None:
-            data = data.max(axis=self.channel_axis)
-        for axis, length in enumerate(self.resized or ()):
-            data = np.take(data, nearest_pixels(data.shape[axis], length), axis=axis)
-        return data
+def is_lazy_layer(layer: Layer) -> bool:
+    """Tell whether a layer is meant to be read a piece at a time."""
+    return layer.multiscale or not isinstance(layer.data, np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +28,8 @@ class Source:
     """The chosen layers' arrays with the facts about them. Making one reads no pixel.
 
     Several `arrays` are the channels of one image, stacked along a last axis. With `only_label`,
-    the image is where a Labels layer holds that label, or any label if it is 0.
+    the image is where a Labels layer holds that label, or any label if it is 0. `markers` are
+    rows of pixel coordinates, one per object, which stand in for scribbles.
     """
 
     layers: tuple[Layer, ...]
@@ -58,6 +43,7 @@ class Source:
     mask: Overlay | None = None
     scribbles: Overlay | None = None
     only_label: int | None = None
+    markers: Array | None = None
 
     @property
     def layer(self) -> Layer:
@@ -78,11 +64,17 @@ class Source:
         return not all(isinstance(array, np.ndarray) for array in self.arrays)
 
     @property
+    def label_frame_axis(self) -> int | None:
+        """Where the frame axis stands in the labels."""
+        if self.frame_axis is None or self.channel_axis is None:
+            return self.frame_axis
+        return self.frame_axis - (self.channel_axis < self.frame_axis)
+
+    @property
     def spacing(self) -> tuple[float, ...]:
         """The pixel size along each spatial axis, in `geometry.unit`."""
-        axes = [axis for axis in range(len(self.arrays[0].shape)) if axis != self.channel_axis]
-        steps = zip(axes, self.geometry.spacing, strict=True)
-        return tuple(step for axis, step in steps if axis != self.frame_axis)
+        steps = enumerate(self.geometry.spacing)
+        return tuple(step for axis, step in steps if axis != self.label_frame_axis)
 
     @property
     def facts(self) -> ImageFacts:
@@ -101,16 +93,13 @@ class Source:
             return arrays[0] == self.only_label if self.only_label else arrays[0] != 0
         return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=-1)
 
-    def image(self) -> Image:
-        """Return the checked image. Call it in the worker."""
+    def image(self, *, copy: bool = True) -> Image:
+        """Return the checked image, with its own mask and scribbles. Call it in the worker."""
         overlays = {"mask": self.mask, "scribbles": self.scribbles}
-        arrays = {name: self._settled(overlay) for name, overlay in overlays.items() if overlay}
+        arrays = {name: overlay.array(copy=copy) for name, overlay in overlays.items() if overlay}
+        if self.markers is not None:
+            arrays["scribbles"] = numbered_pixels(self.markers, self.shape)
         return Image.of(self.data(), **self.facts, **arrays)
-
-    def _settled(self, overlay: Overlay) -> Any:
-        """Return an overlay's array, copied where the user may go on painting during the run."""
-        array = overlay.array()
-        return array.copy() if array is overlay.data and not self.is_lazy else array
 
 
 def as_dask(array: Any) -> da.Array:
@@ -118,6 +107,8 @@ def as_dask(array: Any) -> da.Array:
     return array if isinstance(array, da.Array) else da.from_array(array, name=False)
 
 
-def nearest_pixels(old_length: int, new_length: int) -> Array:
-    """Return the old pixel under the centre of each new one."""
-    return (2 * np.arange(new_length) + 1) * old_length // (2 * new_length)
+def numbered_pixels(coordinates: Array, shape: tuple[int, ...]) -> Array:
+    """Return labels that are 0 but for the given pixels, which count up from 1."""
+    labels = np.zeros(shape, label_dtype(len(coordinates)))
+    labels[tuple(coordinates.T)] = np.arange(1, len(coordinates) + 1)
+    return labels

@@ -27,7 +27,8 @@ class Table(Column):
     def __init__(self, tooltip: str, *, most_rows: int = 8) -> None:
         super().__init__(tooltip=tooltip, visible=False)
         self._most_rows = most_rows
-        self.view: Any = QTableView()  # the stubs type all its parts as optional
+        view: Any = QTableView()  # the stubs type all its parts as optional
+        self.view = view
         self._model = _FrameModel(self.view)
         self.view.setModel(self._model)
         self.view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -41,6 +42,7 @@ class Table(Column):
         header.setStretchLastSection(True)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.view.setSortingEnabled(True)
+        self.view.horizontalScrollBar().rangeChanged.connect(self._fit_height)
         self.view.clicked.connect(self._on_clicked)
         self.native.layout().addWidget(self.view)
 
@@ -65,9 +67,13 @@ class Table(Column):
         self._model.fill(pd.DataFrame() if frame is None else frame, colors, tooltips or {})
         header = self.view.horizontalHeader()
         self._model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
-        chrome = header.sizeHint().height() + self.view.horizontalScrollBar().sizeHint().height()
-        self.view.setFixedHeight(chrome + _ROW_HEIGHT * min(len(self.frame), self._most_rows) + 4)
+        self._fit_height()
         self.visible = not self.frame.empty
+
+    def _fit_height(self, *_: int) -> None:
+        header, bar = self.view.horizontalHeader(), self.view.horizontalScrollBar()
+        chrome = header.sizeHint().height() + bar.sizeHint().height() * (bar.maximum() > 0)
+        self.view.setFixedHeight(chrome + _ROW_HEIGHT * min(len(self.frame), self._most_rows) + 4)
 
     def _on_clicked(self, index: QModelIndex) -> None:
         self.row_clicked.emit(int(self._model.order[index.row()]))

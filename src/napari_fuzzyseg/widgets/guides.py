@@ -1,0 +1,135 @@
+"""The layers through which the user guides a method: scribbles for classes, points for objects."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels, Layer, Points
+from napari.viewer import Viewer
+
+from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.widgets.controls import Form, LayerChoice, button
+from napari_fuzzyseg.widgets.geometry import Geometry
+from napari_fuzzyseg.widgets.inputs import InputPicker
+from napari_fuzzyseg.widgets.runner import Runner
+from napari_fuzzyseg.widgets.source import Source
+
+_SCRIBBLE_HINT = "Dab on one class, press = for the next number, and dab on the next class."
+_MARKER_HINT = "Click once in each object that is missed or wrongly joined."
+_BRUSHES_ACROSS = 60  # how many strokes of the first brush would cover the image
+_MARKERS_ACROSS = 70
+_LONGEST_SCRIBBLE_SIDE = 8192  # napari cannot draw much larger layers at their full size
+
+
+class Guides(Form):
+    """The button that starts guiding, and for a method that finds objects its layer of points."""
+
+    def __init__(
+        self, viewer: Viewer, method: type[Method], inputs: InputPicker, runner: Runner
+    ) -> None:
+        self._viewer, self._inputs, self._runner = viewer, inputs, runner
+        self.markers = LayerChoice(
+            viewer,
+            lambda layer: isinstance(layer, Points),
+            optional=True,
+            label="Markers",
+            tooltip="Each point gets an object of its own.",
+        )
+        if method.finds_objects:
+            self.button = button("Place markers", _MARKER_HINT, self._place_markers)
+        else:
+            self.button = button("Paint scribbles", _SCRIBBLE_HINT, self._paint_scribbles)
+        super().__init__([self.markers, self.button])
+        self.markers.visible, self.visible = method.finds_objects, method.guided
+        self._choices = {"mask": inputs.mask}
+        if method.guided and method.finds_objects:
+            self._choices["markers"] = self.markers
+        elif method.guided:
+            self._choices["scribbles"] = inputs.scribbles
+        inputs.image.changed.connect(self._choose_companions)
+        viewer.layers.events.inserted.connect(self._on_layer_added, position="last")
+        self._choose_companions()
+
+    @property
+    def layers(self) -> list[Layer]:
+        """The chosen mask, scribbles and markers."""
+        chosen = (self._inputs.mask.value, self._inputs.scribbles.value, self.markers.value)
+        return [layer for layer in chosen if layer is not None]
+
+    def with_markers(self, source: Source) -> Source:
+        """Return the source with those of the points that lie on it."""
+        if (points := self.markers.value) is None or not len(points.data):
+            return source
+        world = Geometry.of(points).to_world(points.data)
+        pixels = np.rint(source.geometry.to_pixels(world)).astype(np.intp)
+        inside = pixels[((pixels >= 0) & (pixels < source.shape)).all(axis=1)]
+        return replace(source, markers=inside) if len(inside) else source
+
+    def _choose_companions(self, *, among: Sequence[Layer] | None = None) -> None:
+        """Choose the layers named for the image, like "scribbles (coins)", and drop another's."""
+        image = self._inputs.image.value
+        for word, choice in self._choices.items():
+            choice.reset_choices()
+            named = [
+                layer
+                for layer in choice.choices
+                if image and layer and layer.name == f"{word} ({image.name})"
+            ]
+            if named and (among is None or named[0] in among):
+                choice.value = named[0]
+            elif not named and among is None and _is_companion(choice.value, word):
+                choice.value = None
+
+    def _on_layer_added(self, event: Any) -> None:
+        self._choose_companions(among=[event.value])
+
+    def _paint_scribbles(self) -> None:
+        self._pick_up(self._inputs.scribbles, add_scribbles, "paint", _SCRIBBLE_HINT)
+
+    def _place_markers(self) -> None:
+        self._pick_up(self.markers, add_markers, "add", _MARKER_HINT)
+
+    def _pick_up(
+        self, choice: LayerChoice, add: Callable[[Viewer, Source], Layer], tool: str, hint: str
+    ) -> None:
+        with self._runner.reporting_errors():
+            if choice.value is None:
+                layer = add(self._viewer, self._inputs.snapshot())
+                choice.reset_choices()
+                choice.value = layer
+            self._viewer.layers.selection.active = choice.value
+            choice.value.visible, choice.value.mode = True, tool
+            self._runner.status.say(hint)
+
+
+def _is_companion(layer: Layer | None, word: str) -> bool:
+    return layer is not None and layer.name.startswith(f"{word} (")
+
+
+def add_scribbles(viewer: Viewer, source: Source) -> Labels:
+    """Add an empty Labels layer on the image, with a brush that suits its size."""
+    step = math.ceil(max(source.shape[-2:]) / _LONGEST_SCRIBBLE_SIDE)
+    shape = (*source.shape[:-2], *(math.ceil(n / step) for n in source.shape[-2:]))
+    geometry = source.geometry.coarsened(np.divide(source.shape, shape))
+    layer = viewer.add_labels(
+        geometry.place(np.zeros(shape, np.uint8)),
+        name=f"scribbles ({source.name})",
+        opacity=1,
+        **geometry.layer_kwargs(),
+    )
+    layer.brush_size = max(3, round(max(shape[-2:]) / _BRUSHES_ACROSS))
+    return layer
+
+
+def add_markers(viewer: Viewer, source: Source) -> Points:
+    """Add an empty Points layer on the image."""
+    return viewer.add_points(
+        ndim=len(source.geometry.scale),
+        name=f"markers ({source.name})",
+        size=max(3, min(source.shape[-2:]) / _MARKERS_ACROSS),
+        face_color="white",
+        border_color="black",
+        **source.geometry.layer_kwargs(),
+    )

@@ -1,0 +1,37 @@
+"""What other widgets can learn about a Labels layer that a method widget made."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from napari.layers import Layer
+
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.methods.result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """The result as it was computed, the scribbles that guided it, and whether it was kept."""
+
+    result: Result
+    scribbles: Array | None
+    kept: bool = False
+
+
+# Not in the layers' metadata, which napari copies and writers store.
+origins: WeakKeyDictionary[Layer, Origin] = WeakKeyDictionary()
+
+
+def kept_result(layer: Layer) -> Result | None:
+    """Return the result that Keep set aside in this layer, unless the layer was edited since."""
+    origin = origins.get(layer)
+    if origin is None or not origin.kept:
+        return None
+    return origin.result if holds(layer, origin.result.labels) else None
+
+
+def holds(layer: Layer, labels: Array) -> bool:
+    """Tell whether a layer's data are still these labels."""
+    data = layer.data
+    return isinstance(data, np.ndarray) and np.array_equal(data.squeeze(), labels.squeeze())

@@ -1,0 +1,121 @@
+"""The layers that show an outcome."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from napari.layers import Image, Labels, Layer
+from napari.utils.colormaps import Colormap, CyclicLabelColormap, label_colormap
+
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.batch.recipes import recipe_to_dict
+from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.widgets.inputs import METADATA_KEY
+from napari_fuzzyseg.widgets.segmentation import Outcome
+
+LABELS = "labels"
+MEMBERSHIPS = "memberships"
+UNCERTAINTY = "uncertainty"
+OVERSEGMENTATION = "over-segmentation"
+
+_LABEL_OPACITY = 0.55
+_OUTLINE_COLOR = "#ffe14d"
+_OBJECT_SIDES = ("background", "foreground")
+_INHERITED_METADATA = ("nifti_header",)
+_CONTRAST_SAMPLE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class LayerSpec:
+    """One layer to be. `role` tells it from the others of its `group`, from run to run.
+
+    `data` is an array, or a list of them for a pyramid. `look` applies to a new layer only, so
+    that the user's later adjustments survive a rerun; `updates` apply each time.
+    """
+
+    role: str
+    group: str
+    kind: type[Layer]
+    data: Any
+    look: dict[str, Any] = field(default_factory=dict)
+    updates: dict[str, Any] = field(default_factory=dict)
+
+
+def groups_of(method: type[Method]) -> list[str]:
+    """Return the kinds of layer that a method can add, from the top of the layer list down."""
+    fuzzy = [MEMBERSHIPS, UNCERTAINTY] * method.fuzzy
+    return [LABELS, *[OVERSEGMENTATION] * method.oversegments, *fuzzy, *method.maps]
+
+
+def class_color(number: int) -> Array:
+    """Return the RGBA colour that any new Labels layer gives to a number."""
+    return label_colormap(49, 0.5).map(number)
+
+
+def layer_name(outcome: Outcome, role: str) -> str:
+    """Return a name that starts with the role, because the layer list cuts out the middle."""
+    method = outcome.result.method
+    details = [type(method).__name__]
+    if outcome.window is not None:
+        details.append("preview")
+    elif role == LABELS:
+        details.append(outcome.source.name)
+    title = "objects" if role == LABELS and method.finds_objects else role
+    return f"{title} ({', '.join(details)})"
+
+
+def layer_metadata(outcome: Outcome) -> dict[str, Any]:
+    """Return the recipe with its fitted model, and what saving needs from the source layer."""
+    own = {"source": outcome.source.name, "recipe": recipe_to_dict(outcome.result.model)}
+    given = outcome.source.layer.metadata
+    return {METADATA_KEY: own} | {key: given[key] for key in _INHERITED_METADATA if key in given}
+
+
+def layer_specs(outcome: Outcome) -> Iterator[LayerSpec]:
+    """Describe all the layers of an outcome, from the top of the layer list down."""
+    result = outcome.result
+
+    def data(output: str, key: int | str | None = None) -> Any:
+        arrays = [getattr(level, output) for level in outcome.lazy_levels or [result]]
+        levels = [outcome.geometry.place(a if key is None else a[key]) for a in arrays]
+        return levels if len(levels) > 1 else levels[0]
+
+    def image(role: str, group: str, array: Any, limits: Any, colormap: Any) -> LayerSpec:
+        updates = {"contrast_limits_range": limits, "contrast_limits": limits}
+        return LayerSpec(role, group, Image, array, {"colormap": colormap}, updates)
+
+    yield LayerSpec(LABELS, LABELS, Labels, data("labels"), {"opacity": _LABEL_OPACITY})
+    if result.oversegmentation is not None:
+        one_color = CyclicLabelColormap(colors=["transparent", _OUTLINE_COLOR, _OUTLINE_COLOR])
+        look = {"colormap": one_color, "opacity": 0.8, "contour": 1}
+        yield LayerSpec(OVERSEGMENTATION, OVERSEGMENTATION, Labels, data("oversegmentation"), look)
+    if result.method.fuzzy:
+        for index, number in enumerate(result.classes):
+            role = membership_role(result, index)
+            yield image(role, MEMBERSHIPS, data("memberships", index), (0, 1), _tint(number))
+        yield image(UNCERTAINTY, UNCERTAINTY, data("uncertainty"), (0, 1), "magma")
+    for name, values in result.maps.items():
+        colormap = "gray" if name.endswith("image") else "viridis"
+        yield image(name, name, data("maps", name), _limits(values), colormap)
+
+
+def membership_role(result: Result, index: int) -> str:
+    if result.method.finds_objects:
+        return f"{_OBJECT_SIDES[index]} membership"
+    return f"membership {result.classes[index]}"
+
+
+def _tint(number: int) -> Colormap:
+    """Return a ramp from clear to a class's colour, through which the image stays visible."""
+    rgb = class_color(number)[:3]
+    return Colormap([[*rgb, 0], [*rgb, 1]], name=f"class {number}")
+
+
+def _limits(values: Array) -> tuple[float, float]:
+    """Return the range of a map. Its zeros are pixels left out, and would squeeze the rest."""
+    sample = values.reshape(-1)[:: values.size // _CONTRAST_SAMPLE | 1]
+    sample = sample[sample != 0]
+    low, high = (float(sample.min()), float(sample.max())) if sample.size else (0.0, 1.0)
+    margin = (high - low) / 10 or 1.0  # keeps the lowest value apart from those zeros
+    return low - margin, high

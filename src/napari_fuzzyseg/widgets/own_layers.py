@@ -1,0 +1,174 @@
+"""A widget's own layers, which a rerun updates unless the user has made them theirs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Layer
+from napari.viewer import Viewer
+
+from napari_fuzzyseg.widgets.kept import Origin, holds, origins
+from napari_fuzzyseg.widgets.layer_specs import (
+    LABELS,
+    LayerSpec,
+    layer_metadata,
+    layer_name,
+    layer_specs,
+)
+from napari_fuzzyseg.widgets.segmentation import Outcome
+
+
+@dataclass(eq=False)
+class _Owned:
+    layer: Layer
+    spec: LayerSpec
+    name: str = ""
+    data: Any = None
+
+    def is_edited(self) -> bool:
+        if self.layer.name != self.name or self.layer.data is not self.data:
+            return True
+        paintable = isinstance(self.layer, Labels) and isinstance(self.data, np.ndarray)
+        return paintable and not holds(self.layer, self.spec.data)
+
+
+class OwnLayers:
+    """Shows outcomes in the viewer. A layer that was painted on or renamed is let go, intact."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self._viewer = viewer
+        self._owned: dict[str, _Owned] = {}
+        self._set_aside: list[Layer] = []
+        viewer.layers.events.removed.connect(self._forget)
+
+    def __getitem__(self, role: str) -> Layer:
+        return self._owned[role].layer
+
+    def __contains__(self, role: str) -> bool:
+        return role in self._owned
+
+    def owns(self, layer: Layer) -> bool:
+        """Tell whether the next run would overwrite a layer."""
+        return any(own.layer is layer and own.name == layer.name for own in self._owned.values())
+
+    def show(self, outcome: Outcome, groups: Collection[str], below: Sequence[Layer]) -> list[str]:
+        """Make the layers of these groups show an outcome, and remove the others.
+
+        New layers go under those in `below`. Returns the names of the edited layers let go.
+        """
+        edited = [role for role, own in self._owned.items() if own.is_edited()]
+        names = [self._owned.pop(role).layer.name for role in edited]
+        while self._set_aside:
+            self._set_aside.pop().visible = False
+        self._arrange(outcome, groups, below, update=True)
+        return names
+
+    def choose(self, outcome: Outcome, groups: Collection[str], below: Sequence[Layer]) -> None:
+        """Add and remove layers of the outcome on show, leaving the rest as they are."""
+        self._arrange(outcome, groups, below, update=False)
+
+    def reveal(self, roles: Collection[str]) -> None:
+        """Make only the layers of these roles or groups visible."""
+        for role, own in self._owned.items():
+            if own.layer.visible != (wanted := role in roles or own.spec.group in roles):
+                own.layer.visible = wanted
+
+    def release(self) -> list[Layer]:
+        """Let all the layers go. They stay, and are hidden when the next outcome is shown."""
+        self._set_aside = [own.layer for own in self._owned.values()]
+        self._owned.clear()
+        return list(self._set_aside)
+
+    def _arrange(
+        self, outcome: Outcome, groups: Collection[str], below: Sequence[Layer], *, update: bool
+    ) -> None:
+        specs = {spec.role: spec for spec in layer_specs(outcome) if spec.group in groups}
+        for role, own in list(self._owned.items()):
+            if role not in specs or not _fits(own, specs[role], outcome):
+                del self._owned[role]
+                if not own.is_edited():
+                    self._viewer.layers.remove(own.layer)
+        layers, selected = self._viewer.layers, list(self._viewer.layers.selection)
+        guiding = any(layer in below for layer in selected)
+        floor = max((layers.index(layer) + 1 for layer in outcome.source.layers), default=0)
+        above = [layers.index(layer) for layer in below if layers.index(layer) >= floor]
+        position = min(above, default=len(layers))
+        for role, spec in specs.items():
+            if role not in self._owned:
+                self._owned[role] = own = _Owned(_new_layer(spec, outcome), spec)
+                own.name = own.layer.name
+                layers.insert(position, own.layer)
+                _describe(own, outcome)
+                selected = [own.layer] if role == LABELS and not guiding else selected
+            elif update:
+                _refill(self._owned[role], spec, outcome)
+            position = layers.index(self._owned[role].layer)
+        if list(layers.selection) != selected:
+            layers.selection = selected
+
+    def _forget(self, event: Any) -> None:
+        self._owned = {r: own for r, own in self._owned.items() if own.layer is not event.value}
+        self._set_aside = [layer for layer in self._set_aside if layer is not event.value]
+
+
+def _fits(own: _Owned, spec: LayerSpec, outcome: Outcome) -> bool:
+    """Tell whether a layer can take new data: napari fixes these when it makes one."""
+    is_pyramid = isinstance(spec.data, list)
+    return own.layer.multiscale == is_pyramid and own.layer.ndim == len(outcome.geometry.scale)
+
+
+def _layer_data(spec: LayerSpec) -> Any:
+    """Labels are copied, so that painting leaves the result as it was and can be noticed."""
+    paintable = spec.kind is Labels and isinstance(spec.data, np.ndarray)
+    return spec.data.copy() if paintable else spec.data
+
+
+def _new_layer(spec: LayerSpec, outcome: Outcome) -> Layer:
+    look = dict(spec.look)
+    contour = look.pop("contour", None)
+    if spec.kind is Image:
+        look |= {"rgb": False, "contrast_limits": spec.updates["contrast_limits"]}
+    layer = spec.kind(
+        _layer_data(spec),
+        name=layer_name(outcome, spec.role),
+        multiscale=isinstance(spec.data, list),
+        metadata=layer_metadata(outcome),
+        visible=False,
+        **look,
+        **outcome.geometry.layer_kwargs(),
+    )
+    if contour:
+        layer.contour = contour
+    return layer
+
+
+def _refill(own: _Owned, spec: LayerSpec, outcome: Outcome) -> None:
+    layer = own.layer
+    if isinstance(layer, Labels):
+        layer.editable = False  # clears the undo history, which belongs to the old data
+    layer.data = _layer_data(spec)
+    for name, value in outcome.geometry.layer_kwargs().items():
+        present = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
+        if name == "shear" and np.ndim(present) == 1:
+            value = value[np.triu_indices(layer.ndim, 1)]
+        if not np.array_equal(present, value):
+            setattr(layer, name, value)
+    if spec.updates != own.spec.updates:
+        for name, value in spec.updates.items():
+            setattr(layer, name, value)
+    if not layer.name.startswith(name := layer_name(outcome, spec.role)):
+        layer.name = name
+    own.spec = spec
+    _describe(own, outcome)
+
+
+def _describe(own: _Owned, outcome: Outcome) -> None:
+    layer = own.layer
+    own.name, own.data = layer.name, layer.data
+    layer.metadata = layer.metadata | layer_metadata(outcome)
+    if isinstance(layer, Labels):
+        layer.editable = not outcome.lazy_levels
+    origins.pop(layer, None)
+    if own.spec.role == LABELS and outcome.window is None and not outcome.lazy_levels:
+        origins[layer] = Origin(outcome.result, outcome.scribbles)

@@ -1,0 +1,82 @@
+"""Live preview: when to rerun, and on which part of a large image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from magicgui.widgets import CheckBox
+from napari.layers import Labels, Layer
+from napari.viewer import Viewer
+from psygnal import Signal
+from qtpy.QtCore import QTimer
+
+_AFTER_EDIT_MS = 15
+_AFTER_MOVE_MS = 80
+
+
+class LivePreview(CheckBox):
+    """While ticked, `due` fires soon after a change, and once for a burst of them."""
+
+    due = Signal()
+
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(
+            text="Live preview",
+            tooltip="Rerun after every change and every stroke. "
+            "On a large image, only the slice or the region in view is done.",
+        )
+        self.follows_view = False
+        self._viewer = viewer
+        self._watched: dict[Layer, object] = {}
+        self._timer = QTimer(self.native)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._fire)
+        self.changed.connect(self.request)
+        camera, dims = viewer.scene.camera.events, viewer.dims.events
+        for event in (camera.center, camera.zoom, dims.point, dims.order, dims.ndisplay):
+            event.connect(self._on_view_moved)
+
+    @property
+    def busy(self) -> bool:
+        """Whether a preview is about to start."""
+        return self._timer.isActive()
+
+    def request(self) -> None:
+        """Note a change."""
+        if self.value:
+            self._timer.start(_AFTER_EDIT_MS)
+
+    def drop_request(self) -> None:
+        """Forget the changes so far, because a run has taken them in."""
+        self._timer.stop()
+
+    def watch(self, layers: Sequence[Layer]) -> None:
+        """Follow edits to these layers, and to no others."""
+        for layer in self._watched:
+            layer.events.disconnect(self)
+        self._watched = dict.fromkeys(layers, self._slice_shown())
+        for layer in layers:
+            layer.events.data.connect(self._on_edited)
+            if isinstance(layer, Labels):
+                layer.events.paint.connect(self._on_edited)
+                layer.events.set_data.connect(self._on_redrawn)
+
+    def _fire(self) -> None:
+        if self.value:
+            self.due.emit()
+
+    def _on_edited(self) -> None:
+        self.request()
+
+    def _on_redrawn(self, event: Any) -> None:
+        """Undo and redo only redraw the layer, as moving to another slice does too."""
+        before, self._watched[event.source] = self._watched[event.source], self._slice_shown()
+        if before == self._slice_shown() and not event.source.multiscale:
+            self.request()
+
+    def _on_view_moved(self) -> None:
+        if self.value and self.follows_view:
+            self._timer.start(_AFTER_MOVE_MS)
+
+    def _slice_shown(self) -> object:
+        dims = self._viewer.dims
+        return dims.point, dims.order, dims.ndisplay

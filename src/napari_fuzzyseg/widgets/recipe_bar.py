@@ -1,0 +1,49 @@
+"""Save, Load and Copy as Python, and the loaded model that Run may use."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from magicgui.widgets import CheckBox
+from qtpy.QtWidgets import QFileDialog
+
+from napari_fuzzyseg.widgets.controls import Column, Row, button
+
+_FILTER = "Recipe (*.json)"
+
+
+class RecipeBar(Column):
+    """Asks for the files, and leaves the work to its callbacks."""
+
+    def __init__(
+        self,
+        save: Callable[[Path], object],
+        load: Callable[[Path], object],
+        copy: Callable[[], object],
+    ) -> None:
+        self._on_save, self._on_load = save, load
+        self.save_button = button(
+            "Save recipe",
+            "Save the method for the Batch widget or the command line.",
+            self._ask_save,
+        )
+        self.load_button = button("Load recipe", "Load a saved method or model.", self._ask_load)
+        self.copy_button = button(
+            "Copy as Python", "Copy a script that gives the same result as Run.", copy
+        )
+        self.with_model = CheckBox(
+            text="Save the fitted model too",
+            tooltip="The recipe then gives the last run's classes on every image, "
+            "rather than fitting each anew.",
+        )
+        buttons = Row([self.save_button, self.load_button, self.copy_button])
+        super().__init__([buttons, self.with_model])
+
+    def _ask_save(self) -> None:
+        name, _ = QFileDialog.getSaveFileName(self.native, "Save recipe", "recipe.json", _FILTER)
+        if name:
+            self._on_save(Path(name))
+
+    def _ask_load(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self.native, "Load recipe", "", _FILTER)
+        if name:
+            self._on_load(Path(name))

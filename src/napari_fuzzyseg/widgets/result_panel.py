@@ -1,0 +1,145 @@
+"""Everything under Run: the result's layers, its table and plot, and Keep."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from magicgui.widgets import CheckBox, Label
+from napari.layers import Layer
+from napari.viewer import Viewer
+from psygnal import Signal
+
+from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.widgets.controls import Choice, Column, Fold, Row, Text, button
+from napari_fuzzyseg.widgets.kept import origins
+from napari_fuzzyseg.widgets.layer_specs import (
+    LABELS,
+    MEMBERSHIPS,
+    UNCERTAINTY,
+    class_color,
+    groups_of,
+    membership_role,
+)
+from napari_fuzzyseg.widgets.own_layers import OwnLayers
+from napari_fuzzyseg.widgets.plot import Plot
+from napari_fuzzyseg.widgets.script import call_of
+from napari_fuzzyseg.widgets.segmentation import Outcome
+from napari_fuzzyseg.widgets.summary import COLUMN_HELP
+from napari_fuzzyseg.widgets.table import Table, as_text
+
+OUTLINES = "outlines"
+_OUTLINE_WIDTH = 2
+
+
+class ResultPanel(Column):
+    """Shows the latest outcome. `kept` fires when Keep has set its layers aside.
+
+    `layer_boxes`, the checkboxes that choose the layers, is for the dock to place.
+    """
+
+    kept = Signal()
+
+    def __init__(
+        self, viewer: Viewer, method_type: type[Method], guides: Callable[[], Sequence[Layer]]
+    ) -> None:
+        self.outcome: Outcome | None = None
+        self.layers = OwnLayers(viewer)
+        self._viewer, self._guides = viewer, guides
+        unticked = (MEMBERSHIPS, UNCERTAINTY) if method_type.finds_objects else ()
+        self.boxes = {
+            group: CheckBox(text=group, value=group not in unticked, tooltip=f"Add the {group}.")
+            for group in groups_of(method_type)
+        }
+        self.layer_boxes = Fold("Layers", "Choose the layers to add.", list(self.boxes.values()))
+        self.headline = Text()
+        self.view = Choice(choices=self._views, tooltip="Which of the result's layers to show.")
+        self.keep_button = button(
+            "Keep", "Set this result aside for comparison. The next run adds new layers.", self.keep
+        )
+        self.table = Table("The classes or objects that were found.")
+        self.plot = Plot(viewer, "How the method came to this result.")
+        row = Row([Label(value="Show"), self.view, self.keep_button])
+        super().__init__([self.headline, row, self.table, self.plot], visible=False)
+        for box in self.boxes.values():
+            box.changed.connect(self._on_box_toggled)
+        self.view.changed.connect(self._reveal)
+        self.table.row_clicked.connect(self._on_row_clicked)
+        viewer.layers.events.removed.connect(self._on_layer_removed)
+
+    def present(self, outcome: Outcome) -> None:
+        """Show an outcome in the layers, the table and the plot."""
+        previous, self.outcome = self.outcome, outcome
+        if (
+            previous
+            and previous.window is None
+            and previous.source.layer is not outcome.source.layer
+        ):
+            self.layers.release()  # the result of another image is not this one's to overwrite
+        edited = self.layers.show(outcome, self._ticked(), self._guides())
+        self._reveal()
+        result = outcome.result
+        notes = [f"Your edits are safe in “{name}”." for name in edited]
+        self.headline.say("\n".join([_headline(outcome), *result.notes, *notes]))
+        colors = [] if result.method.finds_objects else [*map(class_color, result.classes)]
+        self.table.show_frame(outcome.summary.table, colors=colors, tooltips=COLUMN_HELP)
+        self.plot.draw(result.model.chart)
+        self.keep_button.enabled = outcome.window is None
+        self.visible = True
+
+    def keep(self) -> None:
+        """Set the layers aside, with the labels named after their parameters."""
+        if self.outcome is None:
+            return
+        if LABELS in self.layers:
+            labels = self.layers[LABELS]
+            if labels in origins:
+                origins[labels] = replace(origins[labels], kept=True)
+            if self.layers.owns(labels):
+                labels.name = f"{call_of(self.outcome.result.method)} ({self.outcome.source.name})"
+            self.headline.say(f"Kept as “{labels.name}”.")
+        self.layers.release()
+        self.keep_button.enabled = False
+        self.kept.emit()
+
+    def _ticked(self) -> list[str]:
+        return [group for group, box in self.boxes.items() if box.value]
+
+    def _views(self, _: Any) -> list[str]:
+        ticked = self._ticked()
+        return [LABELS, OUTLINES, *ticked[1:]] if LABELS in ticked else ticked
+
+    def _reveal(self) -> None:
+        view = self.view.value
+        self.layers.reveal([LABELS if view == OUTLINES else view])
+        if LABELS in self.layers and view in (LABELS, OUTLINES):
+            labels, width = self.layers[LABELS], _OUTLINE_WIDTH * (view == OUTLINES)
+            if bool(labels.contour) != bool(width):
+                labels.contour = width
+
+    def _on_box_toggled(self) -> None:
+        if self.outcome is not None:
+            self.layers.choose(self.outcome, self._ticked(), self._guides())
+        self.view.reset_choices()
+        self._reveal()
+
+    def _on_row_clicked(self, row: int) -> None:
+        if self.outcome is None or self.outcome.result.method.finds_objects:
+            return
+        if (role := membership_role(self.outcome.result, row)) in self.layers:
+            self.view.value = MEMBERSHIPS
+            self.layers.reveal([role])
+
+    def _on_layer_removed(self, event: Any) -> None:
+        if self.outcome is not None and event.value in self.outcome.source.layers:
+            if self.outcome.window is None:
+                self.layers.release()
+            self.outcome, self.visible = None, False
+
+
+def _headline(outcome: Outcome) -> str:
+    found = outcome.summary.headline
+    if outcome.lazy_levels:
+        return f"{found} in view. The layers compute whatever you look at."
+    if outcome.window is not None:
+        return f"Preview of the part in view: {found}. Press Run for the whole image."
+    return f"{found} in {as_text(round(outcome.seconds, 3))} s"

@@ -1,0 +1,79 @@
+"""File > Open Sample: images that ship with scikit-image, and generated scenes with their truth."""
+
+from typing import Any
+
+import numpy as np
+from skimage import data
+
+from napari_fuzzyseg import scenes
+from napari_fuzzyseg.arrays import Array
+
+Layers = list[tuple[Array, dict[str, Any], str]]
+
+_BRAIN_GRID = {"scale": (3.0, 2.0, 2.0), "units": "mm", "axis_labels": ("z", "y", "x")}
+
+
+def stained_tissue() -> Layers:
+    return [_image(data.immunohistochemistry(), "stained tissue")]
+
+
+def retina() -> Layers:
+    return [_image(data.retina(), "retina")]
+
+
+def coins() -> Layers:
+    return [_image(data.coins(), "coins")]
+
+
+def cell() -> Layers:
+    return [_image(data.cell(), "cell", scale=(0.107, 0.107), units="um")]
+
+
+def page() -> Layers:
+    return [_image(data.page(), "page")]
+
+
+def coffee() -> Layers:
+    return [_image(data.coffee(), "coffee")]
+
+
+def colour_patches() -> Layers:
+    return _with_truth(scenes.patches(5, color=True), "patches")
+
+
+def blurred_tissues() -> Layers:
+    return _with_truth(scenes.blurred_tissues(), "blurred tissues")
+
+
+def noisy_meat() -> Layers:
+    image, truth = scenes.marbled_meat()
+    return _with_truth(scenes.Scene(scenes.with_impulses(image, 0.1), truth), "noisy meat")
+
+
+def shaded_balls() -> Layers:
+    scene = scenes.shaded_objects()
+    dabs = _labels(scenes.dabs(scene.truth), "scribbles (shaded balls)", opacity=1)
+    return [*_with_truth(scene, "shaded balls"), dabs]
+
+
+def brain_phantom() -> Layers:
+    scene = scenes.brain_phantom()
+    mask = _labels((scene.truth > 0).astype(np.uint8), "mask (brain phantom)", visible=False)
+    layers = [*_with_truth(scene, "brain phantom"), mask]
+    return [(array, options | _BRAIN_GRID, kind) for array, options, kind in layers]
+
+
+def touching_nuclei() -> Layers:
+    return _with_truth(scenes.touching_nuclei(), "nuclei")
+
+
+def _with_truth(scene: scenes.Scene, name: str) -> Layers:
+    return [_image(scene.image, name), _labels(scene.truth, f"truth ({name})", visible=False)]
+
+
+def _image(array: Array, name: str, **options: Any) -> tuple[Array, dict[str, Any], str]:
+    return array, {"name": name, **options}, "image"
+
+
+def _labels(array: Array, name: str, **options: Any) -> tuple[Array, dict[str, Any], str]:
+    return array, {"name": name, **options}, "labels"

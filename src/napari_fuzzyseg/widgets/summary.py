@@ -1,0 +1,97 @@
+"""The line and the table that describe a result under Run."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.kernels.threads import map_chunks
+from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.table import as_text
+
+COLUMN_HELP = {
+    "class": "The label's number and colour. Click a row to see that class's membership.",
+    "centre": "The mean of the class's pixels in each channel, in the image's own units.",
+    "share %": "The share of the segmented pixels.",
+    "objects": "How many objects there are.",
+    "cover %": "The share of the image that the objects cover.",
+}
+_CHUNK = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    headline: str
+    table: pd.DataFrame
+
+
+def summarize(
+    result: Result, source: Source, frames: Sequence[Frame], frame_axis: int | None
+) -> Summary:
+    """Describe a result. Classes need the frames that were labelled; objects do not."""
+    if result.method.finds_objects:
+        return _summarize_objects(result, source)
+    planes = [result.labels] if frame_axis is None else np.moveaxis(result.labels, frame_axis, 0)
+    classes = np.array(result.classes)
+    parts = [
+        part
+        for frame, labels in zip(frames, planes, strict=True)
+        for part in map_chunks(
+            partial(_class_totals, frame.rows, labels.reshape(-1), classes), frame.size, _CHUNK
+        )
+    ]
+    counts, *sums = np.sum(parts, axis=0)
+    centres = np.transpose(sums / np.where(counts > 0, counts, np.nan))
+    size = _size_heading(source) + (" / frame" if len(frames) > 1 else "")
+    table = {
+        "class": classes,
+        "centre": [" ".join(map(as_text, centre)) for centre in centres],
+        "share %": 100 * counts / max(counts.sum(), 1),
+        size: counts * math.prod(source.spacing) / len(frames),
+    }
+    headline = _counted(result.n_classes, "class", "classes")
+    if result.oversegmentation is not None:
+        headline += f" from {_counted(int(result.oversegmentation.max()), 'basin', 'basins')}"
+    return Summary(headline, pd.DataFrame(table))
+
+
+def _class_totals(rows: Array, labels: Array, classes: Array, start: int, stop: int) -> Array:
+    """Return each class's pixel count, then its sum in each channel."""
+    numbers = labels[start:stop]
+    positions = np.searchsorted([0, *classes], numbers)  # scribbles may use any numbers
+    weights = [None, *rows[start:stop].T]
+    return np.array([np.bincount(positions, w, len(classes) + 1)[1:] for w in weights])
+
+
+def _summarize_objects(result: Result, source: Source) -> Summary:
+    sizes = np.bincount(result.labels[result.labels > 0])
+    sizes = sizes[sizes > 0]
+    headline = _counted(len(sizes), "object", "objects")
+    if result.oversegmentation is not None:
+        basins = _counted(int(result.oversegmentation.max()), "basin", "basins")
+        headline = f"{basins} merged into {headline}"
+    typical = np.median(sizes) * math.prod(source.spacing) if len(sizes) else np.nan
+    table = {
+        "objects": [len(sizes)],
+        "cover %": [100 * sizes.sum() / result.labels.size],
+        f"median {_size_heading(source)}": [typical],
+    }
+    return Summary(headline, pd.DataFrame(table))
+
+
+def _size_heading(source: Source) -> str:
+    name, power = ("area", "²") if len(source.spacing) == 2 else ("volume", "³")
+    unit = f"{source.geometry.unit:~P}"
+    if unit not in ("px", "pixel", ""):
+        return f"{name} {unit}{power}"
+    return f"{name} px" if set(source.spacing) == {1} else name
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"

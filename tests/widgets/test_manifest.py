@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import npe2
+import pytest
+
+from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.widgets.dock import PLUGIN
+
+MANIFEST = npe2.PluginManifest.from_file(Path(__file__).parents[2] / "napari.yaml")
+
+
+def test_every_command_can_be_imported():
+    MANIFEST.validate_imports()
+
+
+@pytest.mark.parametrize("method", all_methods().values(), ids=all_methods())
+def test_every_method_has_its_widget_under_its_title(method):
+    commands = {command.id: command for command in MANIFEST.contributions.commands}
+    widgets = {widget.display_name: widget for widget in MANIFEST.contributions.widgets}
+    assert commands[widgets[method.title].command].python_name.endswith(f":{method.__name__}Widget")
+
+
+def test_samples_open_without_a_download_and_their_layers_line_up(viewer, plugin, monkeypatch):
+    monkeypatch.setattr("pooch.Pooch.fetch", lambda *_, **__: pytest.fail("It downloads."))
+    for sample in MANIFEST.contributions.sample_data:
+        image, *others = viewer.open_sample(PLUGIN, sample.key)
+        assert all((other.extent.world == image.extent.world).all() for other in others)
+        viewer.layers.clear()
