@@ -1,8 +1,7 @@
 """Prints the benchmark tables as Markdown."""
 
 import pkgutil
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 
 import benchmarks
 import napari_fuzzyseg as fs
-from benchmarks.cases import QualityCase, SpeedCase
+from benchmarks.cases import QualityCase, SpeedCase, best_time
 
 data_argument = click.argument("data", type=click.Path(exists=True, path_type=Path))
 modules_argument = click.argument("modules", nargs=-1)
@@ -51,16 +50,6 @@ def speed(data: Path, modules: tuple[str, ...]) -> None:
             theirs = best_time(peer)
             print(f"| {heading} | {name} | {theirs:.3f} s | {theirs / ours:.1f}× |", flush=True)
             heading = " | | "
-
-
-def best_time(call: Callable[[], object]) -> float:
-    """Return the shortest of two to seven runs, so that compiling and caches do not count."""
-    times: list[float] = []
-    while len(times) < 2 or (len(times) < 7 and sum(times[1:]) < 3):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def _cases(kind: str, data: Path, modules: tuple[str, ...]) -> Iterator[Any]:

@@ -4,8 +4,10 @@ A module may define `quality(data: Path) -> Iterator[QualityCase]`, where `data`
 the public sets, and `speed(data: Path) -> Iterator[SpeedCase]`. Peers are imported where used.
 """
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +48,21 @@ class SpeedCase:
     target: str
     ours: Callable[[], object]
     peers: Mapping[str, Callable[[], object]]
+
+
+class Seconds(float):
+    """Returned by a call that has timed itself, because it runs in another process."""
+
+
+@cache
+def best_time(call: Callable[[], object], least_runs: int = 2) -> float:
+    """Return the shortest of up to seven runs, so that compiling and caches do not count."""
+    times: list[float] = []
+    while len(times) < least_runs or (len(times) < 7 and sum(times) < 3):
+        start = time.perf_counter()
+        value = call()
+        times.append(value if isinstance(value, Seconds) else time.perf_counter() - start)
+    return min(times)
 
 
 def read_set(folder: Path) -> Iterator[Example]:
