@@ -95,7 +95,7 @@ def _normalized(rgb: Floats) -> Floats:
     return (rgb - total / 3) / np.maximum(total, 3 * _DARK) + np.float32(1 / 3)
 
 
-RGB_SPACES: dict[str, ColorSpace] = {
+RGB_SPACES: dict[ColorSpaceName, ColorSpace] = {
     "rgb": ColorSpace(("R", "G", "B"), lambda rgb: rgb),
     "lab": ColorSpace(("L", "a", "b"), _lab),
     "luv": ColorSpace(("L", "u", "v"), _luv),

@@ -69,17 +69,26 @@ class Encoder(Declared):
                 f"The colour space {color_space!r} needs an RGB image, and this one has "
                 f"{n_channels} plain channel(s). Use 'auto', 'grey', 'pca' or 'balanced'."
             )
-        picked = _picked_planes(color_space, n_channels, components)
         if rgb and np.ptp(plain.scale(sample.values), axis=0).max() <= _GREY_TOLERANCE:
             return plain.replace(color_space="grey")
         if color_space in RGB_SPACES and color_space != "rgb":
             plain = plain.replace(low=min(low, 0.0))  # colour is a ratio to true black
         projection = _learn_projection(color_space, plain, sample)
-        if picked is not None:
-            n_planes = len(_plane_names(color_space, n_channels))
-            projection = (np.eye(n_planes) if projection is None else projection)[picked]
-        matrix = None if projection is None else as_matrix(projection)
-        return plain.replace(color_space=color_space, projection=matrix)
+        encoder = plain.replace(color_space=color_space, projection=projection)
+        return encoder.only(components) if components else encoder
+
+    def only(self, components: Sequence[str]) -> Self:
+        """Return an encoder of some of this one's components, which must be all of its space's."""
+        planes = [name.lower() for name in _plane_names(self.color_space, self.n_channels)]
+        for name in components:
+            if name.lower() not in planes:
+                known = ", ".join(component_names(self.color_space, self.n_channels))
+                raise InputError(
+                    f"{name!r} is no component of {self.color_space!r}. Choose from {known}."
+                )
+        chosen = np.isin(planes, [name.lower() for name in components])
+        projection = np.array(self.projection or np.eye(len(planes)))
+        return self.replace(projection=as_matrix(projection[chosen]))
 
     @property
     def span(self) -> float:
@@ -149,7 +158,7 @@ class Encoder(Declared):
         return planes if self.projection is None else mix(np.array(self.projection), planes)
 
 
-def component_names(color_space: str, n_channels: int) -> tuple[str, ...]:
+def component_names(color_space: ColorSpaceName, n_channels: int) -> tuple[str, ...]:
     """Return the names by which the components of a colour space are chosen."""
     if color_space in RGB_SPACES:
         return RGB_SPACES[color_space].components
@@ -159,30 +168,20 @@ def component_names(color_space: str, n_channels: int) -> tuple[str, ...]:
     return tuple(f"{prefix}{number}" for number in range(1, n_channels + 1))
 
 
-def _plane_names(color_space: str, n_channels: int) -> list[str]:
+def _plane_names(color_space: ColorSpaceName, n_channels: int) -> list[str]:
     names = component_names(color_space, n_channels)
     return [name for name in names for _ in range(2 if name == HUE else 1)]
 
 
-def _picked_planes(color_space: str, n_channels: int, wanted: Sequence[str]) -> list[int] | None:
-    if not wanted:
-        return None
-    planes = [name.lower() for name in _plane_names(color_space, n_channels)]
-    for name in wanted:
-        if name.lower() not in planes:
-            known = ", ".join(component_names(color_space, n_channels))
-            raise InputError(f"{name!r} is no component of {color_space!r}. Choose from {known}.")
-    chosen = {name.lower() for name in wanted}
-    return [index for index, name in enumerate(planes) if name in chosen]
-
-
-def _learn_projection(color_space: str, plain: Encoder, sample: Sample) -> Array | None:
+def _learn_projection(color_space: ColorSpaceName, plain: Encoder, sample: Sample) -> Matrix | None:
     if color_space not in ("pca", "balanced"):
         return None
     planes = plain.scale(sample.values)
     covariance = np.atleast_2d(np.cov(planes, aweights=sample.weights, ddof=0))
     if color_space == "pca":
         axes = np.linalg.eigh(covariance).eigenvectors.T[::-1]
-        return axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)  # bright is positive
+        brighter = np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)
+        return as_matrix(axes * brighter)
     spread = np.sqrt(covariance.diagonal())
-    return np.diag(np.divide(spread.max(), spread, out=np.zeros_like(spread), where=spread > 1e-7))
+    gains = np.divide(spread.max(), spread, out=np.zeros_like(spread), where=spread > 1e-7)
+    return as_matrix(np.diag(gains))

@@ -30,7 +30,7 @@ def segment_image(image: Image, method: Method | Model) -> Result:
     frames = image.frames()
     with progress.stage(0, _FIT_SHARE):
         model = method if isinstance(method, Model) else fit_frames(frames, method)
-    _check_some_valid(frames)
+    check_some_valid(frames)
     check_memory(image, model)
     with progress.stage(_FIT_SHARE, 1):
         results = progress.staged_map(lambda frame: apply_model(model, frame), frames)
@@ -53,7 +53,7 @@ def fit_images(images: Sequence[Image], method: Method) -> Model:
 
 def fit_frames(frames: Sequence[Frame], method: Method) -> Model:
     """Fit one model to frames or windows."""
-    _check_some_valid(frames)
+    check_some_valid(frames)
     if len(channel_counts := {frame.n_channels for frame in frames}) > 1:
         raise InputError(
             f"The images differ in their number of channels: {sorted(channel_counts)}. "
@@ -113,7 +113,8 @@ def check_memory(image: Image, method: Method | Model) -> None:
         )
 
 
-def _check_some_valid(frames: Sequence[Frame]) -> None:
+def check_some_valid(frames: Sequence[Frame]) -> None:
+    """Refuse frames that have no pixel to segment."""
     if not any(frame.n_valid for frame in frames):
         raise InputError(
             "No pixel is left to segment: the mask is empty, or all that it covers is "
