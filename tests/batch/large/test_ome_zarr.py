@@ -130,10 +130,10 @@ def test_a_plain_array(zarr_format, tmp_path, out):
     path = tmp_path / "plain"
     zarr.create_array(path, data=colour(), chunks=(30, 30, 3), zarr_format=zarr_format)
     assert is_zarr(path)
-    assert not is_zarr(tmp_path)
     _, expected = run(path, fs.KMeans(n_classes=2), out, memberships=out.with_name("none"))
     assert_array_equal(layer_data(out)[0][0], expected.labels)
     assert list(out.parent.iterdir()) == [out]
+    assert not is_zarr(tmp_path)  # whatever napari-ome-zarr has left there
 
 
 def test_tiles_of_an_odd_size_do_not_share_chunks(out):

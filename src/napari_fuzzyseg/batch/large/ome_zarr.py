@@ -1,5 +1,6 @@
 """Opens OME-Zarr images and plain Zarr arrays as dask arrays."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,8 +37,19 @@ class ZarrImage:
 
 
 def is_zarr(path: Path) -> bool:
-    """Tell whether a path is the folder of a Zarr array or group."""
-    return any((path / name).is_file() for name in _METADATA_FILES)
+    """Tell whether a path is the folder of a Zarr array or group.
+
+    A group with neither attributes nor ".zarr" in its name is an ordinary folder: napari-ome-zarr
+    leaves such a mark two folders above any labels that it opens.
+    """
+    if not any((path / name).is_file() for name in _METADATA_FILES):
+        return False
+    try:
+        metadata = json.loads((path / "zarr.json").read_bytes())
+        is_bare = metadata["node_type"] == "group" and not metadata.get("attributes")
+    except (OSError, ValueError, LookupError, TypeError):  # version 2, or for the reader to explain
+        return True
+    return not is_bare or path.suffix.lower() == ".zarr"
 
 
 def import_zarr() -> Any:
