@@ -52,7 +52,7 @@ def in_new_process(function: Callable[..., tuple[float, ...]], *args: object) ->
 
 
 def run(name: str, megapixels: float) -> tuple[float, ...]:
-    """Return the seconds, CPU seconds and peak bytes of a run, and the seconds to read its input."""
+    """Return a run's seconds, CPU seconds and peak bytes, and the seconds to read its input."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "slide.zarr")
         write_slide(path, math.isqrt(int(megapixels * 1e6)))

@@ -58,10 +58,18 @@ def positional_ids(ids: Array, origin: Sequence[int], full_shape: Shape) -> Arra
     return names[ids]
 
 
-def join(places: Sequence[Place], full_shape: Shape, *seams: Seams) -> dict[Place, Array]:
-    """Return, for each tile, the final number of each of its ids."""
+def join(
+    places: Sequence[Place], full_shape: Shape, unanimous: bool, *seams: Seams
+) -> dict[Place, Array]:
+    """Return, for each tile, the final number of each of its ids.
+
+    If `unanimous`, an object that any tile has dropped is dropped from all. That carries the news
+    that a long object touches the image's border to the tiles which cannot see the border.
+    """
     offsets = np.cumsum([0, *(len(tile.firsts) for tile in seams)])
     pairs = _same_objects(places, seams, offsets)
+    is_background = np.isin(pairs, offsets)
+    disputed, pairs = pairs[is_background[::-1]], pairs[:, ~is_background.any(axis=0)]
     links = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), (offsets[-1],) * 2)
     n_objects, objects = connected_components(links, directed=False)
     starts = np.full(n_objects, _NOWHERE)
@@ -69,6 +77,8 @@ def join(places: Sequence[Place], full_shape: Shape, *seams: Seams) -> dict[Plac
         present = np.flatnonzero(tile.firsts != _NOWHERE)
         earlier_frames = place[0] * math.prod(full_shape)
         np.minimum.at(starts, objects[offset + present], tile.firsts[present] + earlier_frames)
+    if unanimous:
+        starts[objects[disputed]] = _NOWHERE
     numbers = np.empty(n_objects, ID_DTYPE)
     numbers[starts.argsort()] = np.arange(1, n_objects + 1)
     numbers[starts == _NOWHERE] = 0
@@ -84,8 +94,7 @@ def _same_objects(places: Sequence[Place], seams: Sequence[Seams], offsets: Arra
             beyond = index_of.get((*place[: axis + 1], place[axis + 1] + 1, *place[axis + 2 :]))
             if beyond is not None:
                 near, base = seams[beyond].near_faces[axis], len(seams[beyond].firsts)
-                shared = (far > 0) & (near > 0)
-                codes = np.unique(far[shared].astype(np.int64) * base + near[shared].astype(int))
+                codes = np.unique(far.astype(np.int64) * base + near.astype(np.int64))
                 pairs.append(np.array(np.divmod(codes, base)) + offsets[[index, beyond], None])
     return np.hstack(pairs)
 

@@ -146,7 +146,8 @@ class TiledSegmentation:
         self._add_per_piece(f"pack-{output}-{self._name}", partial(_packed, output))
         seams = self._add_per_piece(f"seams-{output}-{self._name}", partial(_seams, output))
         name = f"join-{output}-{self._name}"
-        join = partial(joining.join, self.tiles.places, self.tiles.image.spatial_shape)
+        unanimous = output == LABELS and getattr(self.model.method, "drop_border", False)
+        join = partial(joining.join, self.tiles.places, self.tiles.image.spatial_shape, unanimous)
         self.graph = with_layer(self.graph, name, {name: (join, *seams)})
         return name
 

@@ -12,7 +12,11 @@ from napari_fuzzyseg.batch.large.lazy import TiledSegmentation
 from napari_fuzzyseg.batch.large.tiles import Shape
 from napari_fuzzyseg.image.source import Image
 from napari_fuzzyseg.methods.base import ClassMethod, Model
+from napari_fuzzyseg.methods.objects.foreground import MAX_RADIUS
 from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.methods.watershed_fcm import WatershedFCMModel
+
+_SMALLEST_RADIUS = 1.0  # pixels; objects too small to see still show as specks
 
 
 def segment_levels(
@@ -26,8 +30,8 @@ def segment_levels(
     results = []
     for data in [image.data] if levels is None else levels:
         level = _at_level(image, data)
-        scale = math.prod(level.spatial_shape) / math.prod(image.spatial_shape)
-        results.append(TiledSegmentation(level, _rescaled(model, scale), joined=False).result())
+        rescaled = model if level.shape == image.shape else _rescaled(model, image, level)
+        results.append(TiledSegmentation(level, rescaled, joined=False).result())
     return results
 
 
@@ -51,13 +55,17 @@ def _at_level(image: Image, data: Sliceable) -> Image:
     )
 
 
-def _rescaled(model: Model, scale: float) -> Model:
-    """Let `min_size`, which counts pixels, mean the same area among `scale` times as many."""
+def _rescaled(model: Model, fitted: Image, level: Image) -> Model:
+    """Let the sizes that count pixels stand for the same lengths and areas at another level."""
     method = model.method
-    if scale == 1 or not isinstance(method, ClassMethod) or method.min_size <= 1:
-        return model
-    resized = method.model_copy(update={"min_size": round(method.min_size * scale)})
-    return model.model_copy(update={"method": resized})
+    if isinstance(model, WatershedFCMModel):
+        radius = model.appearance.radius * min(fitted.spacing) / min(level.spacing)
+        radius = min(max(radius, _SMALLEST_RADIUS), MAX_RADIUS)
+        return model.replace(appearance=model.appearance.replace(radius=radius))
+    if isinstance(method, ClassMethod) and method.min_size > 1:
+        min_size = round(method.min_size * math.prod(fitted.spacing) / math.prod(level.spacing))
+        return model.model_copy(update={"method": method.model_copy(update={"min_size": min_size})})
+    return model
 
 
 @dataclass(frozen=True, eq=False)
