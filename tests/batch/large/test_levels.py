@@ -63,5 +63,5 @@ def test_napari_opens_the_levels_without_reading_the_finest():
     levels = [finest, *pyramid(image)[1:]]
     results = segment_levels(Image.of(finest), fs.fit(image, fs.FCM(n_classes=2)), levels)
     layer = ViewerModel().add_labels([result.labels for result in results], multiscale=True)
-    assert layer.get_value((16, 18), world=True) == 2
+    assert layer.get_value((16, 18), world=True) == (2, 2)  # level, class
     assert not reads
