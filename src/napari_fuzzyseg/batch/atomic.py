@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _PARTIAL = ".fuzzyseg-partial-"
+_LONGEST_SUFFIXES = 16  # a name with a dot in it must not grow past the system's limit
 
 
 @contextmanager
@@ -32,6 +33,17 @@ def replacing(path: Path, *, flush: bool = True) -> Iterator[Path]:
         raise
 
 
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield a hidden folder that is removed afterwards, or by `remove_partials` after a kill."""
+    folder = _partial_beside(parent / "scratch")
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        remove(folder)
+
+
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
     """Write text atomically, with its line endings as they are."""
     with replacing(path) as partial:
@@ -46,6 +58,11 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def discard(path: Path) -> None:
+    """Remove a file or a folder so that no part of it ever stays under its name."""
+    remove(path.rename(_partial_beside(path)))
+
+
 def remove_partials(folder: Path) -> None:
     """Remove what a killed process was writing in this folder."""
     for path in folder.glob(f"{_PARTIAL}*"):
@@ -53,7 +70,8 @@ def remove_partials(folder: Path) -> None:
 
 
 def _partial_beside(path: Path) -> Path:
-    return path.with_name(f"{_PARTIAL}{secrets.token_hex(6)}{''.join(path.suffixes[-2:])}")
+    suffixes = "".join(path.suffixes[-2:])[-_LONGEST_SUFFIXES:]
+    return path.with_name(f"{_PARTIAL}{secrets.token_hex(6)}{suffixes}")
 
 
 def _swap_folder(new: Path, path: Path) -> None:

@@ -1,0 +1,1 @@
+"""Image files, each format through its own library."""
