@@ -1,0 +1,190 @@
+"""Which files a run reads: the images among the inputs, and the mask or truth of each."""
+
+import math
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.batch.formats import files, nifti
+from napari_fuzzyseg.batch.formats.image_file import SPATIAL_AXES, ImageFile, check_axes
+from napari_fuzzyseg.batch.ledger import Ledger
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.source import Image
+
+_COMPANION_ENDINGS = ("mask", "masks", "labels", "label", "truth", "gt", "seg")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about all the images, which overrides what their files say.
+
+    `mask` is one file for all, or a folder with a file for each. `nonzero` masks out the pixels
+    that are 0 in every channel.
+    """
+
+    axes: str | None = None
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    mask: Path | None = None
+    nonzero: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """An image file, its name in tables and messages, and the files that may be its mask."""
+
+    path: Path
+    name: str
+    masks: tuple[Path, ...] = ()
+
+    def open(self, reading: Reading) -> tuple[ImageFile, Image]:
+        """Read the image, and check it together with its mask."""
+        file = files.read_image(self.path)
+        if reading.axes:
+            file = file.with_axes(reading.axes.upper())
+        check_axes(file.axes, file.data.shape)
+        if reading.spacing:
+            file = replace(file, spacing=_spacing_for(file, reading.spacing), unit=reading.unit)
+        mask = read_companion(self.masks, file, "mask") if reading.mask else None
+        if reading.nonzero:
+            channels = file.facts["channel_axis"]
+            filled = file.data != 0 if channels is None else (file.data != 0).any(axis=channels)
+            mask = filled if mask is None else filled & _over_frames(mask != 0, file)
+        return file, Image.of(file.data, **file.facts, mask=mask)
+
+
+def parse_spacing(text: str) -> tuple[float, ...]:
+    """Read pixel sizes as a user types them."""
+    try:
+        sizes = tuple(map(float, text.split(",")))
+    except ValueError:
+        sizes = ()
+    if not sizes or not all(0 < size < math.inf for size in sizes):
+        raise InputError("Give the spacing as positive numbers, such as 0.5 or 2,0.5,0.5.")
+    return sizes
+
+
+def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Input]:
+    """List the images among files and in folders. Masks and earlier outputs are left out."""
+    found = {path.resolve(): path for given in paths for path in _images_at(absolute(given))}
+    for _, receipt in Ledger(out).receipts():
+        for file in receipt.outputs:
+            found.pop((out / file).resolve(), None)
+    masks = companions(found.values(), reading.mask) if reading.mask else {}
+    images = without_companions(found.values(), masks)
+    if not images:
+        raise InputError(
+            f"There is no image in {', '.join(map(str, paths))}. The formats are "
+            f"{files.FORMAT_NAMES}, and sub-folders are not searched."
+        )
+    names = _shortest_names(images)
+    return [Input(path, names[path], masks.get(path, ())) for path in images]
+
+
+def companions(images: Iterable[Path], place: Path) -> dict[Path, tuple[Path, ...]]:
+    """Return the files that best match each image's name, such as a.png or a_mask.tif for a.jpg.
+
+    If `place` is itself an image, it serves them all.
+    """
+    place = absolute(place)
+    if not place.exists():
+        raise InputError(f"{place} does not exist. Check the path.")
+    if not place.is_dir() or files.image_suffix(place):
+        return dict.fromkeys(images, (place,))
+    by_stem = defaultdict(list)
+    for path in _images_in(place):
+        by_stem[folded(files.image_stem(path))].append(path)
+
+    def matches(image: Path) -> tuple[Path, ...]:
+        stem = folded(files.image_stem(image))
+        # Beside the image, a file of the same stem is another picture and not its mask.
+        plain = [] if image.parent.samefile(place) else by_stem.get(stem, [])
+        exact = [path for path in plain if folded(path.name) == folded(image.name)]
+        marked = (f"{stem}{joint}{ending}" for ending in _COMPANION_ENDINGS for joint in "_-")
+        return tuple(exact or plain or next((by_stem[m] for m in marked if m in by_stem), []))
+
+    return {image: matches(image) for image in images}
+
+
+def without_companions(images: Iterable[Path], paired: dict[Path, tuple[Path, ...]]) -> list[Path]:
+    taken = {path.resolve() for path in {path for paths in paired.values() for path in paths}}
+    return [image for image in images if not taken or image.resolve() not in taken]
+
+
+def read_companion(candidates: Sequence[Path], image: ImageFile, role: str) -> Array:
+    """Read an image's mask or truth."""
+    if not candidates:
+        raise InputError(f"It has no {role}. Add a file of the same name to the {role} folder.")
+    if len(candidates) > 1:
+        names = " and ".join(path.name for path in candidates)
+        raise InputError(f"Its {role} could be {names}. Keep one of them.")
+    try:
+        companion = files.read_labels(candidates[0])
+    except InputError as error:
+        raise InputError(f"Its {role}, {candidates[0].name}, cannot be read. {error}") from error
+    headers = (image.header, companion.header)
+    if all(map(nifti.is_header, headers)) and not nifti.same_place(*headers):
+        raise InputError(
+            f"Its {role}, {candidates[0].name}, has another affine, so their voxels do not "
+            f"correspond. Resample the {role} to the image."
+        )
+    return companion.data
+
+
+def absolute(path: Path) -> Path:
+    """Return a full path that keeps the name of a link, which is the name that the user sees."""
+    return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+
+
+def folded(name: str) -> str:
+    """Return a name as the least strict file system compares it."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _images_at(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if not path.is_dir() or files.image_suffix(path):
+        return [path] if _is_image(path) else []
+    images = _images_in(path)
+    outputs = {file for _, receipt in Ledger(path).receipts() for file in receipt.outputs}
+    # A folder of nothing but results was chosen for them, perhaps to split their objects.
+    return [image for image in images if image.name not in outputs] or images
+
+
+def _images_in(folder: Path) -> list[Path]:
+    return sorted(filter(_is_image, folder.iterdir()))
+
+
+def _is_image(path: Path) -> bool:
+    return bool(files.image_suffix(path)) and not path.name.startswith(".")
+
+
+def _shortest_names(paths: Sequence[Path]) -> dict[Path, str]:
+    """Name each file by its path from the folder that holds them all."""
+    levels = zip(*{path.parent.parts for path in paths}, strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return {
+        path: Path(*path.parts[shared:]).as_posix().encode(errors="replace").decode()
+        for path in paths
+    }
+
+
+def _spacing_for(file: ImageFile, spacing: tuple[float, ...]) -> tuple[float, ...]:
+    axes = "".join(letter for letter in file.axes if letter in SPATIAL_AXES)
+    if len(spacing) not in (1, len(axes)):
+        raise InputError(f"The spacing has {len(spacing)} numbers. Give one for each of {axes}.")
+    return spacing * (len(axes) // len(spacing))
+
+
+def _over_frames(mask: Array, file: ImageFile) -> Array:
+    """Give a mask of one frame an axis along which it serves them all."""
+    checked = Image.of(file.data, **file.facts, mask=mask)
+    axis = checked.label_frame_axis
+    return mask if axis is None or mask.shape == checked.shape else np.expand_dims(mask, axis)

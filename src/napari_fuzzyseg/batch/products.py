@@ -1,0 +1,132 @@
+"""What is made of one image: its table, and a writer for each of its outputs."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.batch.atomic import scratch_folder
+from napari_fuzzyseg.batch.formats.files import image_suffix, read_image, write_image
+from napari_fuzzyseg.batch.formats.image_file import ImageFile
+from napari_fuzzyseg.batch.large import is_lazy
+from napari_fuzzyseg.batch.ledger import Writer
+from napari_fuzzyseg.evaluation.measurements import measure
+from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.methods import pipeline
+from napari_fuzzyseg.methods.base import Method, Model
+
+_OVERLAY_SIZE = 2048
+# One image of this many pixels keeps all threads busy, and several could fill the memory.
+_BIG = 1 << 24
+_one_big_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Extras:
+    """The outputs that are written only on request."""
+
+    memberships: bool = False
+    overlays: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Products:
+    table: pd.DataFrame
+    writers: dict[str, Writer]
+    notes: tuple[str, ...]
+
+
+def make(
+    file: ImageFile, image: Image, recipe: Method | Model, extras: Extras, out: Path
+) -> AbstractContextManager[Products]:
+    """Segment and measure an image. The writers work until the context is left."""
+    if is_lazy(file.data):
+        return _in_chunks(file, image, recipe, extras, out)
+    return _in_memory(file, image, recipe, extras)
+
+
+@contextmanager
+def _in_memory(
+    file: ImageFile, image: Image, recipe: Method | Model, extras: Extras
+) -> Iterator[Products]:
+    with _one_big_at_a_time if math.prod(image.shape) > _BIG else nullcontext():
+        result = pipeline.segment_image(image, recipe)
+        table = measure(result.labels, file.data, uncertainty=result.uncertainty, **file.facts)
+        writers: dict[str, Writer] = {
+            "labels": partial(write_image, image=file.with_labels(result.labels))
+        }
+        if extras.memberships and result.memberships is not None:
+            memberships = file.with_memberships(result.memberships)
+            writers["memberships"] = partial(write_image, image=memberships)
+        if extras.overlays:
+            writers["overlay"] = partial(_write_overlay, image, result.labels)
+        yield Products(table, writers, result.notes)
+
+
+@contextmanager
+def _in_chunks(
+    file: ImageFile, image: Image, recipe: Method | Model, extras: Extras, out: Path
+) -> Iterator[Products]:
+    # dask takes a second to import, which runs on ordinary files are spared.
+    from napari_fuzzyseg.batch.large import fitting, lazy, writing
+
+    lazy.check_can_be_tiled(image, recipe)
+    with progress.stage(0, 0.2):
+        model = recipe if isinstance(recipe, Model) else fitting.fit_bounded([image], recipe)
+    with scratch_folder(out) as scratch:
+        stores = {"labels": scratch / "labels.zarr"}
+        if extras.memberships and model.method.fuzzy:
+            stores["memberships"] = scratch / "memberships.zarr"
+        with progress.stage(0.2, 0.9):
+            table = writing.segment_to_zarr(
+                image,
+                model,
+                stores["labels"],
+                placement=file.header,
+                memberships=stores.get("memberships"),
+            )
+        writers: dict[str, Writer] = {}
+        if extras.overlays:  # first, while the labels are still in the scratch folder
+            labels = read_image(stores["labels"]).data.reshape(image.shape)
+            writers["overlay"] = partial(_write_overlay, *_thinned(image, labels))
+        writers |= {kind: partial(_deliver, store, file) for kind, store in stores.items()}
+        yield Products(table, writers, () if model is recipe else model.notes)
+
+
+def _deliver(store: Path, source: ImageFile, path: Path) -> None:
+    """Move an OME-Zarr to its place, or copy it there in another format."""
+    if image_suffix(path).endswith(".zarr"):
+        store.rename(path)
+    else:
+        stored = read_image(store).in_order(source.membership_axes)
+        write_image(path, replace(stored, spacing=source.spacing, unit=source.unit))
+
+
+def _thinned(image: Image, labels: Any) -> tuple[Image, Any]:
+    """Read the middle plane of a large image and of its labels, at the size of an overlay."""
+    step = math.ceil(max(image.spatial_shape[-2:]) / _OVERLAY_SIZE)
+    depth: list[Any] = [length // 2 for length in image.spatial_shape[:-2]]
+    key = list(image.label_key(image.n_frames // 2, (*depth, *[slice(None, None, step)] * 2)))
+    plane = np.asarray(labels[tuple(key)])
+    if (axis := image.channel_axis) is not None:
+        key.insert(axis, slice(None))
+        axis = sum(isinstance(part, slice) for part in key[:axis])
+    pixels = np.asarray(image.data[tuple(key)])
+    return Image.of(pixels, channel_axis=axis, rgb=image.rgb, spacing=image.spacing[-2:]), plane
+
+
+def _write_overlay(image: Image, labels: Any, path: Path) -> None:
+    from napari_fuzzyseg.evaluation.pictures import Plane, encoded  # brings matplotlib
+
+    spacing = image.spacing[-2:]
+    side = np.multiply(image.spatial_shape[-2:], spacing).max() / min(spacing)
+    plane = Plane.of(image, _OVERLAY_SIZE if side > _OVERLAY_SIZE else None)
+    path.write_bytes(encoded(plane.with_labels(labels)))
