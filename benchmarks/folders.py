@@ -1,0 +1,147 @@
+"""Folder runs: their overhead, their memory, and what is left after `kill -9`.
+
+python -m benchmarks.folders
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import numpy as np
+import psutil
+import tifffile
+from scipy import ndimage as ndi
+
+N_FILES = 1000
+N_KILLS = 20
+COMMAND = [sys.executable, "-m", "napari_fuzzyseg.cli", "run"]
+METHOD = ["--method", "fcm", "--n-classes", "3"]
+BARE_LOOP = """
+import pathlib, sys, tifffile, napari_fuzzyseg as fs
+images, out = map(pathlib.Path, sys.argv[1:])
+out.mkdir()
+for path in sorted(images.iterdir()):
+    labels = fs.segment(tifffile.imread(path), fs.FCM(n_classes=3)).labels
+    tifffile.imwrite(out / path.name, labels)
+"""
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(["overhead", "memory", "kills"]))
+def main(parts: tuple[str, ...]) -> None:
+    """Print the tables for folder runs. PARTS limits the run to some of them."""
+    for part in (overhead, memory, kills):
+        if not parts or part.__name__ in parts:
+            with TemporaryDirectory() as scratch:
+                part(Path(scratch))
+
+
+def overhead(scratch: Path) -> None:
+    """Time whole processes. The command also measures, checksums and compresses."""
+    print(f"| {N_FILES:,} files of | `fuzzyseg run` | Bare loop | Ratio (target 1.2) | CPU ratio |")
+    print("|---|---|---|---|---|")
+    for side in (64, 256, 512):
+        images = write_images(scratch / str(side), N_FILES, side)
+        ours, bare = [], []
+        for attempt in range(3):
+            out = scratch / f"{side}-{attempt}"
+            bare.append(timed([sys.executable, "-c", BARE_LOOP, images, f"{out}-bare"]))
+            ours.append(timed([*COMMAND, images, *METHOD, "--out", out]))
+        (wall, cpu), (bare_wall, bare_cpu) = np.min(ours, axis=0), np.min(bare, axis=0)
+        ratios = f"{wall / bare_wall:.2f} | {cpu / bare_cpu:.2f}"
+        print(f"| {side} × {side} | {wall:.1f} s | {bare_wall:.1f} s | {ratios} |", flush=True)
+
+
+def memory(scratch: Path) -> None:
+    print("\n| Files of 256 × 256 | Peak memory, fitting each | Fitting once |\n|---|---|---|")
+    for n_files in (N_FILES // 10, N_FILES, 3 * N_FILES):
+        images = write_images(scratch / str(n_files), n_files, 256)
+        peaks = [
+            peak_memory([*COMMAND, images, *METHOD, "--fit", fit, "--out", f"{images}-{fit}"])
+            for fit in ("each", "once")
+        ]
+        print(f"| {n_files:,} | {peaks[0] / 1e6:.0f} MB | {peaks[1] / 1e6:.0f} MB |", flush=True)
+
+
+def kills(scratch: Path) -> None:
+    """Kill a fresh run each time, at a random moment after it has begun to write."""
+    images = write_images(scratch / "images", 100, 128)
+    command = [*COMMAND, images, *METHOD, "--memberships", "--out"]
+    working = min(run_for([*command, scratch / f"unbroken{n}"], None) for n in range(2))
+    expected = contents(scratch / "unbroken0")
+    rng, n_same, n_whole, progress = np.random.default_rng(0), 0, 0, []
+    while len(progress) < N_KILLS:
+        with TemporaryDirectory(dir=scratch) as folder:
+            out = Path(folder)
+            if run_for([*command, out], rng.uniform(0, working)):
+                continue  # it ended before the kill
+            named = {name: data for name, data in contents(out).items() if name[0] != "."}
+            n_whole += named.items() <= expected.items()
+            progress.append(sum("_labels" in name for name in named))
+            run_for([*command, out], None)
+            n_same += contents(out) == expected
+    print("\n| Kills | Images done by then, of 100 | Only whole files | Same bytes after a rerun |")
+    print(f"|---|---|---|---|\n| {N_KILLS} | {min(progress)} to {max(progress)} ", end="")
+    print(f"| {n_whole} | {n_same} |")
+    if not n_whole == n_same == N_KILLS:
+        raise SystemExit(1)
+
+
+def write_images(folder: Path, n_files: int, side: int) -> Path:
+    """Write 8-bit images of three noisy tissues."""
+    folder.mkdir()
+    rng = np.random.default_rng(0)
+    field = ndi.gaussian_filter(rng.normal(size=(side, side)), 5, mode="wrap")
+    tissues = 50 + 70 * np.digitize(field, np.quantile(field, [0.4, 0.75]))
+    for index in range(n_files):
+        image = np.roll(tissues, index, axis=1) + rng.normal(0, 10, tissues.shape)
+        tifffile.imwrite(folder / f"{index:04}.tif", image.clip(0, 255).astype(np.uint8))
+    return folder
+
+
+def timed(command: list) -> tuple[float, float]:
+    """Return a command's seconds on the clock and on the processors."""
+    before = os.times()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    after = os.times()
+    return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
+
+
+def peak_memory(command: list) -> int:
+    peak = 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return peak
+
+
+def run_for(command: list, seconds: float | None) -> float:
+    """Kill a run so long after its first write, and return 0; or else return how long it wrote."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (command[-1] / ".fuzzyseg").exists():
+            time.sleep(0.005)
+        start = time.perf_counter()
+        try:
+            if process.wait(seconds):
+                raise subprocess.CalledProcessError(process.returncode, command)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            return 0
+    return time.perf_counter() - start
+
+
+def contents(folder: Path) -> dict[str, bytes]:
+    """Return every file's bytes, hidden ones too."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+if __name__ == "__main__":
+    main()

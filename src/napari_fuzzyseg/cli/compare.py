@@ -1,0 +1,113 @@
+"""`fuzzyseg compare`."""
+
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+import pandas as pd
+from rich import box
+from rich.table import Table
+
+from napari_fuzzyseg.batch.data_set import REPORT, compare_files
+from napari_fuzzyseg.batch.ranking import Contender
+from napari_fuzzyseg.batch.recipes import load_recipe
+from napari_fuzzyseg.cli import shared_options, terminal
+from napari_fuzzyseg.evaluation.columns import filled_columns
+from napari_fuzzyseg.evaluation.truth import Kind, Zero
+from napari_fuzzyseg.methods.parameters import MAX_CLASSES
+from napari_fuzzyseg.methods.registry import all_methods
+
+
+@click.command(short_help="Rank the methods on a data set.")
+@shared_options.inputs_argument
+@click.option(
+    "--truth",
+    metavar="DIR",
+    type=shared_options.EXISTING,
+    help="A folder of label images named like the images. Without it there are only hints.",
+)
+@shared_options.out_option
+@click.option(
+    "--method",
+    "-m",
+    "methods",
+    metavar="NAME",
+    multiple=True,
+    type=click.Choice(list(all_methods()), case_sensitive=False),
+    help=f"A method to enter; repeat it for more. One of {', '.join(all_methods())}.  "
+    "[default: those that suit the first image]",
+)
+@click.option(
+    "--recipe",
+    "-r",
+    "recipes",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A recipe to enter as it is; repeat it for more.",
+)
+@click.option(
+    "--n-classes",
+    metavar="N",
+    type=click.IntRange(2, MAX_CLASSES),
+    help="How many classes the methods find.  [default: as many as each truth or image has]",
+)
+@click.option(
+    "--truth-zero",
+    type=click.Choice(get_args(Zero)),
+    default="auto",
+    help="What 0 means in the truth. Unpainted pixels are not scored.",
+)
+@click.option(
+    "--truth-kind",
+    type=click.Choice(get_args(Kind)),
+    default="auto",
+    help="What the truth's numbers stand for.",
+)
+@shared_options.reading_options
+def compare(
+    inputs: tuple[Path, ...],
+    truth: Path | None,
+    out: Path,
+    methods: tuple[str, ...],
+    recipes: tuple[Path, ...],
+    **options: Any,
+) -> None:
+    """Run several methods on each INPUT, a file or a folder of images, and rank them.
+
+    Writes report.html, ranking.csv, scores.csv and, with a truth, best_recipe.json.
+
+    \b
+    fuzzyseg compare images --truth masks --out report
+    """
+    contenders: dict[str, Contender] = {
+        all_methods()[name].__name__: all_methods()[name]() for name in methods
+    }
+    contenders |= {str(path): load_recipe(path) for path in recipes}
+    with terminal.progress_bar("Comparing"):
+        findings = compare_files(
+            inputs,
+            out,
+            contenders,
+            truth=truth,
+            reading=shared_options.reading_of(options),
+            on_failure=lambda name, why: terminal.warn(f"{name} was left out. {why}", "red"),
+            **{name: options[name] for name in ("n_classes", "truth_zero", "truth_kind")},
+        )
+    terminal.console().print(_as_table(findings.ranking.table))
+    for note in findings.notes:
+        terminal.say(note)
+    terminal.say(f"The report is {out / REPORT}")
+    if findings.n_left_out or (findings.ranking.scores["error"] != "").all():
+        raise SystemExit(1)
+
+
+def _as_table(ranking: pd.DataFrame) -> Table:
+    columns = filled_columns(ranking)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column("Method", no_wrap=True)
+    for column in columns.values():
+        table.add_column(column.heading, justify="right")
+    for row in ranking.to_dict("records"):
+        cells = (column.text(row[name]) for name, column in columns.items())
+        table.add_row(terminal.printable(row["method"]), *cells)
+    return table

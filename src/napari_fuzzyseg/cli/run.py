@@ -1,0 +1,124 @@
+"""`fuzzyseg run`."""
+
+import itertools
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from napari_fuzzyseg.batch.file_job import Outcome
+from napari_fuzzyseg.batch.folder import Fit, run_folder
+from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.cli import shared_options, terminal
+from napari_fuzzyseg.cli.method_options import MethodCommand, given_parameters, with_parameters
+from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.methods.registry import all_methods
+
+
+@click.command(cls=MethodCommand, short_help="Segment files and folders.")
+@shared_options.inputs_argument
+@click.option(
+    "--method",
+    "-m",
+    metavar="NAME",
+    type=click.Choice(list(all_methods()), case_sensitive=False),
+    help="One of the methods below.",
+)
+@click.option(
+    "--recipe",
+    "-r",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A recipe saved from a widget, a script or an earlier run.",
+)
+@shared_options.out_option
+@click.option(
+    "--fit",
+    type=click.Choice(["each", "once"]),
+    help="Fit on each image, or once for all, so that class numbers agree throughout.  "
+    "[default: the recipe's model if it has one, else each]",
+)
+@click.option("--memberships", is_flag=True, help="Also write each class's membership.")
+@click.option("--overlays", is_flag=True, help="Also write a picture of the labels on each image.")
+@shared_options.reading_options
+@click.option(
+    "--jobs",
+    "-j",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="How many files to work on at once.  [default: one per core, up to 8]",
+)
+@click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run on this dask.distributed scheduler, whose workers must see the same paths.",
+)
+def run(
+    inputs: tuple[Path, ...],
+    method: str | None,
+    recipe: Path | None,
+    out: Path,
+    fit: Fit | None,
+    memberships: bool,
+    overlays: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Segment each INPUT, a file or a folder of TIFF, PNG, JPEG, NIfTI or OME-Zarr images.
+
+    Writes labels for each image, measurements.csv and recipe.json. Running it again does only
+    what is missing or out of date.
+
+    \b
+    fuzzyseg run nuclei --method watershed-fcm --out results
+    fuzzyseg run slides --method fcm --n-classes 3 --fit once --out results
+    fuzzyseg run slides --recipe recipe.json --out results
+    """
+    chosen = _chosen(method, recipe, given_parameters(options))
+    reading = shared_options.reading_of(options)
+    n_ended = itertools.count(1)
+    with _client(scheduler) as client, terminal.progress_bar("Segmenting") as set_text:
+
+        def show(outcome: Outcome, total: int) -> None:
+            set_text(f"{next(n_ended):,} of {total:,}")
+            for note in outcome.notes:
+                terminal.warn(f"{outcome.input.name}: {note}")
+            if outcome.error:
+                terminal.warn(f"{outcome.input.name} failed. {outcome.error}", "red")
+
+        summary = run_folder(
+            inputs,
+            chosen,
+            out,
+            fit=fit,
+            reading=reading,
+            extras=Extras(memberships, overlays),
+            jobs=jobs,
+            client=client,
+            on_outcome=show,
+        )
+    for note in summary.notes:
+        terminal.warn(note)
+    terminal.say(summary.headline + f" The results are in {out}" * summary.has_results)
+    if summary.failures:
+        raise SystemExit(1)
+
+
+def _chosen(method: str | None, recipe: Path | None, given: Mapping[str, Any]) -> Method | Path:
+    if method and not recipe:
+        return with_parameters(all_methods()[method](), given)
+    if method or not recipe:
+        raise click.UsageError("Give either --method NAME or --recipe FILE.")
+    if given:
+        raise click.UsageError("A recipe brings its own parameters. Edit it, or use --method.")
+    return recipe
+
+
+def _client(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    from napari_fuzzyseg.batch.large.cluster import connect  # brings dask
+
+    return connect(address)
