@@ -1,0 +1,1 @@
+"""The Batch widget: one recipe on a whole folder."""

@@ -1,0 +1,90 @@
+"""The list of a folder run's results, each of which opens on a click."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+from napari.layers import Layer
+from napari.viewer import Viewer
+
+from napari_fuzzyseg.batch.file_job import Outcome
+from napari_fuzzyseg.batch.formats import files
+from napari_fuzzyseg.batch.inputs import Reading
+from napari_fuzzyseg.widgets.controls import Column, Text
+from napari_fuzzyseg.widgets.file_layers import LayerData, image_layer, labels_layer
+from napari_fuzzyseg.widgets.runner import Runner
+from napari_fuzzyseg.widgets.table import Table
+
+
+class Results(Column):
+    """Opening a result closes the last one, unless the user has edited or renamed its layers."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self.table = Table("Click a row to open the image with its labels.", most_rows=10)
+        self.detail = Text()
+        self.opener = Runner()
+        self.opener.run_button.text = "Open"
+        self.opener.visible = False
+        super().__init__([self.table, self.detail, self.opener])
+        self._viewer, self._reading = viewer, Reading()
+        self._outcomes: list[Outcome] = []
+        self._opened: WeakKeyDictionary[Layer, tuple[str, Any]] = WeakKeyDictionary()
+        self.table.row_clicked.connect(self.open)
+
+    def begin(self, reading: Reading) -> None:
+        """Empty the list for a run that reads its images this way."""
+        self._reading = reading
+        self.detail.say("")
+        self.replace_all([])
+
+    def add(self, outcomes: Iterable[Outcome]) -> None:
+        self.replace_all([*self._outcomes, *outcomes])
+
+    def replace_all(self, outcomes: Iterable[Outcome]) -> None:
+        self._outcomes = list(outcomes)
+        rows = [(o.input.name, None if o.error else o.count, _status(o)) for o in self._outcomes]
+        frame = pd.DataFrame(rows, columns=["Image", "Found", "Status"]).astype({"Found": "Int64"})
+        self.table.show_frame(frame, tooltips={"Found": "The number of classes or objects."})
+
+    def open(self, row: int) -> None:
+        outcome = self._outcomes[row]
+        self.detail.say(" ".join([outcome.error, *outcome.notes]).strip())
+        if not outcome.error:
+            self.opener.start(partial(_read, outcome, self._reading), self._show)
+
+    def _show(self, layers: tuple[list[LayerData], Any]) -> None:
+        specs, as_read = layers
+        present = [layer for layer in self._viewer.layers if layer in self._opened]
+        if all(_is_untouched(layer, *self._opened[layer]) for layer in present):
+            for layer in present:
+                self._viewer.layers.remove(layer)
+        self._opened.clear()
+        for (data, options, kind), copy in zip(specs, (None, as_read), strict=True):
+            layer = self._viewer.add_layer(Layer.create(data, options, kind))
+            self._opened[layer] = (layer.name, copy)
+        self._viewer.reset_view()
+
+
+def _status(outcome: Outcome) -> str:
+    if outcome.error:
+        return "failed"
+    return ("done before" if outcome.was_done else "done") + ", see note" * bool(outcome.notes)
+
+
+def _read(outcome: Outcome, reading: Reading) -> tuple[list[LayerData], Any]:
+    """Return the two layers, and a copy of the labels by which to notice edits."""
+    assert outcome.labels is not None
+    file, image = outcome.input.open(reading)
+    labels = file.with_labels(files.read_labels(outcome.labels).data.reshape(image.shape))
+    specs = [
+        image_layer(file, outcome.input.name),
+        labels_layer(labels, files.image_stem(outcome.labels)),
+    ]
+    return specs, labels.data.copy() if isinstance(labels.data, np.ndarray) else None
+
+
+def _is_untouched(layer: Any, name: str, labels: Any) -> bool:
+    return layer.name == name and (labels is None or np.array_equal(layer.data, labels))

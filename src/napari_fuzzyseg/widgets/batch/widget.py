@@ -1,0 +1,150 @@
+"""The Batch dock."""
+
+from collections import deque
+from functools import partial
+from pathlib import Path
+
+from magicgui.types import FileDialogMode
+from magicgui.widgets import CheckBox, FileEdit, LineEdit
+from napari.viewer import Viewer
+from qtpy.QtCore import QTimer
+
+from napari_fuzzyseg.batch.file_job import Outcome
+from napari_fuzzyseg.batch.folder import TABLE, Summary, run_folder
+from napari_fuzzyseg.batch.formats.units import METRES, MICROMETRE
+from napari_fuzzyseg.batch.inputs import Reading, parse_spacing
+from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.widgets.batch.recipe_choice import RecipeChoice, path_in, typed_path
+from napari_fuzzyseg.widgets.batch.results import Results
+from napari_fuzzyseg.widgets.controls import Choice, Fold, Form, Row, Text
+from napari_fuzzyseg.widgets.dock import Dock
+from napari_fuzzyseg.widgets.runner import Runner
+
+_LIST_EVERY_MS = 500
+
+
+class BatchWidget(Dock):
+    """Segments every image in a folder, as `fuzzyseg run` does."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.images = _folder("Images", "The folder of images. Sub-folders are not searched.")
+        self.out = _folder("Results", "The folder for the labels, measurements and recipe.")
+        self.recipe = RecipeChoice(self.viewer)
+        self.memberships = CheckBox(
+            text="Memberships", tooltip="Also write each class's membership."
+        )
+        self.overlays = CheckBox(
+            text="Overlay pictures", tooltip="Also write a PNG of each result."
+        )
+        self.reading = ReadingForm()
+        self.advanced = Fold(
+            "Advanced",
+            "Masks, axes, spacing and more parameters.",
+            [self.reading, self.recipe.advanced],
+        )
+        self.runner = Runner("Segment the images. What is already done is skipped.")
+        self.summary = Text()
+        self.results = Results(self.viewer)
+        self.extend(
+            [
+                Text("Segment and measure every image in a folder."),
+                Form([self.images, self.out]),
+                self.recipe,
+                Row([self.memberships, self.overlays]),
+                self.advanced,
+                self.runner,
+                self.summary,
+                self.results,
+            ]
+        )
+        self._suggested_out: Path | None = None
+        # Filled by the worker, and listed in batches: a table redrawn per file would lag.
+        self._arrived: deque[Outcome] = deque()
+        self._timer = QTimer(self.native)
+        self._timer.setInterval(_LIST_EVERY_MS)
+        self._timer.timeout.connect(self._list_arrived)
+        self.images.changed.connect(self._suggest_out)
+        self.runner.run_button.clicked.connect(self._run)
+        self.runner.finished.connect(self._on_finished)
+
+    def _suggest_out(self) -> None:
+        if (images := typed_path(self.images)) and typed_path(self.out) == self._suggested_out:
+            self.out.value = (images.parent if images.is_file() else images) / "results"
+            self._suggested_out = typed_path(self.out)
+
+    def _run(self) -> None:
+        with self.runner.reporting_errors():
+            images = path_in(self.images, "the folder of images")
+            out = path_in(self.out, "a folder for the results")
+            reading, arrived = self.reading.chosen(), deque[Outcome]()
+            work = partial(
+                run_folder,
+                [images],
+                self.recipe.recipe(),
+                out,
+                fit=self.recipe.chosen_fit,
+                reading=reading,
+                extras=Extras(self.memberships.value, self.overlays.value),
+                on_outcome=lambda outcome, total: arrived.append(outcome),
+            )
+            self._arrived = arrived
+            self.results.begin(reading)
+            self.summary.say("")
+            self.runner.start(work, self._show_summary)
+            self._timer.start()
+
+    def _list_arrived(self) -> None:
+        if self._arrived:
+            self.results.add([self._arrived.popleft() for _ in range(len(self._arrived))])
+
+    def _on_finished(self) -> None:
+        self._timer.stop()
+        self._list_arrived()
+
+    def _show_summary(self, summary: Summary) -> None:
+        self._arrived.clear()
+        self.results.replace_all(sorted(summary.outcomes, key=lambda outcome: not outcome.error))
+        table = [f"The measurements are in {TABLE}."] * summary.has_results
+        self.summary.say(" ".join([summary.headline, *table, *summary.notes]))
+
+
+class ReadingForm(Form):
+    """What the user can say about the images beyond what their files say."""
+
+    def __init__(self) -> None:
+        self.mask = _folder("Masks", "A folder of masks named like the images, or one mask file.")
+        self.nonzero = CheckBox(
+            text="Leave out pixels that are 0", tooltip="Such as around a skull-stripped brain."
+        )
+        self.axes = LineEdit(
+            label="Axes", tooltip="Such as TYX or ZCYX, where the files do not say. S is RGB."
+        )
+        self.spacing = LineEdit(
+            label="Pixel size", tooltip="One number, or Z,Y,X such as 2,0.5,0.5, for all images."
+        )
+        self.unit = Choice(
+            label="Its unit",
+            choices=list(METRES),
+            value=MICROMETRE,
+            tooltip="The unit of that size.",
+        )
+        for edit in (self.axes, self.spacing):
+            edit.native.setPlaceholderText("as in the files")
+        super().__init__([self.mask, self.nonzero, self.axes, self.spacing, self.unit])
+
+    def chosen(self) -> Reading:
+        spacing = parse_spacing(self.spacing.value) if self.spacing.value.strip() else None
+        return Reading(
+            axes=self.axes.value.strip() or None,
+            spacing=spacing,
+            unit=self.unit.value if spacing else None,
+            mask=typed_path(self.mask),
+            nonzero=self.nonzero.value,
+        )
+
+
+def _folder(label: str, tooltip: str) -> FileEdit:
+    edit = FileEdit(mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=tooltip)
+    edit.choose_btn.text = "…"
+    return edit

@@ -1,0 +1,115 @@
+import threading
+
+import numpy as np
+import pandas as pd
+import PIL.Image
+import pytest
+import tifffile
+
+import napari_fuzzyseg as fs
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.batch.recipes import recipe_to_dict
+from napari_fuzzyseg.methods import pipeline
+from napari_fuzzyseg.widgets.batch.recipe_choice import FROM_FILE, FROM_LAYER
+from napari_fuzzyseg.widgets.batch.widget import BatchWidget
+from napari_fuzzyseg.widgets.inputs import METADATA_KEY
+from tests import pictures
+from tests.batch.folders import fill
+
+
+@pytest.fixture
+def widget(dock, tmp_path):
+    widget = dock(BatchWidget)
+    widget.images.value = fill(tmp_path)
+    widget.recipe.parameters.controls["n_classes"].value = 2
+    return widget
+
+
+@pytest.fixture
+def click(widget, wait):
+    def click_row(name):
+        table = widget.results.table
+        row = table.frame["Image"].tolist().index(name)
+        table.view.clicked.emit(table.view.model().index(row, 0))
+        wait(widget.results.opener)
+
+    return click_row
+
+
+def test_run_lists_the_results_with_failures_first(widget, run, click, tmp_path):
+    (tmp_path / "cut.png").write_bytes(b"")
+    run(widget)
+    assert widget.summary.value.startswith("3 segmented, 1 failed.")
+    assert widget.results.table.frame["Status"].tolist() == ["failed", "done", "done", "done"]
+    assert len(pd.read_csv(tmp_path / "results/measurements.csv")) == 6
+    click("cut.png")
+    assert "damaged" in widget.results.detail.value
+    run(widget)
+    assert widget.summary.value.startswith("3 already done")
+
+
+def test_a_click_opens_the_labels_on_their_image(widget, viewer, run, click, tmp_path):
+    stack = np.broadcast_to(pictures.grey(), (5, 2, 64, 96))
+    metadata = {"axes": "ZCYX", "unit": "um", "spacing": 3}
+    tifffile.imwrite(tmp_path / "z.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata)
+    run(widget)
+    click("00.tif")
+    click("z.tif")
+    image, labels = viewer.layers
+    assert (image.data.shape, labels.data.shape) == ((2, 5, 64, 96), (5, 64, 96))
+    assert labels.scale.tolist() == image.scale[1:].tolist() == [3, 0.5, 0.5]
+    assert str(labels.units[0]) == "micrometer"
+    labels.paint((0, 0, 0), 7)
+    click("01.tif")
+    click("02.tif")
+    assert [layer.name for layer in viewer.layers] == ["z.tif", "z_labels", "02.tif", "02_labels"]
+
+
+def test_labels_overlay_a_rotated_jpeg_in_napari(widget, viewer, run, tmp_path):
+    exif = PIL.Image.Exif()
+    exif[PIL.Image.ExifTags.Base.Orientation] = 6
+    PIL.Image.fromarray(pictures.grey()).save(tmp_path / "a.jpg", exif=exif, quality=95)
+    run(widget)
+    [image], [labels] = (viewer.open(tmp_path / n) for n in ("a.jpg", "results/a_labels.tif"))
+    np.testing.assert_array_equal(labels.data == 2, image.data > 115)
+
+
+def test_recipes_from_a_file_and_from_a_layer(widget, viewer, run, tmp_path):
+    model = fs.fit(pictures.grey(), fs.KMeans(n_classes=3))
+    fs.save_recipe(model, tmp_path / "mine.json")
+    widget.recipe.source.value = FROM_FILE
+    widget.recipe.file.value = tmp_path / "mine.json"
+    run(widget)
+    assert fs.load_recipe(tmp_path / "results/recipe.json") == model
+    metadata = {METADATA_KEY: {"recipe": recipe_to_dict(model)}}
+    viewer.add_labels(pictures.discs(), metadata=metadata)
+    widget.recipe.source.value = FROM_LAYER
+    widget.recipe.fit.value = "on each image"
+    run(widget)
+    assert fs.load_recipe(tmp_path / "results/recipe.json") == model.method
+
+
+def test_cancel_stops_within_an_image_and_run_resumes(widget, run, qtbot, monkeypatch):
+    segment, stopped = pipeline.segment_image, threading.Event()
+
+    def endless_on_the_last(image, method):
+        try:
+            while np.array_equal(image.data, pictures.grey(2)) and not stopped.wait(0.01):
+                progress.report()
+        except BaseException:
+            stopped.set()
+            raise
+        return segment(image, method)
+
+    monkeypatch.setattr(pipeline, "segment_image", endless_on_the_last)
+    widget.runner.run_button.native.click()
+    qtbot.waitUntil(lambda: len(widget.results.table.frame) == 2, timeout=120_000)
+    widget.runner.cancel_button.native.click()
+    qtbot.waitUntil(stopped.is_set)
+    run(widget)
+    assert widget.summary.value.startswith("1 segmented, 2 already done.")
+
+
+def test_without_a_folder_it_asks_for_one(dock, run, messages):
+    run(dock(BatchWidget))
+    assert messages == ["Choose the folder of images."]
