@@ -1,33 +1,45 @@
 """Thresholds from a Gaussian mixture, class uncertainty and fuzzy similarity (Guo 2013)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import PositiveFloat, model_validator
 
-from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.arrays import Floats
 from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
-from napari_fuzzyseg.image.frame import Frame, window_radii
-from napari_fuzzyseg.image.sample import Sample, draw_sample
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.sample import draw_sample
 from napari_fuzzyseg.kernels import stencils
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import ClassMethod, Model
-from napari_fuzzyseg.methods.chart import Chart, Curve, Markers
 from napari_fuzzyseg.methods.otsu import otsu_thresholds
 from napari_fuzzyseg.methods.result import Result, classify
 from napari_fuzzyseg.methods.thresholding import levels as filters
 from napari_fuzzyseg.methods.thresholding.energy import Cuts, Histogram, cut_tissues, find_tissues
-from napari_fuzzyseg.methods.thresholding.flattening import choose_flattening, find_polarity
+from napari_fuzzyseg.methods.thresholding.explanation import threshold_chart
 from napari_fuzzyseg.methods.thresholding.levels import Background, Denoising, Polarity
 from napari_fuzzyseg.methods.thresholding.mixture import Mixture
+from napari_fuzzyseg.methods.thresholding.objects import choose_flattening, find_polarity
 from napari_fuzzyseg.methods.thresholding.survey import Survey
 
 SIMILARITY = "similarity"
-_SCALE_IN_GRADIENTS = 2.0  # the similarity's σ over the root mean square gradient
+# Objects that glow differ widely in brightness, so their faint edges must count. Objects that
+# absorb are all about as dark, and faint edges among them are stains or show-through.
+_TOLERANCES = {1: 1.65, -1: 3.0}
 _TABLE_STEPS = 2048  # posteriors are tabulated at this many levels per intensity range
-_CHART_POOLING = 4
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """The histogram of the levels that are thresholded, where to cut it, and how it was made."""
+
+    histogram: Histogram
+    cuts: Cuts
+    similarity_scale: float
+    polarity: Polarity | None = None
+    background: Background | None = None
 
 
 class GMMThreshold(ClassMethod):
@@ -58,7 +70,7 @@ class GMMThreshold(ClassMethod):
     n_gaussians: Annotated[
         int,
         parameters.advanced(
-            "Gaussians", "The size of the mixture. It grows to two per class.", ge=2, le=64
+            "Gaussians", "The size of the mixture. It grows if the classes need more.", ge=2, le=64
         ),
     ] = 7
     seed: parameters.Seed = 0
@@ -66,30 +78,18 @@ class GMMThreshold(ClassMethod):
     def fit(self, frames: Sequence[Frame]) -> "GMMThresholdModel":
         sample = draw_sample(frames, self.seed)
         encoder = Encoder.fit(frames, sample, "grey")
+        levels = encoder.brightness(sample.values)
         denoising = Denoising.fit(frames, encoder, self.seed)
-        if not self.use_neighbors:
-            denoising = denoising.replace(edge=0)
-        survey = Survey.of(frames, encoder, denoising)
-        gradients = survey.points(lambda grid: grid.squared_gradient)
-        scale = _SCALE_IN_GRADIENTS * float(np.sqrt(gradients.mean(dtype=float))) or 1.0
-        edgeness = 1 - filters.similarity(gradients, scale)
-        denoised = survey.points(lambda grid: grid.denoised)
-        histogram = Histogram.of(denoised, edgeness)
+        found = self._cut_tissues(frames, encoder, denoising, np.unique(levels))
+        if found is None:
+            denoising = denoising.for_two_classes(_otsu_contrast(levels, sample.weights))
+            found = self._cut_objects(frames, encoder, denoising)
 
-        tissues = self._tissues(histogram, encoder.brightness(sample.values))
-        polarity, background = None, None
-        if tissues is None:
-            polarity = find_polarity(survey)
-            flattening = choose_flattening(survey, edgeness, polarity, allowed=self.flatten)
-            background, cuts = flattening.background, flattening.cuts
-            histogram = Histogram.of(denoised - flattening.excess, edgeness)
-        else:
-            blurred = survey.points(lambda grid: grid.blurred)
-            cuts = cut_tissues(Histogram.of(blurred, edgeness), tissues)
-
+        histogram, cuts = found.histogram, found.cuts
         n_classes = len(cuts.thresholds) + 1
-        n_gaussians = max(self.n_gaussians, 2 * n_classes)
+        n_gaussians = max(self.n_gaussians, 2 * n_classes - 1)
         mixture, outcome = Mixture.fit(histogram.levels, histogram.counts, n_gaussians)
+        otsu = otsu_thresholds(levels, sample.weights, n_classes)
         return GMMThresholdModel(
             method=self,
             encoder=encoder,
@@ -98,20 +98,46 @@ class GMMThreshold(ClassMethod):
             n_iter=outcome.n_iter,
             thresholds=tuple(encoder.low + encoder.span * cut for cut in cuts.thresholds),
             mixture=mixture,
-            similarity_scale=scale,
-            denoising=denoising,
-            polarity=polarity,
-            background=background,
-            chart=_chart(encoder, sample, histogram, mixture, cuts),
+            similarity_scale=found.similarity_scale,
+            denoising=self._allowed(denoising),
+            polarity=found.polarity,
+            background=found.background,
+            chart=threshold_chart(encoder, histogram, mixture, cuts, otsu),
         )
 
-    def _tissues(self, histogram: Histogram, sampled: Floats) -> Array | None:
-        """Return the level of each class, or None for objects on a background."""
+    def _allowed(self, denoising: Denoising) -> Denoising:
+        return denoising if self.use_neighbors else denoising.replace(edge=0)
+
+    def _cut_tissues(
+        self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising, distinct: Floats
+    ) -> _Found | None:
+        """Cut between the homogeneous levels; None if the classes are objects and background."""
         wanted = self.n_classes if isinstance(self.n_classes, int) else None
-        if len(distinct := np.unique(sampled)) <= (wanted or 2):
-            return distinct.astype(float)
-        tissues = None if wanted == 2 else find_tissues(histogram, wanted)
-        return tissues if tissues is not None and len(tissues) > 2 else None
+        one_level_each = len(distinct) <= (wanted or 2)
+        if wanted == 2 and not one_level_each:
+            return None
+        survey = Survey.of(frames, encoder, self._allowed(denoising))
+        histogram = Histogram.of(survey.denoised, survey.edgeness)
+        tissues = distinct.astype(float) if one_level_each else find_tissues(histogram, wanted)
+        if len(tissues) <= 2 and not one_level_each:
+            return None
+        cuts = cut_tissues(Histogram.of(survey.blurred, survey.edgeness), tissues)
+        return _Found(histogram, cuts, survey.similarity_scale)
+
+    def _cut_objects(
+        self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising
+    ) -> _Found:
+        survey = Survey.of(frames, encoder, self._allowed(denoising))
+        polarity = find_polarity(survey)
+        survey = replace(survey, tolerance=_TOLERANCES[polarity])
+        best = choose_flattening(survey, polarity, allowed=self.flatten)
+        histogram = Histogram.of(survey.denoised - best.excess, survey.edgeness)
+        return _Found(histogram, best.cuts, survey.similarity_scale, polarity, best.background)
+
+
+def _otsu_contrast(levels: Floats, weights: Floats) -> float:
+    members = np.searchsorted(otsu_thresholds(levels, weights, 2), levels)
+    return float(np.ptp(np.bincount(members, weights * levels) / np.bincount(members, weights)))
 
 
 class GMMThresholdModel(Model):
@@ -156,7 +182,7 @@ class GMMThresholdModel(Model):
     def halo(self, spacing: tuple[float, ...]) -> tuple[int, ...]:
         reach = np.array(stencils.smoothing_reach(self.denoising.sigma, spacing)) + 1
         if self.background:
-            reach += filters.background_reach(self.background.radius, spacing)
+            reach += self.background.reach(spacing)
         if self.polarity:
             reach += filters.neighborhood_reach(spacing)
         return tuple(reach.tolist())
@@ -164,9 +190,7 @@ class GMMThresholdModel(Model):
     def _levels(self, brightness: Floats, blurred: Floats, spacing: tuple[float, ...]) -> Floats:
         levels = self.denoising.denoised(brightness, spacing)
         if self.polarity and self.background:
-            radii = window_radii(spacing, self.background.radius)
-            levels -= filters.soften(filters.without_objects(blurred, radii, self.polarity), radii)
-            levels += self.background.level
+            levels = self.background.flattened(levels, blurred, spacing, self.polarity)
         if self.polarity and self.method.use_neighbors:
             return filters.sharpened(levels, spacing, self.polarity)
         return levels
@@ -176,28 +200,3 @@ class GMMThresholdModel(Model):
         cuts = [(threshold - self.encoder.low) / self.encoder.span for threshold in self.thresholds]
         table = self.mixture.posteriors((steps + 0.5) / _TABLE_STEPS - HEADROOM, cuts)
         return np.where(table < 1e-18, 0, table).astype(np.float32)  # subnormals are slow
-
-
-def _chart(
-    encoder: Encoder, sample: Sample, histogram: Histogram, mixture: Mixture, cuts: Cuts
-) -> Chart:
-    def in_units(levels: Sequence[float] | Array) -> Array:
-        return encoder.low + encoder.span * np.asarray(levels, float)
-
-    def pooled(values: Array) -> Array:
-        return values.reshape(-1, _CHART_POOLING).sum(axis=1)
-
-    levels = histogram.levels
-    middles = in_units(pooled(levels) / _CHART_POOLING)
-    n_classes = len(cuts.thresholds) + 1
-    otsu = otsu_thresholds(encoder.brightness(sample.values), sample.weights, n_classes)
-    curves = [
-        Curve("histogram", middles, pooled(histogram.counts) / histogram.counts.sum(), "area"),
-        Curve("mixture", middles, pooled(mixture.density(levels)) * (levels[1] - levels[0])),
-        Curve("energy", in_units(cuts.levels), cuts.energy, secondary=True),
-    ]
-    markers = [
-        Markers("threshold", in_units(cuts.thresholds)),
-        Markers("Otsu", in_units(otsu), reference=True),
-    ]
-    return Chart("intensity", "share of pixels", curves, markers)

@@ -12,9 +12,9 @@ from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.methods.otsu import otsu_thresholds
 
 BINS = 512
-_BAND = 0.043  # the step in level, over the classes' contrast, that changes the log odds by 1
-_PLAUSIBLE = (0.1, 0.7)  # of the way from the background's mean to the objects'
-_LEEWAY = 0.1  # of the distance between two tissues, either side of halfway
+_BAND = 0.04  # the step in level, over the classes' contrast, that changes the log odds by 1
+_PLAUSIBLE = (0.1, 0.67)  # of the way from the background's mean to the objects'
+_LEEWAY = 0.07  # of the distance between two tissues, either side of halfway
 
 _PEAK_SMOOTHING = BINS / 100
 _FAINT_PEAK, _CLEAR_PEAK = 0.01, 0.04  # of the highest, in the root of the counts
@@ -61,20 +61,19 @@ class Histogram:
 
 @dataclass(frozen=True, eq=False)
 class Cuts:
-    """Thresholds, the energy that they minimise at each level, and its mean at the thresholds."""
+    """Thresholds, and the energy that they minimise at each level."""
 
     thresholds: tuple[float, ...]
     levels: Array
     energy: Array
-    score: float
 
 
-def cut_objects(histogram: Histogram, polarity: int) -> tuple[Cuts, float]:
-    """Return the best plausible cut between objects and background, and their contrast."""
+def cut_objects(histogram: Histogram, polarity: int) -> tuple[Cuts, float, float]:
+    """Return the best plausible cut between objects and background, its energy, their contrast."""
     levels, counts = histogram.levels, histogram.counts
     means = histogram.otsu_means(2)
     if len(means) == 1:
-        return Cuts((), levels, np.ones(BINS), 1.0), 0.0
+        return Cuts((), levels, np.ones(BINS)), 1.0, 0.0
     energy = histogram.energy(means[1] - means[0])
     mass, moment = np.cumsum(counts), np.cumsum(counts * levels)
     dark, bright = moment / mass, (moment[-1] - moment) / np.maximum(mass[-1] - mass, 1)
@@ -82,14 +81,16 @@ def cut_objects(histogram: Histogram, polarity: int) -> tuple[Cuts, float]:
     with np.errstate(divide="ignore", invalid="ignore"):
         way = (levels - background) / (objects - background)
     plausible = (mass < mass[-1]) & (way > _PLAUSIBLE[0]) & (way < _PLAUSIBLE[1])
-    best = np.where(plausible, energy, np.inf).argmin()
-    cuts = Cuts((float(levels[best]),), levels, energy, float(energy[best]))
-    return cuts, float(bright[best] - dark[best])
+    plausible &= polarity * (levels - means[::polarity][0]) > 0  # not in a dark rim or a halo
+    halfway = np.searchsorted(levels, means.mean())
+    best = np.where(plausible, energy, np.inf).argmin() if plausible.any() else halfway
+    cuts = Cuts((float(levels[best]),), levels, energy)
+    return cuts, float(energy[best]), float(bright[best] - dark[best])
 
 
 def cut_tissues(histogram: Histogram, tissues: Array) -> Cuts:
     """Return the best cut between each two neighbouring tissues."""
-    levels, curve, thresholds, scores = histogram.levels, np.ones(BINS), [], []
+    levels, curve, thresholds = histogram.levels, np.ones(BINS), []
     for dark, bright in pairwise(tissues):
         energy = histogram.energy(bright - dark)
         np.copyto(curve, energy, where=(levels >= dark) | (dark == tissues[0]))
@@ -97,8 +98,7 @@ def cut_tissues(histogram: Histogram, tissues: Array) -> Cuts:
         candidates = np.flatnonzero(np.abs(levels - middle) <= near)
         best = levels[candidates[energy[candidates].argmin()]] if candidates.size else middle
         thresholds.append(float(best))
-        scores.append(np.interp(best, levels, energy))
-    return Cuts(tuple(thresholds), levels, curve, float(np.mean(scores or [1.0])))
+    return Cuts(tuple(thresholds), levels, curve)
 
 
 def find_tissues(histogram: Histogram, n_tissues: int | None) -> Array:

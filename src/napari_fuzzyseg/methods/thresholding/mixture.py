@@ -12,8 +12,8 @@ from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.methods.clustering.loop import Outcome, iterate
 
 _MAX_ITER = 300
-_TOL = 2e-3  # overlapping components trade weight for long after their sum has settled
-_LEAST_WEIGHT = 1e-12
+_TOL = 1e-4
+_NEGLIGIBLE = -50  # a log ratio; the floor keeps weights positive
 
 
 class Mixture(Declared):
@@ -35,16 +35,24 @@ class Mixture(Declared):
         least_spread = levels[1] - levels[0]
         levels, shares = levels[counts > 0], counts[counts > 0] / counts.sum()
 
-        def step(components: Array) -> Array:
-            weights, means, spreads = components
-            parts = shares * softmax(_log_terms(levels - means[:, None], weights, spreads), axis=0)
-            weights = parts.sum(axis=1) + _LEAST_WEIGHT
-            means = ((parts * levels).sum(axis=1) + _LEAST_WEIGHT * means) / weights
-            variances = (parts * (levels - means[:, None]) ** 2).sum(axis=1) / weights
-            return np.array([weights, means, np.maximum(np.sqrt(variances), least_spread)])
+        components = _start(levels, shares, n_components, least_spread)
 
-        outcome = iterate(step, _start(levels, shares, n_components, least_spread), _MAX_ITER, _TOL)
-        weights, means, spreads = outcome.centres[:, outcome.centres[1].argsort()].tolist()
+        def step(_: Array) -> Array:
+            nonlocal components
+            weights, means, spreads = components
+            terms = _log_terms(levels - means[:, None], weights, spreads)
+            likelihoods = _log_sum(terms)
+            parts = shares * np.exp((terms - likelihoods).clip(_NEGLIGIBLE))
+            weights = parts.sum(axis=1)
+            means = (parts * levels).sum(axis=1) / weights
+            variances = (parts * (levels - means[:, None]) ** 2).sum(axis=1) / weights
+            components = np.array([weights, means, np.sqrt(variances).clip(least_spread)])
+            return (shares * likelihoods).sum(keepdims=True)
+
+        # Overlapping components trade weight long after their sum has settled, so it is the
+        # likelihood that has to converge.
+        outcome = iterate(step, np.array([-np.inf]), _MAX_ITER, _TOL)
+        weights, means, spreads = components[:, components[1].argsort()].tolist()
         return cls(weights=weights, means=means, spreads=spreads), outcome
 
     def density(self, levels: Array) -> Array:
@@ -78,7 +86,7 @@ def _log_terms(offsets: Array, weights: Array, spreads: Array) -> Array:
 
 def _log_sum(terms: Array) -> Array:
     top = terms.max(axis=0)
-    return top + np.log(np.exp((terms - top).clip(-50)).sum(axis=0))
+    return top + np.log(np.exp((terms - top).clip(_NEGLIGIBLE)).sum(axis=0))
 
 
 def _start(levels: Array, shares: Array, n_components: int, least_spread: float) -> Array:
