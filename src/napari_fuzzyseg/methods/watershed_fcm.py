@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Floats, Window
+from napari_fuzzyseg.arrays import Array, Window
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.methods.base import Method, Model
@@ -20,7 +20,6 @@ from napari_fuzzyseg.methods.objects.channel import fit_channel
 from napari_fuzzyseg.methods.objects.foreground import (
     MAX_RADIUS,
     Appearance,
-    Foreground,
     find_foreground,
 )
 from napari_fuzzyseg.methods.objects.hierarchy import (
@@ -31,10 +30,10 @@ from napari_fuzzyseg.methods.objects.hierarchy import (
     relabel,
 )
 from napari_fuzzyseg.methods.objects.markers import Markers
-from napari_fuzzyseg.methods.objects.merging import Centres, fit_centres, membership
+from napari_fuzzyseg.methods.objects.merging import Centres, fit_centres
 from napari_fuzzyseg.methods.objects.picture import Picture
 from napari_fuzzyseg.methods.parameters import advanced, basic
-from napari_fuzzyseg.methods.result import Result, classify
+from napari_fuzzyseg.methods.result import Result
 
 BOUNDARY_STRENGTH = "boundary strength"
 
@@ -131,15 +130,10 @@ class WatershedFCMModel(Model):
             )
         cut = _Cut(analysis.hierarchy, markers, picture.faces() if self.method.drop_border else [])
         labels = cut(self.method.split)
-        with progress.stage(0.9, 1):
-            classes = classify(self, frame, lambda a, b: _memberships(found, basins, labels, a, b))
-        return replace(
-            classes,
-            labels=labels,
-            oversegmentation=basins,
-            maps={BOUNDARY_STRENGTH: analysis.strength_map()},
-            recut=cut,
-        )
+        inside = basins > 0 if markers is None else np.logical_or(basins, labels)
+        memberships, uncertainty = found.memberships(inside, frame.valid)
+        maps = {BOUNDARY_STRENGTH: analysis.strength_map()}
+        return Result(self, labels, memberships, uncertainty, basins, maps, recut=cut)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,20 +156,6 @@ class _Cut:
         for face in self.faces:
             kept[labels[face]] = False
         return relabel(labels, np.cumsum(kept) * kept)
-
-
-def _memberships(found: Foreground, basins: Array, labels: Array, start: int, stop: int) -> Floats:
-    """Return those of background and foreground, which are equal at the local threshold.
-
-    Where shape overrules brightness, as in a filled hole or in debris, they are nearly equal too.
-    """
-    height, threshold, in_basin, in_object = (
-        image.reshape(-1)[start:stop] for image in (found.height, found.threshold, basins, labels)
-    )
-    lowest = np.logical_or(in_basin, in_object) * np.float32(1.001)
-    level = np.minimum(np.maximum(height / threshold, lowest), lowest + np.float32(0.999))
-    foreground = membership(level, 0, 2)
-    return np.stack([1 - foreground, foreground])
 
 
 def _representatives(frames: Sequence[Frame]) -> Sequence[Frame]:

@@ -7,18 +7,20 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Array, Floats, Window
+from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
 from napari_fuzzyseg.kernels.separable import dilate, erode
 from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.objects.grid import Grid
 from napari_fuzzyseg.methods.objects.picture import Picture
 
-_TILE_SIDE = {2: 256, 3: 64}  # pixels
-_WHOLE_UP_TO = 6  # tiles' worth of pixels
+_TILE_SIDE = {2: 192, 3: 64}  # pixels
+_WHOLE_UP_TO = 7  # tiles' worth of pixels
 _SMALLEST_LEVEL = 4  # pixels along the second longest axis
 _RESPONSE = 0.22  # of a difference of Gaussians to a disc of contrast 1, at the disc's scale
 _NOISE_MARGIN = 2.5  # about five standard deviations of a difference of Gaussians
 _FAINTEST = 1e-3
+_SPECK_RADIUS = 2.5  # pixels; blobs this small are often dirt, and have half a vote
+_FLATTEST = 0.15  # the least curvature of a blob over its greatest
 _VOTE_POWER = 3.5  # so that objects outvote both their texture and the clusters that they form
 
 # One blob. `source` numbers its picture, `scale` is log₂ σ², and `place` is from 0 to 1 per axis.
@@ -119,15 +121,40 @@ def _blobs_in(tile: Picture, octave: int, noise: float, finest: Picture) -> Arra
         response = band.take(pixels).astype(float)
         rivals = np.sign(response) * [bands[index - 1].take(pixels), bands[index + 1].take(pixels)]
         best = np.abs(response) >= rivals.max(axis=0)
+        best[best] = _is_round(band, pixels[best], tile.spacing, 2 ** (scale / 2))
         pixels, response = pixels[best], response[best]
         blobs = np.zeros(len(pixels), BLOB)
         blobs["dark"], blobs["scale"] = response < 0, scale
         blobs["contrast"] = np.abs(response) / _RESPONSE
-        surface = radius_at(scale, finest.n_dimensions) ** (finest.n_dimensions - 1)
+        radius = radius_at(scale, finest.n_dimensions)
+        surface = radius ** (finest.n_dimensions - 1) / (1 + (_SPECK_RADIUS / radius) ** 3)
         blobs["vote"] = (np.abs(response) - floor / 2) ** _VOTE_POWER * surface
         blobs["place"][:, : band.ndim] = np.transpose(np.unravel_index(pixels, band.shape))
         found.append(blobs)
     return np.concatenate(found)
+
+
+def _is_round(band: Floats, pixels: Array, spacing: Sequence[float], sigma: float) -> Mask:
+    """Tell blobs from the ripples along an edge or a line, where the band curves one way only."""
+    reaches = [
+        round(sigma / step) if n > 2 else 0 for step, n in zip(spacing, band.shape, strict=True)
+    ]
+    moves = np.diag(reaches)[np.flatnonzero(reaches)]
+    if len(moves) < 2:
+        return np.ones(len(pixels), bool)
+    centres = np.array(np.unravel_index(pixels, band.shape))
+
+    def both_sides(move: Array) -> Array:
+        ends = (tuple(centres + sign * move[:, None]) for sign in (1, -1))
+        return np.add(*(band.take(np.ravel_multi_index(end, band.shape, "clip")) for end in ends))
+
+    hessian = np.zeros((len(pixels), len(moves), len(moves)))
+    for i, a in enumerate(moves):  # only the lower triangle is read
+        hessian[:, i, i] = both_sides(a) - 2 * band.take(pixels)
+        for j, b in enumerate(moves[:i]):
+            hessian[:, i, j] = (both_sides(a + b) - both_sides(a - b)) / 4
+    curvatures = np.linalg.eigvalsh(-np.sign(band.take(pixels))[:, None, None] * hessian)
+    return curvatures[:, 0] > _FLATTEST * curvatures[:, -1]
 
 
 def _extremes(band: Floats, floor: float, tile: Picture) -> Array:
@@ -135,4 +162,7 @@ def _extremes(band: Floats, floor: float, tile: Picture) -> Array:
         band = band * tile.valid
     unit = (1,) * band.ndim
     peaks = (band > floor) & (band == dilate(band, 1, unit))
-    return np.flatnonzero(peaks | (band < -floor) & (band == erode(band, 1, unit)))
+    extremes = peaks | (band < -floor) & (band == erode(band, 1, unit))
+    for axis in np.flatnonzero(np.array(band.shape) > _SMALLEST_LEVEL).tolist():
+        np.moveaxis(extremes, axis, 0)[[0, -1]] = False  # where a blur leaves more of the noise
+    return np.flatnonzero(extremes)

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy import ndimage as ndi
 
 from napari_fuzzyseg.arrays import Floats, Mask
 from napari_fuzzyseg.declared import Declared
+from napari_fuzzyseg.kernels.objects import FILLED, fill_shallow_holes, foreground_memberships
 from napari_fuzzyseg.kernels.separable import blur, dilate, erode
-from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.kernels.threads import map_chunks, parallel_map
 from napari_fuzzyseg.methods.objects.grid import Grid
 from napari_fuzzyseg.methods.objects.picture import Picture
 
@@ -33,10 +33,10 @@ REACH = (
 
 _EDGE_LEVEL = {2: 0.38, 3: 0.5}  # of the nearby peak; a volume's glow from other planes raises it
 _MEAN_SHARE = 0.6  # of the threshold that follows the local mean, and so enters narrow gaps
-_FAINTEST = 0.17  # of the typical contrast
+_FAINTEST = 0.2  # of the typical contrast
 _NOISE_MARGIN = 3.0  # standard deviations
-_LARGEST_HOLE = 0.1  # of a typical object's volume
-_DEEPEST_HOLE = 0.0  # of the threshold
+_LARGEST_HOLE = 0.4  # of a typical object's volume
+_DEEPEST_HOLE = 0.3  # of the threshold
 
 
 class Appearance(Declared):
@@ -48,6 +48,8 @@ class Appearance(Declared):
     """Of the largest ball inside a typical object."""
     contrast: Annotated[float, Field(ge=1e-6, le=10)]
     """Of a typical object with its background."""
+    sharpness: Annotated[float, Field(ge=0)]
+    """How steep a typical object's edge is, in its own height per radius."""
     noise: Annotated[float, Field(ge=0, le=10)]
 
 
@@ -59,13 +61,26 @@ class Foreground:
     height: Floats
     threshold: Floats
 
+    def memberships(self, inside: Mask, valid: Mask | None) -> tuple[Floats, Floats]:
+        """Return the memberships of background and foreground, and the uncertainty."""
+        memberships = np.empty((2, *inside.shape), np.float32)
+        uncertainty = np.empty(inside.shape, np.float32)
+        images = (self.height, self.threshold, inside, *memberships, uncertainty)
+        flat = [image.reshape(-1) for image in images]
+        map_chunks(lambda a, b: foreground_memberships(*(row[a:b] for row in flat)), inside.size)
+        if valid is not None:
+            memberships *= valid
+            uncertainty *= valid
+        return memberships, uncertainty
+
 
 def find_foreground(picture: Picture, look: Appearance) -> Foreground:
     """Threshold each object at a share of its own height."""
     picture = picture.inverted() if look.dark else picture
-    valid = True if picture.valid is None else picture.valid
     if look.binary:
-        mask = (picture.grey > 0.5) & valid
+        mask = picture.grey > 0.5
+        if picture.valid is not None:
+            mask &= picture.valid
         return Foreground(mask, mask.astype(np.float32), np.full(mask.shape, 0.5, np.float32))
     steps = tuple(max(1, round(_GRID_STEP * look.radius / step)) for step in picture.spacing)
     grid = Grid(picture, steps)
@@ -76,9 +91,13 @@ def find_foreground(picture: Picture, look: Appearance) -> Foreground:
     height = picture.blurred(_SMOOTHING * look.radius)
     height -= background
     height /= look.contrast
-    found = Foreground((height > threshold) & valid, height, threshold)
-    _fill_holes(found, picture, look.radius)
-    return found
+    # A nucleolus makes a shallow hole; a gap between objects is deeper.
+    shallow, largest = (
+        height > _DEEPEST_HOLE * threshold,
+        _LARGEST_HOLE * picture.ball_volume(look.radius),
+    )
+    mask = without_holes(height > threshold, shallow, picture.valid, largest)
+    return Foreground(mask, height, threshold)
 
 
 def _background(coarse: Picture, radius: float) -> Floats:
@@ -103,12 +122,14 @@ def _threshold(coarse: Picture, background: Floats, look: Appearance, fine: Pict
     return np.maximum(edge + _MEAN_SHARE * (mean - edge), floor)
 
 
-def _fill_holes(found: Foreground, picture: Picture, radius: float) -> None:
-    """Fill small, shallow holes, such as nucleoli. A gap between objects is deeper."""
-    outside = ~found.mask if picture.valid is None else ~found.mask & picture.valid
-    holes, _ = ndi.label(outside)
-    small = np.bincount(holes.reshape(-1)) < _LARGEST_HOLE * picture.ball_volume(radius)
-    small[0] = False
-    pixels = np.flatnonzero(small.take(holes))
-    shallow = found.height.take(pixels) > _DEEPEST_HOLE * found.threshold.take(pixels)
-    found.mask.reshape(-1)[pixels[shallow]] = True
+def without_holes(mask: Mask, shallow: Mask, valid: Mask | None, largest: float) -> Mask:
+    """Fill the holes of fewer than `largest` pixels that are shallow throughout."""
+    depths = np.maximum(shallow.view(np.uint8), mask.view(np.uint8) * np.uint8(FILLED))
+    if valid is not None:
+        depths[~valid] = FILLED
+    depths = np.pad(depths, 1, constant_values=FILLED)
+    offsets = np.outer(depths.strides, (-1, 1)).ravel()
+    queue = np.empty(np.count_nonzero(shallow), np.intp)
+    fill_shallow_holes(depths.reshape(-1), offsets, float(largest), queue)
+    filled = depths[(slice(1, -1),) * mask.ndim] == FILLED
+    return filled if valid is None else filled & valid

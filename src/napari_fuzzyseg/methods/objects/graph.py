@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse import coo_array, csgraph
 
 from napari_fuzzyseg.arrays import Array, Floats
-from napari_fuzzyseg.kernels.basins import N_TOTALS, add_basin_totals
+from napari_fuzzyseg.kernels.objects import N_TOTALS, add_basin_totals
 
 _PIXEL_VARIANCE = 1 / 12
 # An ellipsoid's volume over the root of its covariance's determinant, by number of dimensions.
@@ -116,8 +116,8 @@ def unlike_neighbors(labels: Array) -> Array:
 
 def connected_groups(count: int, first: Array, second: Array) -> Array:
     """Number the groups that links join `count` nodes into, in the order of their first nodes."""
-    links = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return sparse.csgraph.connected_components(links, directed=False)[1]
+    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return csgraph.connected_components(links, directed=False)[1]
 
 
 def greatest(groups: Array, values: Array, count: int) -> Array:

@@ -65,12 +65,16 @@ class Grid:
 
 
 def _combine(image: Floats, axis: int, sources: Array, weights: Array) -> Floats:
-    """Make each new position along an axis the weighted sum of its row of source positions."""
+    """Make each new position along an axis the weighted sum of its row of source positions.
+
+    Beyond its ends the image is mirrored: repeating the last pixel would amplify its noise.
+    """
     length, (n_new, n_taps) = image.shape[axis], sources.shape
+    mirrored = sources.astype(np.int32) % (2 * length)
     matrix = sparse.csr_array(
         (
             np.broadcast_to(weights, sources.shape).astype(np.float32).ravel(),
-            sources.clip(0, length - 1).astype(np.int32).ravel(),
+            np.minimum(mirrored, 2 * length - 1 - mirrored).ravel(),
             np.arange(n_new + 1, dtype=np.int32) * n_taps,
         ),
         shape=(n_new, length),

@@ -9,7 +9,7 @@ from napari_fuzzyseg.kernels.separable import blur, distance_inside
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.kernels.watershed import watershed
 from napari_fuzzyseg.methods.objects import foreground
-from napari_fuzzyseg.methods.objects.foreground import Appearance, Foreground
+from napari_fuzzyseg.methods.objects.foreground import Appearance, Foreground, without_holes
 from napari_fuzzyseg.methods.objects.graph import (
     Boundaries,
     Regions,
@@ -30,6 +30,7 @@ _NEIGHBORHOOD = 10.0  # an object and those that touch it
 REACH = foreground.REACH + _DEEPEST + _NEIGHBORHOOD
 
 _LEAST_SMOOTHING = 0.7  # pixels
+_PINHOLE = 0.01  # of a typical object's volume
 _BRIGHTEST = 2.0  # typical contrasts
 
 # An object is debris if it is thin, unless it is round and bright, or if its edge is soft.
@@ -37,7 +38,8 @@ _THIN = 0.46  # radii
 _THIN_IF_CLEAR = 0.2
 _CLEAR_HEIGHT = 0.7  # typical contrasts
 _CLEAR_ELONGATION = 1.5
-_SOFT_EDGE = 0.44  # typical contrasts per radius
+_SOFT_EDGE = 0.35  # of the typical sharpness
+_FAINT_EDGE = 0.35  # typical contrasts that are added to its height for this test
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,8 @@ class Analysis:
     evidence: Array
     outline: Array
     """Flat indices of the pixels on each side of the objects' edges, as (inside, outside)."""
+    slopes: Array
+    """How fast the height falls there."""
     contacts: Array
     """The same for the pixels on each side of a boundary."""
     contact_strength: Array
@@ -82,6 +86,8 @@ def analyse(picture: Picture, found: Foreground, look: Appearance, centres: Cent
     """Over-segment the foreground, judge the boundaries, and drop the debris."""
     # Like the image's border, a masked pixel is no sign that an object ends there.
     inside = found.mask if picture.valid is None else found.mask | ~picture.valid
+    if look.binary and _PINHOLE:
+        inside = without_holes(inside, ~inside, None, _PINHOLE * picture.ball_volume(look.radius))
     distance = distance_inside(inside, _DEEPEST * look.radius, picture.spacing)
     relief = _relief(distance, found.height, look, picture.spacing)
     basins, count = watershed(relief, found.mask, picture.spacing)
@@ -89,7 +95,7 @@ def analyse(picture: Picture, found: Foreground, look: Appearance, centres: Cent
         basins, count, distance, found.height, picture.origin, picture.n_dimensions
     )
     outline, contacts = _edges(basins, picture.valid)
-    weight = distance.take(contacts).mean(axis=0, dtype=float)
+    weight = distance.take(contacts).max(axis=0).astype(float)
     weighted = weight * found.height.take(contacts).min(axis=0)
     first, second = basins.take(contacts)
     boundaries, part_of = Boundaries(first, second, weight, weight, weighted).pooled(
@@ -98,19 +104,20 @@ def analyse(picture: Picture, found: Foreground, look: Appearance, centres: Cent
     verdict = judge(regions, boundaries, picture.ball_volume(look.radius), centres)
     whole = Hierarchy(basins, count, boundaries.first, boundaries.second, verdict.strength)
 
+    slopes = _slopes(found.height, outline, picture)
     kept = np.ones(count + 1, bool)
     if not look.binary:
         groups = whole.groups(NEUTRAL_SPLIT)
         owners = groups[basins.take(outline[0])]
-        slopes = _slopes(found.height, outline, picture)
         kept[1:] = ~_is_debris(regions.pooled(groups), owners, slopes, look, picture)[groups[1:]]
-    remaining = kept[first] & kept[second]
+    remaining, outlined = kept[first] & kept[second], kept[basins.take(outline[0])]
     return Analysis(
         _restricted(whole, kept),
         relief,
         regions[kept],
         verdict.evidence,
-        outline[:, kept[basins.take(outline[0])]],
+        outline[:, outlined],
+        slopes[outlined],
         contacts[:, remaining],
         verdict.strength[part_of[remaining]],
     )
@@ -158,7 +165,8 @@ def _is_debris(
     objects: Regions, owners: Array, slopes: Array, look: Appearance, picture: Picture
 ) -> Mask:
     edge_length = np.bincount(owners, minlength=len(objects))
-    soft = np.bincount(owners, slopes, len(objects)) * look.radius < _SOFT_EDGE * edge_length
+    least_slope = _SOFT_EDGE * look.sharpness * (objects.height + _FAINT_EDGE) / look.radius
+    soft = np.bincount(owners, slopes, len(objects)) < least_slope * edge_length
     width = objects.radius / look.radius
     ball = picture.ball_volume(look.radius) * width**picture.n_dimensions
     clear = (objects.height > _CLEAR_HEIGHT) & (objects.volume < _CLEAR_ELONGATION * ball)

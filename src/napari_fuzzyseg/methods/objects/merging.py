@@ -19,10 +19,10 @@ _ROUNDS = 16  # which bounds the time, and how far one merge can sway another
 # The weights of the evidence.
 _NECK = 3.0
 _DIP = 2.0
-_CONCAVITY = 3.0
+_CONCAVITY = 6.0
 _STEP = 0.5
 _SMALLNESS = 0.3
-_OFFSET = -0.1
+_OFFSET = -0.34
 _TINY = 1e-3
 
 
