@@ -21,7 +21,7 @@ from napari_fuzzyseg.methods.base import ClassMethod, Model
 from napari_fuzzyseg.methods.chart import Chart
 from napari_fuzzyseg.methods.clustering.problem import class_numbers, mean_per_class
 from napari_fuzzyseg.methods.clustering.starts import summarize
-from napari_fuzzyseg.methods.clustering.validity import choose_class_count
+from napari_fuzzyseg.methods.clustering.validity import choose_class_count, denoised_features
 from napari_fuzzyseg.methods.eigenspaces.clusters import (
     Clusters,
     Lighting,
@@ -169,7 +169,10 @@ class PCAFCM(ClassMethod):
         views = [encoder]
         if encoder.rgb and encoder.n_features > 1 and self.shadows != 0:
             views.append(encoder.replace(color_space="normalized_rgb", low=min(encoder.low, 0)))
-        counts = [choose_class_count(frames, view, self.seed) for view in views]
+        counts = [
+            choose_class_count(denoised_features(frames, view, self.seed), self.seed)
+            for view in views
+        ]
         return max(counts, key=lambda count: max(count[1].curves[0].y, default=0))
 
 
