@@ -37,6 +37,18 @@ contributions:
     - id: napari-fuzzyseg.superpixel_fcm
       title: Superpixel FCM
       python_name: napari_fuzzyseg.widgets.methods:SuperpixelFCMWidget
+    - id: napari-fuzzyseg.batch
+      title: Batch
+      python_name: napari_fuzzyseg.widgets.batch.widget:BatchWidget
+    - id: napari-fuzzyseg.read_nifti
+      title: Open a NIfTI file
+      python_name: napari_fuzzyseg.widgets.file_plugins:get_reader
+    - id: napari-fuzzyseg.write_nifti
+      title: Save labels as NIfTI
+      python_name: napari_fuzzyseg.widgets.file_plugins:write_labels
+    - id: napari-fuzzyseg.write_tiff
+      title: Save labels as TIFF
+      python_name: napari_fuzzyseg.widgets.file_plugins:write_labels
     - id: napari-fuzzyseg.sample_stained_tissue
       title: Stained tissue (RGB)
       python_name: napari_fuzzyseg.widgets.samples:stained_tissue
@@ -97,6 +109,23 @@ contributions:
       display_name: Touching objects (watershed + FCM)
     - command: napari-fuzzyseg.superpixel_fcm
       display_name: Superpixel FCM
+    - command: napari-fuzzyseg.batch
+      display_name: Batch
+
+  readers:
+    - command: napari-fuzzyseg.read_nifti
+      filename_patterns: ["*.nii", "*.nii.gz"]
+      accepts_directories: false
+
+  writers:
+    - command: napari-fuzzyseg.write_nifti
+      display_name: NIfTI labels, with the affine
+      layer_types: [labels]
+      filename_extensions: [".nii.gz", ".nii"]
+    - command: napari-fuzzyseg.write_tiff
+      display_name: TIFF labels, with spacing
+      layer_types: [labels]
+      filename_extensions: [".tif", ".tiff"]
 
   sample_data:
     - command: napari-fuzzyseg.sample_stained_tissue

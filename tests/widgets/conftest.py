@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import pytest
+from napari import Viewer
+from napari.components import ViewerModel
 from napari.utils.notifications import notification_manager
 from npe2 import PluginManifest
 from qtpy.QtCore import QThreadPool
@@ -18,12 +20,20 @@ def viewer(make_napari_viewer, qtbot):
 
 
 @pytest.fixture
+def windowless(qtbot):
+    """A viewer without a window, which is much quicker to make."""
+    yield ViewerModel()
+    assert QThreadPool.globalInstance().waitForDone(PATIENCE_MS)
+
+
+@pytest.fixture
 def dock(viewer):
     """Makes a widget of the given class and docks it."""
 
     def add(widget_type):
         widget = widget_type(viewer)
-        viewer.window.add_dock_widget(widget, name=widget_type.__name__)
+        if isinstance(viewer, Viewer):
+            viewer.window.add_dock_widget(widget, name=widget_type.__name__)
         return widget
 
     return add

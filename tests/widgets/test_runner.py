@@ -6,6 +6,7 @@ import weakref
 import numpy as np
 import pytest
 from qtpy.QtCore import QThreadPool
+from qtpy.QtWidgets import QWidget
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import progress
@@ -15,8 +16,8 @@ from napari_fuzzyseg.widgets.runner import COMPILING, Runner
 
 
 @pytest.fixture
-def widget(dock):
-    widget = dock(Dock)
+def widget(windowless):
+    widget = Dock(windowless)
     widget.runner = Runner()
     widget.append(widget.runner)
     return widget
@@ -82,13 +83,15 @@ def test_newer_work_supersedes_older(widget, wait):
 
 
 @pytest.mark.parametrize("how", ["button", "dock closed"])
-def test_cancelling_ends_the_thread(viewer, widget, qtbot, how):
+def test_cancelling_ends_the_thread(widget, qtbot, how):
+    widget.native.setParent(window := QWidget())
+    qtbot.addWidget(window)
     widget.runner.start(endless, pytest.fail)
     qtbot.waitUntil(lambda: widget.runner.bar.value == 500)
     if how == "button":
         widget.runner.cancel_button.native.click()
     else:
-        viewer.window.remove_dock_widget(widget.native)
+        widget.native.setParent(None)
     assert not widget.runner.busy
     assert QThreadPool.globalInstance().waitForDone(5000)
 

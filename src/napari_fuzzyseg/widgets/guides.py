@@ -10,7 +10,7 @@ from napari.layers import Labels, Layer, Points
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.methods.base import Method
-from napari_fuzzyseg.widgets.controls import Form, LayerChoice, button
+from napari_fuzzyseg.widgets.controls import Column, Form, LayerChoice, Text, button
 from napari_fuzzyseg.widgets.geometry import Geometry
 from napari_fuzzyseg.widgets.inputs import InputPicker
 from napari_fuzzyseg.widgets.runner import Runner
@@ -23,7 +23,7 @@ _MARKERS_ACROSS = 70
 _LONGEST_SCRIBBLE_SIDE = 8192  # napari cannot draw much larger layers at their full size
 
 
-class Guides(Form):
+class Guides(Column):
     """The button that starts guiding, and for a method that finds objects its layer of points."""
 
     def __init__(
@@ -41,8 +41,9 @@ class Guides(Form):
             self.button = button("Place markers", _MARKER_HINT, self._place_markers)
         else:
             self.button = button("Paint scribbles", _SCRIBBLE_HINT, self._paint_scribbles)
-        super().__init__([self.markers, self.button])
-        self.markers.visible, self.visible = method.finds_objects, method.guided
+        self._hint = Text()
+        super().__init__([Form([self.markers]), self.button, self._hint])
+        self[0].visible, self.visible = method.finds_objects, method.guided
         self._choices = {"mask": inputs.mask}
         if method.guided and method.finds_objects:
             self._choices["markers"] = self.markers
@@ -50,6 +51,7 @@ class Guides(Form):
             self._choices["scribbles"] = inputs.scribbles
         inputs.image.changed.connect(self._choose_companions)
         viewer.layers.events.inserted.connect(self._on_layer_added, position="last")
+        viewer.layers.events.removed.connect(self.reset_choices)
         self._choose_companions()
 
     @property
@@ -101,7 +103,7 @@ class Guides(Form):
                 choice.value = layer
             self._viewer.layers.selection.active = choice.value
             choice.value.visible, choice.value.mode = True, tool
-            self._runner.status.say(hint)
+            self._hint.say(hint)
 
 
 def _is_companion(layer: Layer | None, word: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from napari.layers import Image, Labels, Layer
@@ -48,6 +49,7 @@ def groups_of(method: type[Method]) -> list[str]:
     return [LABELS, *[OVERSEGMENTATION] * method.oversegments, *fuzzy, *method.maps]
 
 
+@cache
 def class_color(number: int) -> Array:
     """Return the RGBA colour that any new Labels layer gives to a number."""
     return label_colormap(49, 0.5).map(number)

@@ -139,7 +139,10 @@ class MethodWidget(Dock):
     def copy_as_python(self) -> None:
         """Put a script that does what Run does on the clipboard."""
         with self.runner.reporting_errors():
-            script = script_for(self._snapshot(), self.recipe, lazy=self._is_lazy())
+            recipe, shown = self.recipe, self.results.outcome
+            if self._is_lazy() and shown and shown.lazy_levels and shown.recipe == recipe:
+                recipe = shown.result.model  # a new fit might sample other chunks
+            script = script_for(self._snapshot(), recipe, lazy=self._is_lazy())
             QApplication.clipboard().setText(script)  # type: ignore[union-attr]
             self.runner.status.say("Copied the script.")
 
@@ -169,14 +172,15 @@ class MethodWidget(Dock):
                 self._start(source, partial(segmentation.segment_whole, source, self.recipe))
             else:
                 window = preview_window(view_corners(self.viewer), source)
-                self._start(source, partial(segmentation.segment_part, source, self.recipe, window))
-                self.preview.follows_view = True
+                work = partial(segmentation.segment_part, source, self.recipe, window)
+                self._start(source, work, in_view=True)
 
-    def _start(self, source: Source, work: Callable[[], Outcome]) -> None:
+    def _start(self, source: Source, work: Callable[[], Outcome], *, in_view: bool = False) -> None:
         self._running_on = source.layers
         self.preview.drop_request()
-        self.preview.follows_view = False
-        self.runner.start(work, self._on_done)
+        self.preview.follows_view = in_view
+        # Scrolling through slices outside the mask must not raise a notification for each.
+        self.runner.start(work, self._on_done, quiet=in_view)
 
     def _on_done(self, outcome: Outcome) -> None:
         self.results.present(outcome)

@@ -1,6 +1,6 @@
 """A widget's own layers, which a rerun updates unless the user has made them theirs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,8 @@ from napari_fuzzyseg.widgets.layer_specs import (
     layer_specs,
 )
 from napari_fuzzyseg.widgets.segmentation import Outcome
+
+_OUTLINE_WIDTH = 2
 
 
 @dataclass(eq=False)
@@ -36,10 +38,13 @@ class _Owned:
 class OwnLayers:
     """Shows outcomes in the viewer. A layer that was painted on or renamed is let go, intact."""
 
-    def __init__(self, viewer: Viewer) -> None:
-        self._viewer = viewer
+    def __init__(self, viewer: Viewer, guides: Callable[[], Sequence[Layer]]) -> None:
+        """New layers go under those that `guides` returns, which the user may be painting on."""
+        self._viewer, self._guides = viewer, guides
         self._owned: dict[str, _Owned] = {}
         self._set_aside: list[Layer] = []
+        self._revealed: Collection[str] = (LABELS,)
+        self._outlined = False
         viewer.layers.events.removed.connect(self._forget)
 
     def __getitem__(self, role: str) -> Layer:
@@ -52,27 +57,30 @@ class OwnLayers:
         """Tell whether the next run would overwrite a layer."""
         return any(own.layer is layer and own.name == layer.name for own in self._owned.values())
 
-    def show(self, outcome: Outcome, groups: Collection[str], below: Sequence[Layer]) -> list[str]:
+    def show(self, outcome: Outcome, groups: Collection[str]) -> list[str]:
         """Make the layers of these groups show an outcome, and remove the others.
 
-        New layers go under those in `below`. Returns the names of the edited layers let go.
+        Returns the names of the edited layers that were let go.
         """
         edited = [role for role, own in self._owned.items() if own.is_edited()]
         names = [self._owned.pop(role).layer.name for role in edited]
         while self._set_aside:
             self._set_aside.pop().visible = False
-        self._arrange(outcome, groups, below, update=True)
+        specs = self._prune(outcome, groups)
+        for own in self._owned.values():
+            _refill(own, specs[own.spec.role], outcome)
+        self._add_missing(specs, outcome)
         return names
 
-    def choose(self, outcome: Outcome, groups: Collection[str], below: Sequence[Layer]) -> None:
+    def choose(self, outcome: Outcome, groups: Collection[str]) -> None:
         """Add and remove layers of the outcome on show, leaving the rest as they are."""
-        self._arrange(outcome, groups, below, update=False)
+        self._add_missing(self._prune(outcome, groups), outcome)
 
-    def reveal(self, roles: Collection[str]) -> None:
-        """Make only the layers of these roles or groups visible."""
-        for role, own in self._owned.items():
-            if own.layer.visible != (wanted := role in roles or own.spec.group in roles):
-                own.layer.visible = wanted
+    def reveal(self, roles: Collection[str], *, outlined: bool = False) -> None:
+        """Make only the layers of these roles or groups visible. A rerun leaves that as it is."""
+        self._revealed, self._outlined = roles, outlined
+        for own in self._owned.values():
+            self._set_visibility(own)
 
     def release(self) -> list[Layer]:
         """Let all the layers go. They stay, and are hidden when the next outcome is shown."""
@@ -80,32 +88,42 @@ class OwnLayers:
         self._owned.clear()
         return list(self._set_aside)
 
-    def _arrange(
-        self, outcome: Outcome, groups: Collection[str], below: Sequence[Layer], *, update: bool
-    ) -> None:
+    def _prune(self, outcome: Outcome, groups: Collection[str]) -> dict[str, LayerSpec]:
+        """Remove the layers that have no place in an outcome, and return those that do."""
         specs = {spec.role: spec for spec in layer_specs(outcome) if spec.group in groups}
         for role, own in list(self._owned.items()):
             if role not in specs or not _fits(own, specs[role], outcome):
                 del self._owned[role]
                 if not own.is_edited():
                     self._viewer.layers.remove(own.layer)
-        layers, selected = self._viewer.layers, list(self._viewer.layers.selection)
-        guiding = any(layer in below for layer in selected)
-        floor = max((layers.index(layer) + 1 for layer in outcome.source.layers), default=0)
-        above = [layers.index(layer) for layer in below if layers.index(layer) >= floor]
-        position = min(above, default=len(layers))
+        return specs
+
+    def _add_missing(self, specs: dict[str, LayerSpec], outcome: Outcome) -> None:
+        layers, guides = self._viewer.layers, self._guides()
+        selected = list(layers.selection)
+        guiding = any(layer in guides for layer in selected)
+        image_top = max(map(layers.index, outcome.source.layers))
+        position = min(
+            (at for at in map(layers.index, guides) if at > image_top), default=len(layers)
+        )
         for role, spec in specs.items():
             if role not in self._owned:
                 self._owned[role] = own = _Owned(_new_layer(spec, outcome), spec)
                 own.name = own.layer.name
                 layers.insert(position, own.layer)
                 _describe(own, outcome)
+                self._set_visibility(own)
                 selected = [own.layer] if role == LABELS and not guiding else selected
-            elif update:
-                _refill(self._owned[role], spec, outcome)
             position = layers.index(self._owned[role].layer)
         if list(layers.selection) != selected:
             layers.selection = selected
+
+    def _set_visibility(self, own: _Owned) -> None:
+        layer, spec = own.layer, own.spec
+        if spec.role == LABELS and bool(layer.contour) != self._outlined:
+            layer.contour = _OUTLINE_WIDTH * self._outlined
+        if layer.visible != (wanted := spec.role in self._revealed or spec.group in self._revealed):
+            layer.visible = wanted
 
     def _forget(self, event: Any) -> None:
         self._owned = {r: own for r, own in self._owned.items() if own.layer is not event.value}

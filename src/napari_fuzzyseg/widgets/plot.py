@@ -1,5 +1,7 @@
-"""Draws a `Chart` in the colours of the viewer's theme."""
+"""Figures and charts in the colours of the viewer's theme."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -9,36 +11,39 @@ from napari.viewer import Viewer
 from napari_fuzzyseg.methods.chart import Chart, Curve
 from napari_fuzzyseg.widgets.controls import Column
 
+Painter = Callable[[Any, str], object]
+
 # From the Okabe-Ito palette: those that stand out on both light and dark.
 _CURVE_COLORS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2")
 _MARKER_COLOR = "#d55e00"
 _FONT_SIZE = 8
 
 
-class Plot(Column):
-    """Hidden while it has no chart."""
+class ThemedFigure(Column):
+    """A matplotlib figure that is repainted when the theme changes, and hidden while empty."""
 
-    def __init__(self, viewer: Viewer, tooltip: str, *, height: int = 180) -> None:
+    def __init__(self, viewer: Viewer, tooltip: str, *, height: int = 160) -> None:
         super().__init__(tooltip=tooltip, visible=False)
-        self.chart: Chart | None = None
         self.canvas: Any = None
         self._viewer, self._height = viewer, height
-        viewer.events.theme.connect(self._redraw)
+        self._painter: Painter | None = None
+        viewer.events.theme.connect(self._repaint)
 
-    def draw(self, chart: Chart | None) -> None:
-        self.chart = chart
-        self.visible = chart is not None
-        self._redraw()
+    def paint(self, painter: Painter | None) -> None:
+        """Call `painter` with the cleared figure and the colour for lines and text."""
+        self._painter = painter
+        self.visible = painter is not None
+        self._repaint()
 
-    def _redraw(self) -> None:
-        if self.chart is None:
+    def _repaint(self) -> None:
+        if self._painter is None:
             return
         if self.canvas is None:
             self._add_canvas()
         theme = get_theme(self._viewer.theme)
         self.canvas.figure.clear()
         self.canvas.figure.set_facecolor(theme.background.as_hex())
-        _draw_chart(self.canvas.figure.add_subplot(), self.chart, theme.text.as_hex())
+        self._painter(self.canvas.figure, theme.text.as_hex())
         self.canvas.draw_idle()
 
     def _add_canvas(self) -> None:
@@ -52,7 +57,16 @@ class Plot(Column):
         self.native.layout().addWidget(self.canvas)
 
 
-def _draw_chart(axes: Any, chart: Chart, ink: str) -> None:
+class Plot(ThemedFigure):
+    chart: Chart | None = None
+
+    def draw(self, chart: Chart | None) -> None:
+        self.chart = chart
+        self.paint(None if chart is None else partial(_draw_chart, chart))
+
+
+def _draw_chart(chart: Chart, figure: Any, ink: str) -> None:
+    axes = figure.add_subplot()
     second = axes.twinx() if any(curve.secondary for curve in chart.curves) else None
     handles = {}
     for curve, color in zip(chart.curves, cycle(_CURVE_COLORS)):
@@ -74,7 +88,7 @@ def _draw_chart(axes: Any, chart: Chart, ink: str) -> None:
     if second is not None:
         second.set_yticks([])
     if len(handles) > 1:
-        axes.figure.legend(
+        figure.legend(
             handles.values(),
             handles.keys(),
             loc="outside upper center",

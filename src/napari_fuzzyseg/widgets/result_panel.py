@@ -8,6 +8,7 @@ from magicgui.widgets import CheckBox, Label
 from napari.layers import Layer
 from napari.viewer import Viewer
 from psygnal import Signal
+from qtpy.QtCore import QTimer
 
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.widgets.controls import Choice, Column, Fold, Row, Text, button
@@ -28,7 +29,7 @@ from napari_fuzzyseg.widgets.summary import COLUMN_HELP
 from napari_fuzzyseg.widgets.table import Table, as_text
 
 OUTLINES = "outlines"
-_OUTLINE_WIDTH = 2
+_PLOT_DELAY_MS = 300
 
 
 class ResultPanel(Column):
@@ -43,8 +44,7 @@ class ResultPanel(Column):
         self, viewer: Viewer, method_type: type[Method], guides: Callable[[], Sequence[Layer]]
     ) -> None:
         self.outcome: Outcome | None = None
-        self.layers = OwnLayers(viewer)
-        self._viewer, self._guides = viewer, guides
+        self.layers = OwnLayers(viewer, guides)
         unticked = (MEMBERSHIPS, UNCERTAINTY) if method_type.finds_objects else ()
         self.boxes = {
             group: CheckBox(text=group, value=group not in unticked, tooltip=f"Add the {group}.")
@@ -60,6 +60,10 @@ class ResultPanel(Column):
         self.plot = Plot(viewer, "How the method came to this result.")
         row = Row([Label(value="Show"), self.view, self.keep_button])
         super().__init__([self.headline, row, self.table, self.plot], visible=False)
+        # Redrawing the plot takes as long as a preview, so it waits until the changes pause.
+        self._plot_timer = QTimer(self.native)
+        self._plot_timer.setSingleShot(True)
+        self._plot_timer.timeout.connect(self._draw_plot)
         for box in self.boxes.values():
             box.changed.connect(self._on_box_toggled)
         self.view.changed.connect(self._reveal)
@@ -75,14 +79,16 @@ class ResultPanel(Column):
             and previous.source.layer is not outcome.source.layer
         ):
             self.layers.release()  # the result of another image is not this one's to overwrite
-        edited = self.layers.show(outcome, self._ticked(), self._guides())
-        self._reveal()
+        edited = self.layers.show(outcome, self._ticked())
         result = outcome.result
         notes = [f"Your edits are safe in “{name}”." for name in edited]
         self.headline.say("\n".join([_headline(outcome), *result.notes, *notes]))
         colors = [] if result.method.finds_objects else [*map(class_color, result.classes)]
         self.table.show_frame(outcome.summary.table, colors=colors, tooltips=COLUMN_HELP)
-        self.plot.draw(result.model.chart)
+        if result.model.chart is None or self.plot.chart is None:
+            self._draw_plot()
+        elif result.model.chart is not self.plot.chart:
+            self._plot_timer.start(_PLOT_DELAY_MS)
         self.keep_button.enabled = outcome.window is None
         self.visible = True
 
@@ -109,16 +115,15 @@ class ResultPanel(Column):
         return [LABELS, OUTLINES, *ticked[1:]] if LABELS in ticked else ticked
 
     def _reveal(self) -> None:
-        view = self.view.value
-        self.layers.reveal([LABELS if view == OUTLINES else view])
-        if LABELS in self.layers and view in (LABELS, OUTLINES):
-            labels, width = self.layers[LABELS], _OUTLINE_WIDTH * (view == OUTLINES)
-            if bool(labels.contour) != bool(width):
-                labels.contour = width
+        outlined = self.view.value == OUTLINES
+        self.layers.reveal([LABELS if outlined else self.view.value], outlined=outlined)
+
+    def _draw_plot(self) -> None:
+        self.plot.draw(self.outcome.result.model.chart if self.outcome else None)
 
     def _on_box_toggled(self) -> None:
         if self.outcome is not None:
-            self.layers.choose(self.outcome, self._ticked(), self._guides())
+            self.layers.choose(self.outcome, self._ticked())
         self.view.reset_choices()
         self._reveal()
 

@@ -66,16 +66,24 @@ class Runner(Column):
         return self._job is not None
 
     def start(
-        self, work: Callable[[], Any], on_done: Callback, *, on_yield: Callback | None = None
+        self,
+        work: Callable[[], Any],
+        on_done: Callback,
+        *,
+        on_yield: Callback | None = None,
+        quiet: bool = False,
     ) -> None:
         """Call `work` in a worker, then `on_done` with its value on the GUI thread.
 
         `progress.report` within `work` moves the bar and lets Cancel through. If `work` is a
-        generator function, `on_yield` gets each item on the GUI thread.
+        generator function, `on_yield` gets each item on the GUI thread. If `quiet`, a failure shows
+        under the button alone, without a notification.
         """
         if self._job is not None:
             self._job.cancel()
-        self._job = _Job(work, partial(self._complete, on_done), on_yield, self._fail)
+        self._job = _Job(
+            work, partial(self._complete, on_done), on_yield, partial(self._fail, quiet)
+        )
         self.bar.value = 0
         self._show_working(True)
         self._timer.start()
@@ -127,9 +135,9 @@ class Runner(Column):
             on_done(value)
         self.finished.emit()
 
-    def _fail(self, message: str) -> None:
+    def _fail(self, quiet: bool, message: str) -> None:
         self._stop()
-        self._notify(message)
+        (self.status.say if quiet else self._notify)(message)
         self.finished.emit()
 
     def _notify(self, message: str) -> None:

@@ -20,7 +20,7 @@ from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.methods.series import stack_frames
 from napari_fuzzyseg.widgets.geometry import Geometry
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.source import Source, as_dask
 from napari_fuzzyseg.widgets.summary import Summary, summarize
 from napari_fuzzyseg.widgets.tile_memory import TileMemory
 from napari_fuzzyseg.widgets.viewport import preview_window, window_under
@@ -57,7 +57,7 @@ def segment_whole(source: Source, recipe: Method | Model) -> Outcome:
     started, image = time.perf_counter(), source.image()
     if is_lazy(image.data):
         pipeline.check_memory(image, recipe)
-        image = replace(image, data=_read(image.data))
+        image = replace(image, data=_read(as_dask(image.data)))
     with progress.stage(0, _SEGMENTING_SHARE):
         result = pipeline.segment_image(image, recipe)
     seconds = time.perf_counter() - started

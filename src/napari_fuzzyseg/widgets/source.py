@@ -8,6 +8,7 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_fuzzyseg.arrays import Array, label_dtype
+from napari_fuzzyseg.batch.large import is_lazy
 from napari_fuzzyseg.image.source import Image, ImageFacts
 from napari_fuzzyseg.widgets.geometry import Geometry
 from napari_fuzzyseg.widgets.overlay import Overlay
@@ -87,7 +88,9 @@ class Source:
         }
 
     def data(self) -> Any:
-        """Return the image as one NumPy or dask array. Call it in the worker."""
+        """Return the image as one NumPy, dask or zarr array. Call it in the worker."""
+        if len(self.arrays) == 1 and self.only_label is None and is_lazy(self.arrays[0]):
+            return self.arrays[0]
         arrays = [as_dask(array) for array in self.arrays] if self.is_lazy else self.arrays
         if self.only_label is not None:
             return arrays[0] == self.only_label if self.only_label else arrays[0] != 0
