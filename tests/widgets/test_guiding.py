@@ -69,9 +69,6 @@ def test_one_click_starts_painting_and_each_stroke_updates_the_preview(viewer, d
     assert scribbles.mode == "paint"
 
 
-
-
-
 def test_on_large_data_the_preview_follows_the_view(viewer, dock, wait, run, qtbot):
     truth = np.array([np.roll(np.tile(pictures.discs(), (8, 6)), 5 * z, 1) for z in range(8)])
     image = viewer.add_image(pictures.noisy(truth), scale=(4, 1, 1), translate=(0, 50, 0))

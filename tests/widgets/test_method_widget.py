@@ -11,7 +11,6 @@ from napari.layers import Labels
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.batch.recipes import recipe_from_dict
 from napari_fuzzyseg.methods.registry import all_methods
-from napari_fuzzyseg.widgets.kept import kept_result
 from napari_fuzzyseg.widgets.layer_specs import groups_of
 from napari_fuzzyseg.widgets.methods import open_method_widget, widget_type
 from tests import pictures
@@ -78,7 +77,6 @@ def test_another_widget_can_open_a_method_with_its_inputs(viewer, plugin, widget
     np.testing.assert_array_equal(viewer.layers[-2].data, expected.labels)
 
 
-
 def test_scribbles_go_with_their_image(viewer, plugin, dock):
     widget = dock(widget_type(fs.PCAFCM))
     image, _, scribbles = viewer.open_sample("napari-fuzzyseg", "shaded_balls")
@@ -87,5 +85,3 @@ def test_scribbles_go_with_their_image(viewer, plugin, dock):
     assert widget.inputs.scribbles.value is None
     widget.inputs.image.value = image
     assert widget.inputs.scribbles.value is scribbles
-
-

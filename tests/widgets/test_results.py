@@ -1,19 +1,11 @@
 """How a method widget shows results, and how it treats its own layers."""
 
-import gc
-import weakref
-
 import numpy as np
 import pytest
-from magicgui.widgets import Container, Label
-from napari.layers import Labels
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.batch.recipes import recipe_from_dict
-from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.kept import kept_result
-from napari_fuzzyseg.widgets.layer_specs import groups_of
-from napari_fuzzyseg.widgets.methods import open_method_widget, widget_type
+from napari_fuzzyseg.widgets.methods import widget_type
 from tests import pictures
 
 
@@ -28,12 +20,6 @@ def widget(viewer, dock):
     widget = dock(widget_type(fs.FCM))
     widget.recipe = fs.FCM(n_classes=2)
     return widget
-
-
-
-
-
-
 
 
 def test_memberships_are_tinted_like_their_labels(widget, run):
@@ -163,11 +149,6 @@ def test_bad_input_is_a_message_and_notes_are_shown(viewer, dock, run, messages)
     widget.inputs.mask.value = None
     run(widget)
     assert "constant" in widget.results.headline.value
-
-
-
-
-
 
 
 def test_a_rerun_leaves_the_visibility_that_the_user_set(widget, run):
