@@ -62,7 +62,7 @@ class SuperpixelFCM(FCM):
     ] = 1.0
 
     def fit(self, frames: Sequence[Frame]) -> "SuperpixelModel":
-        encoder = self._encoder(frames)
+        encoder = self.encoder(frames, draw_sample(frames, self.seed))
         with progress.stage(0, 0.5):
             reliefs = progress.staged_map(
                 lambda frame: Relief.of(frame, encoder, self.grain),
@@ -71,11 +71,11 @@ class SuperpixelFCM(FCM):
         flooding = Flooding.fit(reliefs, self.flat_share, self.seed)
         problem = self._pose_basins(frames, encoder, reliefs, flooding)
         with progress.stage(0.5, 1):
-            return SuperpixelModel(**self.solve(problem, self.step(problem)), flooding=flooding)
+            solved = self.solve(problem, self.step(problem), *self.start(problem))
+        return SuperpixelModel(**solved, flooding=flooding)
 
-    def _encoder(self, frames: Sequence[Frame]) -> Encoder:
-        sample = draw_sample(frames, self.seed)
-        encoder = Encoder.fit(frames, sample, self.color_space, self.components)
+    def encoder(self, frames: Sequence[Frame], sample: Sample) -> Encoder:
+        encoder = super().encoder(frames, sample)
         if self.color_space == "auto" and encoder.color_space == "lab" and not self.components:
             return encoder.replace(projection=((_LIGHTNESS, 0, 0), (0, 1, 0), (0, 0, 1)))
         return encoder
