@@ -11,13 +11,14 @@ import pandas as pd
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch import products
+from napari_fuzzyseg.batch.formats.files import output_suffix
 from napari_fuzzyseg.batch.inputs import Input, Reading
 from napari_fuzzyseg.batch.large import is_lazy
 from napari_fuzzyseg.batch.ledger import Ledger, checksum, key_of
 from napari_fuzzyseg.batch.output_names import output_files, source_record
 from napari_fuzzyseg.batch.recipes import recipe_to_dict
+from napari_fuzzyseg.batch.tables import as_rows
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.evaluation.csv_text import to_csv
 from napari_fuzzyseg.methods.base import Method, Model
 
 
@@ -29,6 +30,7 @@ class Outcome:
     stem: str = ""
     labels: Path | None = None
     count: int = 0
+    unit: str = ""
     was_done: bool = False
     notes: tuple[str, ...] = ()
     error: str = ""
@@ -61,7 +63,7 @@ class Job:
         ledger = Ledger(self.out)
         # Summed before reading, so that a file that changes meanwhile is redone next time.
         sums = [checksum(path) for path in (item.path, *item.masks)]
-        key = key_of(self._settings, item.name, sums)
+        key = key_of(self._settings, output_suffix(item.path), sums)
         if receipt := ledger.done(stem, key):
             return replace(self._outcome(item, stem, receipt.facts), was_done=True)
         file, image = item.open(self.reading)
@@ -69,21 +71,20 @@ class Job:
             return None
         names = output_files(stem, item.path)
         with products.make(file, image, self.recipe, self.extras, self.out) as made:
-            table = made.table
-            table.insert(0, "file", item.name)
-            table.insert(1, "unit", file.unit or "pixel")
             facts = {
                 "source": source_record(item.path, self.out),
-                "count": self._count(table),
+                "count": self._count(made.table),
+                "unit": file.unit or "pixel",
                 "notes": [*file.notes, *made.notes],
             }
             writers = {names[kind]: write for kind, write in made.writers.items()}
-            moved = ledger.publish(stem, key, writers, facts, to_csv(table))
+            moved = ledger.publish(stem, key, writers, facts, as_rows(made.table))
         return self._outcome(item, stem, facts, *moved)
 
     def _outcome(self, item: Input, stem: str, facts: Mapping[str, Any], *notes: str) -> Outcome:
         labels = self.out / output_files(stem, item.path)["labels"]
-        return Outcome(item, stem, labels, facts["count"], notes=(*facts["notes"], *notes))
+        notes = (*facts["notes"], *notes)
+        return Outcome(item, stem, labels, facts["count"], facts["unit"], notes=notes)
 
     def _count(self, table: pd.DataFrame) -> int:
         method = self.recipe.method if isinstance(self.recipe, Model) else self.recipe

@@ -1,13 +1,13 @@
 """Runs one recipe on many files, and resumes where an earlier run stopped."""
 
-import csv
-import io
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
+
+import pandas as pd
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch import spreading
@@ -17,6 +17,7 @@ from napari_fuzzyseg.batch.ledger import Ledger, key_of
 from napari_fuzzyseg.batch.output_names import choose_stems
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.recipes import load_recipe, recipe_text
+from napari_fuzzyseg.batch.tables import join_rows
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.pipeline import check_method
@@ -109,8 +110,7 @@ def run_folder(
                 on_outcome(outcome, len(inputs))
         outcomes = [ended[item.path] for item in inputs]
         if done := [outcome for outcome in outcomes if not outcome.error]:
-            write = partial(_join_tables, ledger, [outcome.stem for outcome in done])
-            notes += ledger.publish(_receipt_of(TABLE), "", {TABLE: write})
+            notes += _publish_table(ledger, done)
         return Summary(outcomes, [*notes, *_warnings(ledger, recipe, done)])
 
 
@@ -152,19 +152,10 @@ def _publish_recipe(ledger: Ledger, recipe: Method | Model, source: Path | None)
     return ledger.publish(_receipt_of(name), key_of(text), writers)
 
 
-def _join_tables(ledger: Ledger, stems: Sequence[str], path: Path) -> None:
-    """Join the receipts' tables one at a time. Images of different kinds have other columns."""
-    headers = dict.fromkeys(ledger.text(stem).partition("\n")[0] for stem in stems)
-    columns = list(dict.fromkeys(name for header in headers for name in header.split(",")))
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, columns, lineterminator="\n")
-        writer.writeheader()
-        for stem in stems:
-            text = ledger.text(stem)
-            if len(headers) == 1:
-                file.write(text.partition("\n")[2])
-            else:
-                writer.writerows(csv.DictReader(io.StringIO(text, newline="")))
+def _publish_table(ledger: Ledger, done: Sequence[Outcome]) -> list[str]:
+    cells = [(outcome.input.name, outcome.unit) for outcome in done]
+    images = pd.DataFrame(cells, [outcome.stem for outcome in done], ["file", "unit"])
+    return ledger.publish(_receipt_of(TABLE), "", {TABLE: partial(join_rows, ledger, images)})
 
 
 def _warnings(ledger: Ledger, recipe: Method | Model, done: Collection[Outcome]) -> list[str]:

@@ -55,12 +55,14 @@ class Ranking:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The means by method, highest first. A failure counts as no overlap with the truth."""
+        """Mean scores and median times by method, best first. A failure counts as no overlap."""
         failed = self.scores["error"] != ""
         values = self.scores.select_dtypes("number").dropna(axis=1, how="all").astype(float)
         values.loc[failed, values.columns.intersection(_ZERO_IF_FAILED)] = 0
         methods = self.scores["method"]
         table = values.groupby(methods, sort=False).mean()
+        if "seconds" in table:  # the first image's time includes compiling
+            table["seconds"] = values["seconds"].groupby(methods).median()
         table["n_failed"] = failed.groupby(methods).sum()
         if self.ranked_by in table:
             table = table.sort_values(self.ranked_by, ascending=False, kind="stable")

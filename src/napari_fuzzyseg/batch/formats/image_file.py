@@ -10,6 +10,7 @@ from napari_fuzzyseg.errors import InputError
 
 SPATIAL_AXES = "ZYX"
 CHANNEL_AXES = "CS"
+_ALWAYS_FITS = 1 << 24  # bytes; asking the system takes longer than reading a small file
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +109,10 @@ def check_axes(axes: str, shape: tuple[int, ...]) -> None:
 
 def check_size(shape: tuple[int, ...], item_bytes: int) -> None:
     """Refuse, before any pixel is decoded, an array that cannot be held."""
-    if math.prod(shape) * item_bytes > psutil.virtual_memory().available:
+    n_bytes = math.prod(shape) * item_bytes
+    if n_bytes > _ALWAYS_FITS and n_bytes > psutil.virtual_memory().available:
         raise InputError(
             f"It declares {' × '.join(map(str, shape))} values, or "
-            f"{math.prod(shape) * item_bytes / 1e9:,.1f} GB, which is more than the free memory. "
+            f"{n_bytes / 1e9:,.1f} GB, which is more than the free memory. "
             "If that size is right, convert it to OME-Zarr, which is read chunk by chunk."
         )
