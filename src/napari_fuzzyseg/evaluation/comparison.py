@@ -1,7 +1,7 @@
 """`compare`: several methods on one image, with matched classes, scores and a consensus."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -16,7 +16,6 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.evaluation import columns, hints
 from napari_fuzzyseg.evaluation.candidates import Candidate, as_call, candidates_of
 from napari_fuzzyseg.evaluation.consensus import Region, Vote, largest_regions, vote
-from napari_fuzzyseg.evaluation.csv_text import to_csv
 from napari_fuzzyseg.evaluation.entries import Bench, Entry, cancelling_for_good
 from napari_fuzzyseg.evaluation.subject import Subject
 from napari_fuzzyseg.evaluation.suggestions import (
@@ -41,6 +40,8 @@ class Comparison:
     subject: Subject
     truth: Truth | None
     entries: Sequence[Entry]
+    pending: Sequence[str] = ()
+    """The names of the methods that are still to run."""
 
     @property
     def results(self) -> list[Result | None]:
@@ -61,6 +62,11 @@ class Comparison:
     def disagreement(self) -> Floats:
         """The share of the methods that differ from the consensus at each pixel."""
         return self.vote.disagreement
+
+    @property
+    def has_vote(self) -> bool:
+        """Whether all methods have run, and at least two gave a result."""
+        return not self.pending and sum(labels is not None for labels in self.labels) > 1
 
     @cached_property
     def vote(self) -> Vote:
@@ -86,19 +92,10 @@ class Comparison:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the table (.csv), a captioned figure (.png) or a whole report (.html)."""
-        # matplotlib and jinja2 take half a second to import.
-        from napari_fuzzyseg.evaluation.figure import png_figure
-        from napari_fuzzyseg.evaluation.report import html_report, section_of
+        # Imported here because matplotlib and jinja2 take half a second.
+        from napari_fuzzyseg.evaluation.exports import export
 
-        path = Path(path)
-        writers: dict[str, Callable[[], bytes]] = {
-            ".csv": lambda: to_csv(self.table).encode(),
-            ".png": lambda: png_figure(self),
-            ".html": lambda: html_report([section_of(self)]).encode(),
-        }
-        if path.suffix.lower() not in writers:
-            raise InputError(f"{path.name!r} must end in one of {', '.join(writers)}.")
-        path.write_bytes(writers[path.suffix.lower()]())
+        export(self, Path(path))
 
     def _row(self, entry: Entry) -> dict[str, Any]:
         row = {
@@ -110,8 +107,7 @@ class Comparison:
             "notes": " ".join(entry.notes),
             "error": entry.error,
         }
-        several = sum(other.partition is not None for other in self.entries) > 1
-        if self.truth is None and entry.partition and several:
+        if self.truth is None and entry.partition and self.has_vote:
             row["agreement"] = hints.agreement(entry.partition, self.vote, self.subject)
         return row
 
@@ -164,25 +160,34 @@ def compare(
 
 
 def run_comparison(
-    subject: Subject,
-    truth: Truth | None,
-    candidates: Sequence[Candidate],
-    *,
-    stability: bool = True,
-    on_entry: Callable[[Entry], object] = lambda entry: None,
+    subject: Subject, truth: Truth | None, candidates: Sequence[Candidate], stability: bool = True
 ) -> Comparison:
-    """Run the candidates in turn, so that their times can be compared, and announce each."""
-    bench, entries = Bench(subject, truth), []
+    """Return the finished comparison of named candidates."""
+    *_, comparison = growing_comparison(subject, truth, candidates, stability)
+    return comparison
+
+
+def growing_comparison(
+    subject: Subject, truth: Truth | None, candidates: Sequence[Candidate], stability: bool = True
+) -> Iterator[Comparison]:
+    """Yield the comparison while it is empty, after each candidate, and with the stabilities.
+
+    The candidates run in turn, each on all threads, so that their times can be compared.
+    """
+    bench, names = Bench(subject, truth), [candidate.name for candidate in candidates]
     tests_noise = stability and truth is None
     step = 1 / (len(candidates) * (1 + tests_noise))
+    entries: list[Entry] = []
+    yield Comparison(subject, truth, (), names)
     for index, candidate in enumerate(candidates):
         with stage(index * step, (index + 1) * step):
             entries.append(bench.enter(candidate))
-        on_entry(entries[-1])
-    for index, candidate in enumerate(candidates if tests_noise else ()):
-        with stage(0.5 + index * step, 0.5 + (index + 1) * step):
-            entries[index] = bench.with_stability(entries[index], candidate)
-    return Comparison(subject, truth, entries)
+        yield Comparison(subject, truth, tuple(entries), names[index + 1 :])
+    if tests_noise:
+        for index, candidate in enumerate(candidates):
+            with stage(0.5 + index * step, 0.5 + (index + 1) * step):
+                entries[index] = bench.with_stability(entries[index], candidate)
+        yield Comparison(subject, truth, tuple(entries))
 
 
 def read_subject(image: Image, n_entries: int) -> Subject:

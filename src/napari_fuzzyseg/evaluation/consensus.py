@@ -67,7 +67,7 @@ def largest_regions(disagreement: Floats, subject: Subject) -> list[Region]:
     Results always differ along their outlines. Those thin lines would join all regions into one,
     so they are left out unless there is nothing else.
     """
-    strong = (disagreement > 0) & (disagreement >= disagreement.max() / 2)
+    strong = disagreement > disagreement.max() / 2
     broad = ndi.binary_opening(strong, subject.neighbors)
     pieces = ndi.label(broad if broad.any() else strong, subject.neighbors)[0]
     sizes, windows = np.bincount(pieces.ravel())[1:], ndi.find_objects(pieces)

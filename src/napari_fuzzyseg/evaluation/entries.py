@@ -19,7 +19,7 @@ from napari_fuzzyseg.evaluation.matching import Matcher
 from napari_fuzzyseg.evaluation.overlap import values_in, within
 from napari_fuzzyseg.evaluation.partition import Partition
 from napari_fuzzyseg.evaluation.scores import score
-from napari_fuzzyseg.evaluation.strokes import held_out_labels, stroke_folds
+from napari_fuzzyseg.evaluation.strokes import held_out_labels, stroke_folds, takes_strokes
 from napari_fuzzyseg.evaluation.subject import Subject
 from napari_fuzzyseg.evaluation.truth import Truth
 from napari_fuzzyseg.image.source import Image
@@ -117,10 +117,11 @@ class Bench:
     def _enter(self, candidate: Candidate) -> Entry:
         source, method, seconds = candidate.source, candidate.method, math.nan
         if candidate.runs:
-            start = time.perf_counter()
+            # This thread works throughout, and its own clock stops while the viewer draws.
+            start = time.thread_time()
             with progress.stage(0, 0.8):
                 source = self._segment(self.subject.image, source)
-            seconds = time.perf_counter() - start
+            seconds = time.thread_time() - start
         result = source if isinstance(source, Result) else None
         labels = result.labels if result else source
         if not candidate.runs:
@@ -136,7 +137,7 @@ class Bench:
     def _segment(self, image: Image, source: Method | Model) -> Result:
         method = source.method if isinstance(source, Model) else source
         return pipeline.segment_image(
-            image if method.guided else replace(image, scribbles=None), source
+            image if takes_strokes(method) else replace(image, scribbles=None), source
         )
 
     def _scores(
@@ -151,7 +152,7 @@ class Bench:
         scored = ~guided if truth.known is None else truth.known & ~guided
         if len(values_in(within(truth.classes, scored))) == len(truth.values):
             return score(found, truth, self.subject, scored), ()
-        if not isinstance(candidate.source, Method) or found.objects is not None:
+        if not isinstance(candidate.source, Method):
             return {}, (_NOT_SCORED,)
         held_out = held_out_labels(candidate.source, self.subject, self._folds)
         honest = Partition(np.where(guided, held_out, found.classes))
@@ -159,7 +160,7 @@ class Bench:
 
     def _guided_pixels(self, candidate: Candidate) -> Mask | None:
         guide: Any = candidate.guide
-        if guide is None and candidate.method and candidate.method.guided:
+        if guide is None and candidate.method and takes_strokes(candidate.method):
             guide = self.subject.scribbles
         return None if guide is None else np.broadcast_to(guide, self.subject.image.shape) > 0
 

@@ -32,7 +32,7 @@ def panels_of(comparison: Comparison, plane: Plane) -> list[Panel]:
         else:
             caption = _caption(row, ranked_by, entry.finds_objects)
             panels.append(Panel(entry.name, caption, plane.with_labels(entry.labels)))
-    if sum(labels is not None for labels in comparison.labels) > 1:
+    if comparison.has_vote:
         disputed = plane.with_disagreement(comparison.disagreement)
         panels.append(Panel("Consensus", "majority vote", plane.with_labels(comparison.consensus)))
         panels.append(Panel("Disagreement", "brighter where more methods differ", disputed))

@@ -16,6 +16,11 @@ from napari_fuzzyseg.methods.base import Method
 N_FOLDS = 3
 
 
+def takes_strokes(method: Method) -> bool:
+    """Tell whether strokes of classes guide a method. One for objects would read markers."""
+    return method.guided and not method.finds_objects
+
+
 def stroke_folds(scribbles: Array, subject: Subject) -> Array:
     """Deal each class's strokes out to the folds 1..`N_FOLDS`. Unpainted pixels get 0.
 

@@ -9,13 +9,13 @@ from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.sample import draw_sample
 from napari_fuzzyseg.image.source import Image
 from napari_fuzzyseg.methods.base import Method
-from napari_fuzzyseg.methods.clustering.validity import choose_class_count
+from napari_fuzzyseg.methods.clustering.validity import choose_class_count, denoised_features
 from napari_fuzzyseg.methods.registry import all_methods
 
 ClassCount = int | Literal["auto"]
 
 # Each set takes one method per idea, so that the tiles differ, and fills a grid.
-_COLOUR = ("kmeans", "fcm", "rifcm", "pca-fcm", "superpixel-fcm", "gmm-threshold")
+_COLOUR = ("otsu", "kmeans", "fcm", "rifcm", "pca-fcm", "superpixel-fcm")
 _GREY = ("otsu", "fcm", "rifcm", "bias-fcm", "gmm-threshold", "watershed-fcm")
 _GREY_VOLUME = ("otsu", "kmeans", "fcm", "rifcm", "bias-fcm", "gmm-threshold")
 _CHANNELS = ("kmeans", "fcm", "rifcm", "superpixel-fcm")
@@ -30,7 +30,7 @@ def suggested_methods(image: Image, *, objects: bool = False) -> list[Method]:
         names = _GREY if len(image.spatial_shape) == 2 else _GREY_VOLUME
     methods = all_methods()
     more = [name for name, method in methods.items() if objects and method.finds_objects]
-    return [methods[name]() for name in dict.fromkeys([*names, *more]) if name in methods]
+    return [methods[name]() for name in dict.fromkeys([*names, *more])]
 
 
 def shared_class_count(subject: Subject, truth: Truth | None) -> int:
@@ -42,7 +42,7 @@ def shared_class_count(subject: Subject, truth: Truth | None) -> int:
         return painted
     frames = subject.filled_frames
     encoder = Encoder.fit(frames, draw_sample(frames, seed=0), "auto")
-    return choose_class_count(frames, encoder, seed=0)[0]
+    return choose_class_count(denoised_features(frames, encoder, seed=0), seed=0)[0]
 
 
 def with_class_count(method: Method, n_classes: int) -> Method:

@@ -1,0 +1,76 @@
+"""Find best against the best candidate in hindsight, and the time of a whole comparison."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from skimage.data import immunohistochemistry
+
+import napari_fuzzyseg as fs
+from benchmarks.cases import Example, QualityCase, SpeedCase, read_set
+from benchmarks.scores import mean_dice
+from napari_fuzzyseg import scenes
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.evaluation.candidates import candidates_of
+from napari_fuzzyseg.evaluation.comparison import run_comparison
+from napari_fuzzyseg.evaluation.search import find_best
+from napari_fuzzyseg.evaluation.search_space import search_space
+from napari_fuzzyseg.evaluation.subject import Subject
+from napari_fuzzyseg.evaluation.truth import Truth
+from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.methods.registry import all_methods
+
+N_CLASSES = 4
+
+
+def quality(data: Path) -> Iterator[QualityCase]:
+    sets = {
+        name: [(example.image, example.truth + 1) for example in read_set(data / name)]
+        for name in ("wbc-cellavision", "wbc-tecom")
+    }
+    sets["shaded objects"] = [scenes.shaded_objects(seed) for seed in range(10)]
+    for name, pairs in sets.items():
+        yield QualityCase(
+            f"Find best from dabs, {name}, mean Dice",
+            "within 0.02 of hindsight",
+            [
+                Example(image, truth, {"scribbles": scenes.dabs(truth, seed)})
+                for seed, (image, truth) in enumerate(pairs)
+            ],
+            mean_dice,
+            {"Find best": _chosen, "the best candidate in hindsight": _best_in_hindsight},
+        )
+
+
+def speed(data: Path) -> Iterator[SpeedCase]:
+    image = immunohistochemistry()
+    methods = [method() for method in all_methods().values()]
+
+    def scikit_fuzzy() -> None:
+        from skfuzzy import cmeans
+
+        cmeans(image.reshape(-1, 3).T / 255, N_CLASSES, 2, error=0.005, maxiter=1000, seed=0)
+
+    for stability, detail in ((False, ""), (True, ", and again under noise")):
+        yield SpeedCase(
+            f"Compare all {len(methods)} methods on 512 × 512 RGB, k = {N_CLASSES}{detail}",
+            "under 2 s, and 1×",
+            lambda stability=stability: (
+                fs.compare(image, methods, n_classes=N_CLASSES, stability=stability).table
+            ),
+            {"scikit-fuzzy, one run to convergence": scikit_fuzzy},
+        )
+
+
+def _chosen(example: Example) -> Array:
+    """Without a time limit, so that the score does not depend on the machine."""
+    best = find_best(example.image, example.facts["scribbles"], seconds=math.inf, top=1)
+    return best.results[0].labels
+
+
+def _best_in_hindsight(example: Example) -> Array:
+    subject = Subject.of(Image.of(example.image, **example.facts))
+    methods = search_space(subject, Truth.of(example.facts["scribbles"], subject))
+    labels = run_comparison(subject, None, candidates_of(methods), stability=False).labels
+    return labels[np.argmax([mean_dice(each, example.truth) for each in labels])]

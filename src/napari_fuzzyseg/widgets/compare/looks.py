@@ -1,0 +1,146 @@
+"""What each tile shows of a comparison.
+
+A tile has one Labels layer. Maps go into it as whole per cent under a colour ramp, so that the
+switch adds and removes no layer, which is slow in napari.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from napari.utils.colormaps import (
+    CyclicLabelColormap,
+    ensure_colormap,
+    label_colormap,
+)
+
+from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.evaluation.columns import COLUMNS
+from napari_fuzzyseg.evaluation.comparison import Comparison
+from napari_fuzzyseg.evaluation.entries import Entry
+
+LABELS = "labels"
+OUTLINES = "outlines"
+MEMBERSHIP = "membership"
+UNCERTAINTY = "uncertainty"
+OVERSEGMENTATION = "over-segmentation"
+MODES = (LABELS, OUTLINES, MEMBERSHIP, UNCERTAINTY, OVERSEGMENTATION)
+MAP_COLORMAP = "magma"
+
+_LABEL_OPACITY = 0.6
+_MAP_OPACITY = 0.9
+_PIXELS_PER_OUTLINE = 400  # tiles are small, so a large image needs wider outlines
+
+
+def class_colormap() -> CyclicLabelColormap:
+    """Return the colours of any new Labels layer, and so of the user's strokes."""
+    return label_colormap(49, 0.5)
+
+
+@dataclass(frozen=True)
+class Style:
+    """The switch's setting. `number` is the class whose membership is shown."""
+
+    mode: str = LABELS
+    number: int = 1
+    in_3d: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """A tile's caption, and the array over its image, if any."""
+
+    caption: str
+    array: Array | None = None
+    colormap: Callable[[], Any] = class_colormap
+    opacity: float = _LABEL_OPACITY
+    contour: int = 0
+
+    def labels(self) -> Array | None:
+        if self.array is None or self.array.dtype.kind != "f":
+            return self.array
+        return np.rint(100 * self.array).clip(1).astype(np.uint8)  # napari leaves 0 clear
+
+    def draws_like(self, other: "Look") -> bool:
+        return self.array is other.array and self.colormap is other.colormap
+
+
+def looks_of(comparison: Comparison, style: Style) -> list[Look | None]:
+    """Return the image, each result, the consensus and the disagreement; None until they exist."""
+    looks: list[Look | None] = [_truth_look(comparison, style)]
+    looks += [_entry_look(entry, style) for entry in comparison.entries]
+    looks += [None] * len(comparison.pending)
+    if comparison.has_vote:
+        highest = max(1, round(100 * float(comparison.disagreement.max())))
+        disputed = _map_look("Disagreement", comparison.disagreement, style, highest)
+        return [*looks, _labels_look("Consensus", comparison.consensus, style), disputed]
+    return looks + [None] * (2 if comparison.pending and len(looks) > 2 else 0)
+
+
+def _truth_look(comparison: Comparison, style: Style) -> Look:
+    if comparison.truth is None:
+        return Look("Image")
+    if comparison.truth.strokes:
+        return Look("Image · truth strokes", comparison.truth.labels, opacity=1)
+    return _labels_look("Image · truth", comparison.truth.labels, style)
+
+
+def _entry_look(entry: Entry, style: Style) -> Look:
+    if entry.labels is None:
+        return Look(f"{entry.name} · failed")
+    headline = _headline(entry)
+    caption = entry.name if entry.name.endswith(headline) else f"{entry.name} · {headline}"
+    if style.mode in (LABELS, OUTLINES):
+        return _labels_look(caption, entry.labels, style)
+    if style.mode == MEMBERSHIP:
+        array = entry.membership(style.number)
+    else:
+        array = getattr(entry.result, style.mode.replace("-", ""), None)
+    if array is None:
+        return Look(f"{entry.name} · none")
+    if style.mode == OVERSEGMENTATION:
+        return Look(f"{entry.name} · basins", array, _one_color, 1, _outline_width(array))
+    return _map_look(caption, array, style)
+
+
+def _headline(entry: Entry) -> str:
+    for name in ("object_f1", "dice"):
+        if name in entry.scores:
+            return f"{COLUMNS[name].title.split()[-1]} {entry.scores[name]:.2f}"
+    return f"n={entry.count:,}" if entry.finds_objects else f"k={entry.count}"
+
+
+def _labels_look(caption: str, labels: Array, style: Style) -> Look:
+    if style.mode == OUTLINES:
+        return Look(caption, labels, opacity=1, contour=_outline_width(labels))
+    return Look(caption, labels)
+
+
+def _map_look(caption: str, values: Floats, style: Style, highest: int = 100) -> Look:
+    # In 3D napari draws labels as surfaces, so the low values would hide all the others.
+    lowest = highest // 2 if style.in_3d else 0
+    return Look(caption, values, _ramp_maker(lowest, highest), _MAP_OPACITY)
+
+
+def _outline_width(labels: Array) -> int:
+    return max(1, round(max(labels.shape[-2:]) / _PIXELS_PER_OUTLINE))
+
+
+def _one_color() -> CyclicLabelColormap:
+    return CyclicLabelColormap(colors=["transparent", "yellow", "yellow"])
+
+
+@cache
+def _ramp_maker(lowest: int, highest: int) -> Callable[[], CyclicLabelColormap]:
+    """Return one function per ramp, so that `draws_like` can tell that it has not changed."""
+    return partial(_ramp, lowest, highest)
+
+
+def _ramp(lowest: int, highest: int) -> CyclicLabelColormap:
+    """A `DirectLabelColormap` would freeze the window for seconds, while napari compiles for it."""
+    percents = np.arange(101)
+    colors = ensure_colormap(MAP_COLORMAP).map(percents / highest)
+    colors[percents < lowest, 3] = 0
+    return CyclicLabelColormap(colors=colors)

@@ -1,0 +1,269 @@
+"""The table of a comparison, the switch for its tiles, and what can be done with it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from magicgui.widgets import PushButton
+from napari.viewer import Viewer
+from psygnal import Signal
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog, QHeaderView
+
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.evaluation.columns import filled_columns, ranking_column
+from napari_fuzzyseg.evaluation.comparison import Comparison
+from napari_fuzzyseg.evaluation.consensus import Region
+from napari_fuzzyseg.evaluation.entries import Entry
+from napari_fuzzyseg.evaluation.exports import export
+from napari_fuzzyseg.widgets.compare import looks
+from napari_fuzzyseg.widgets.compare.grid import TileGrid
+from napari_fuzzyseg.widgets.controls import Choice, Column, Row, Text, button
+from napari_fuzzyseg.widgets.inputs import METADATA_KEY
+from napari_fuzzyseg.widgets.runner import Runner
+from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.table import Table
+
+_NO_TRUTH = "Hints are not accuracy. For scores, paint a few strokes as truth."
+_HEADING_MARGIN = 10
+_WIDEST_COLUMN = 170
+_FORMATS = {"Report (*.html)": ".html", "Figure (*.png)": ".png", "Table (*.csv)": ".csv"}
+
+
+class Results(Column):
+    """Hidden until there is a comparison. `chosen` gives the method of "Use this"."""
+
+    chosen = Signal(object)
+
+    def __init__(self, viewer: Viewer, runner: Runner) -> None:
+        self._viewer, self._runner = viewer, runner
+        self.comparison: Comparison | None = None
+        self.source: Source | None = None
+        self._next_region = 0
+        self.mode = Choice(
+            choices=[(f"Show {mode}", mode) for mode in looks.MODES],
+            tooltip="What all the tiles show. In maps, black is 0 and yellow is 1.",
+        )
+        self.number = Choice(
+            choices=self._classes, visible=False, tooltip="The class whose membership is shown."
+        )
+        self.table = Table("Click a heading to sort, and a row to choose it.", most_rows=6)
+        self.note = Text()
+        self.use_button = self._button(
+            "Use this", "Open the chosen row's method with these parameters.", self._use
+        )
+        self.leave_button = self._button(
+            "Leave", "Switch between the tiles and your own layers and view.", self._toggle
+        )
+        self.next_button = self._button(
+            "Next difference", "Go to the next largest region where the methods differ.", self._step
+        )
+        self.consensus_button = self._button(
+            "Edit consensus", "Add the majority vote as a Labels layer.", self._add_consensus
+        )
+        self.disagreement_button = self._button(
+            "Add disagreement",
+            "Add a layer with the share of the methods that differ from the majority.",
+            self._add_disagreement,
+        )
+        self.export_button = self._button(
+            "Export…", "Save an HTML report, a PNG figure or a CSV table.", self._ask_export
+        )
+        super().__init__(
+            [
+                Row([self.mode, self.number, self.next_button]),
+                self.table,
+                self.note,
+                Row([self.use_button, self.export_button, self.leave_button]),
+                Row([self.consensus_button, self.disagreement_button]),
+            ],
+            visible=False,
+        )
+        self.grid = TileGrid(viewer, self.native)
+        self.grid.toggled.connect(self._on_toggled)
+        self.mode.changed.connect(self._on_switched)
+        self.number.changed.connect(self._on_switched)
+        self.table.row_clicked.connect(self._describe_row)
+        viewer.dims.events.ndisplay.connect(self._redraw_if_shown)
+
+    def show_comparison(self, source: Source, comparison: Comparison) -> None:
+        """Show a comparison that may still be growing. Only its start brings the tiles back."""
+        self.source, self.comparison, self._next_region = source, comparison, 0
+        with self.number.changed.blocked():
+            self.number.reset_choices()
+        if not comparison.entries:
+            self.table.view.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
+        frame, tooltips = _shown_table(comparison)
+        self.table.show_frame(frame, tooltips=tooltips)
+        _narrow_columns(self.table)
+        self.note.say(_summary(comparison, source))
+        if not comparison.pending and (row := _best_row(comparison)) is not None:
+            self.table.view.selectRow(row)
+        for needs_vote in (self.next_button, self.consensus_button, self.disagreement_button):
+            needs_vote.enabled = comparison.has_vote
+        self.export_button.enabled = self.use_button.enabled = bool(comparison.entries)
+        self.visible = True
+        if self.grid.is_shown or not comparison.entries:
+            self._draw()
+
+    def forget(self) -> None:
+        """Leave the tiles and let go of the comparison."""
+        self.grid.leave()
+        self.comparison = self.source = None
+        self.visible = False
+
+    def export(self, path: Path) -> None:
+        """Write a report, figure or table in the worker."""
+        source, comparison = self._shown()
+        self._runner.start(
+            partial(export, comparison, path, source.name, looks.class_colormap().map),
+            lambda _: self._runner.status.say(f"Saved {path}"),
+        )
+
+    def _shown(self) -> tuple[Source, Comparison]:
+        if self.source is None or self.comparison is None:
+            raise InputError("There is no comparison yet. Press Run.")
+        return self.source, self.comparison
+
+    def _button(self, text: str, tooltip: str, action: Callable[[], object]) -> PushButton:
+        def guarded() -> None:
+            with self._runner.reporting_errors():
+                action()
+
+        return button(text, tooltip, guarded)
+
+    def _draw(self) -> None:
+        source, comparison = self._shown()
+        style = looks.Style(self.mode.value, self.number.value, self._viewer.dims.ndisplay == 3)
+        self.grid.show(source, looks.looks_of(comparison, style))
+
+    def _redraw_if_shown(self) -> None:
+        if self.grid.is_shown:
+            self._draw()
+
+    def _on_switched(self) -> None:
+        self.number.visible = self.mode.value == looks.MEMBERSHIP
+        if self.comparison is not None:
+            self._draw()
+
+    def _toggle(self) -> None:
+        if self.grid.is_shown:
+            self.grid.leave()
+        else:
+            self._draw()
+
+    def _on_toggled(self) -> None:
+        self.leave_button.text = "Leave" if self.grid.is_shown else "Show tiles"
+
+    def _classes(self, _: object) -> list[tuple[str, int]]:
+        entries = self.comparison.entries if self.comparison else ()
+        numbers = sorted({number for entry in entries for number in entry.numbers.values()})
+        return [(f"class {number}", number) for number in numbers or [1]]
+
+    def _describe_row(self, row: int) -> None:
+        _, comparison = self._shown()
+        entry, about = comparison.entries[row], comparison.table.iloc[row]
+        self.note.say(f"{about.parameters or entry.name}. {entry.error or about.notes}")
+
+    def _use(self) -> None:
+        entry = self._chosen_entry()
+        if entry.method is None:
+            raise InputError(f"{entry.name} is a layer that no method here made. Choose a method.")
+        self.chosen.emit(entry.method)
+
+    def _chosen_entry(self) -> Entry:
+        _, comparison = self._shown()
+        if (row := self.table.selected_row) is not None:
+            return comparison.entries[row]
+        raise InputError("Click a method's row in the table first.")
+
+    def _step(self) -> None:
+        _, comparison = self._shown()
+        if self._runner.busy:  # starting other work would cancel the stability test
+            self._go_to_next(comparison.regions)
+        else:
+            self._runner.start(lambda: comparison.regions, self._go_to_next)
+
+    def _go_to_next(self, regions: list[Region]) -> None:
+        if not regions:
+            self.note.say("The methods agree everywhere.")
+            return
+        if not self.grid.is_shown:
+            self._draw()
+        index, self._next_region = self._next_region, (self._next_region + 1) % (len(regions) + 1)
+        if index == len(regions):
+            self.grid.fit_view()
+            self.note.say("Those were the largest differences.")
+        else:
+            self.grid.look_at(regions[index])
+            self.note.say(
+                f"Difference {index + 1} of {len(regions)}: {regions[index].size:,} pixels."
+            )
+
+    def _add_consensus(self) -> None:
+        source, comparison = self._shown()
+        self.grid.leave()
+        self._viewer.add_labels(
+            source.geometry.place(comparison.consensus.copy()),
+            name=f"consensus ({source.name})",
+            metadata={METADATA_KEY: {"source": source.name}},
+            **source.geometry.layer_kwargs(),
+        )
+
+    def _add_disagreement(self) -> None:
+        source, comparison = self._shown()
+        self.grid.leave()
+        self._viewer.add_image(
+            source.geometry.place(comparison.disagreement),
+            name=f"disagreement ({source.name})",
+            metadata={METADATA_KEY: {"source": source.name}},
+            rgb=False,
+            colormap=looks.MAP_COLORMAP,
+            contrast_limits=(0, 1),
+            opacity=0.7,
+            **source.geometry.layer_kwargs(),
+        )
+
+    def _ask_export(self) -> None:
+        dialog = QFileDialog(
+            self.native, "Export the comparison", "comparison", ";;".join(_FORMATS)
+        )
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(".html")
+        dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(_FORMATS[kind]))
+        if dialog.exec():
+            self.export(Path(dialog.selectedFiles()[0]))
+        dialog.deleteLater()
+
+
+def _shown_table(comparison: Comparison) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Return the table under short headings, and what each heading means."""
+    table, columns = comparison.table, filled_columns(comparison.table)
+    failed = table["error"] != ""
+    shown = {"Method": table["method"].mask(failed, table["method"] + " (failed)")}
+    tooltips = {}
+    for name in sorted(columns, key=lambda name: name != ranking_column(table)):
+        heading = columns[name].heading.replace(" (", "\n(")
+        shown[heading], tooltips[heading] = table[name].round(3), columns[name].help
+    if (remarks := table["error"] + table["notes"]).any():
+        shown["Note"] = remarks
+    return pd.DataFrame(shown), tooltips
+
+
+def _narrow_columns(table: Table) -> None:
+    """Fit each column to its text. Qt would leave room for a sorting arrow in every one."""
+    header = table.view.horizontalHeader()
+    header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+    for index, heading in enumerate(table.frame.columns):
+        width = header.fontMetrics().size(0, heading).width() + _HEADING_MARGIN
+        width = max(width, table.view.sizeHintForColumn(index))
+        header.resizeSection(index, min(width, _WIDEST_COLUMN))
+
+
+def _summary(comparison: Comparison, source: Source) -> str:
+    failures = [f"{entry.name}: {entry.error}" for entry in comparison.entries if entry.error]
+    if comparison.truth is None:
+        return "\n".join([_NO_TRUTH, *failures])
+    unit = "" if comparison.truth.strokes else f" HD95 is in {source.geometry.unit}s."
+    return "\n".join([comparison.truth.description + unit, *failures])

@@ -1,0 +1,58 @@
+"""One cell of the grid: the image's layers, and a Labels layer over them."""
+
+import numpy as np
+from napari.layers import Image, Labels, Layer
+
+from napari_fuzzyseg.widgets.compare.looks import Look
+from napari_fuzzyseg.widgets.inputs import METADATA_KEY
+from napari_fuzzyseg.widgets.source import Source, levels_of
+
+_METADATA = {"tile": True}
+_CAPTION_SIZE = 8
+
+
+def is_tile(layer: Layer) -> bool:
+    """Tell whether a layer is there only while a comparison is shown."""
+    return layer.metadata.get(METADATA_KEY) == _METADATA
+
+
+class Tile:
+    """Its layers hold the very arrays of the user's layers and of the result."""
+
+    def __init__(self, source: Source, number: int, look: Look) -> None:
+        self._source, self._look = source, Look("")
+        self._blank = source.geometry.place(np.zeros(source.shape, np.uint8))
+        self.images = [_twin(layer, f"{layer.name} (tile {number})") for layer in source.layers]
+        self.labels = Labels(
+            self._blank, metadata={METADATA_KEY: _METADATA}, **source.geometry.layer_kwargs()
+        )
+        self.labels.name_overlay.update({"visible": True, "box": True, "font_size": _CAPTION_SIZE})
+        self.labels.editable = False
+        self.show(look)
+
+    @property
+    def layers(self) -> list[Layer]:
+        """From the bottom up."""
+        return [*self.images, self.labels]
+
+    def show(self, look: Look) -> None:
+        layer = self.labels
+        if look.colormap is not self._look.colormap:
+            layer.colormap = look.colormap()
+        if not look.draws_like(self._look):
+            labels = look.labels()
+            layer.data = self._blank if labels is None else self._source.geometry.place(labels)
+            layer.editable = False  # new data turns it on, and the next run would lose the paint
+        if look.contour != self._look.contour:
+            layer.contour = look.contour
+        layer.opacity = look.opacity
+        layer.name = look.caption
+        self._look = look
+
+
+def _twin(layer: Image, name: str) -> Image:
+    """Return a layer that looks like another and shares its data."""
+    _, state, _ = layer.as_layer_data_tuple()
+    own = {"name": name, "visible": True, "metadata": {METADATA_KEY: _METADATA}}
+    own |= {"affine": layer.affine.affine_matrix}
+    return Image(levels_of(layer) if layer.multiscale else layer.data, **state | own)

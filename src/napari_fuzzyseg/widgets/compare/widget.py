@@ -1,0 +1,212 @@
+"""The Compare methods dock."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import SpinBox
+from napari.layers import Labels
+from napari.viewer import Viewer
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QScrollArea
+
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.evaluation.comparison import Comparison
+from napari_fuzzyseg.evaluation.search import SECONDS
+from napari_fuzzyseg.evaluation.strokes import takes_strokes
+from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.methods.parameters import MAX_CLASSES
+from napari_fuzzyseg.widgets.compare.job import Job
+from napari_fuzzyseg.widgets.compare.lineup import LayerTicks, MethodTicks, Sweep
+from napari_fuzzyseg.widgets.compare.results import Results
+from napari_fuzzyseg.widgets.compare.tile import is_tile
+from napari_fuzzyseg.widgets.controls import Choice, Form, LayerChoice, Row, button
+from napari_fuzzyseg.widgets.dock import Dock
+from napari_fuzzyseg.widgets.guides import add_scribbles
+from napari_fuzzyseg.widgets.inputs import InputPicker
+from napari_fuzzyseg.widgets.kept import origins
+from napari_fuzzyseg.widgets.method_widget import open_method_widget
+from napari_fuzzyseg.widgets.parameter_form import AutoNumber
+from napari_fuzzyseg.widgets.runner import Runner
+
+_MOST_PIXELS = 1 << 22  # of the level that a multiscale image starts on
+_PAINT_HINT = "Paint a few strokes on one class, press = for the next number, and paint the next."
+_BUDGETS = (3, SECONDS, 30, 120, 600)
+_READINGS = [
+    ("auto", ("auto", "auto")),
+    ("unpainted (strokes)", ("unpainted", "classes")),
+    ("background of classes", ("background", "classes")),
+    ("background of objects", ("background", "objects")),
+]
+
+
+class CompareWidget(Dock):
+    """Runs several methods on an image, and shows them side by side with their scores."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.inputs = InputPicker(
+            self.viewer, most_pixels=_MOST_PIXELS, offers=lambda layer: not is_tile(layer)
+        )
+        self.ticks, self.sweep, self.layers = MethodTicks(), Sweep(), LayerTicks(self.viewer)
+        self.runner = Runner("Run the methods and show them side by side.")
+        self.results = Results(self.viewer, self.runner)
+        settings = Form([*self._truth_controls(), *self._shared_controls()])
+        choice = [settings, self.ticks, self.sweep, self.layers]
+        self.extend([self.inputs, *choice, self.runner, self._search_controls(), self.results])
+        self._job: Job | None = None
+        self._scrolling = QTimer(self.native)
+        self._scrolling.setSingleShot(True)
+        self._connect()
+        self._refresh()
+
+    def run(self) -> None:
+        """Compare the ticked methods or the sweep, and the selected layers."""
+        self._refresh()
+        with self.runner.reporting_errors():
+            job = self._noted_job()
+            sweeps = self.what.value is self.sweep
+            sweeps_classes = sweeps and self.sweep.parameter.value.name == "n_classes"
+            job = replace(
+                job,
+                methods=self.what.value.methods,
+                n_classes=None if sweeps_classes else self.n_classes.value,
+                layers=[
+                    (overlay, origins.get(layer))
+                    for layer in self.layers.list.value
+                    if (overlay := self.inputs.overlay(layer, job.source.shape))
+                ],
+            )
+            self._start(job)
+
+    def find_best(self) -> None:
+        """Search methods and parameters on the truth, and compare the best few."""
+        with self.runner.reporting_errors():
+            job = self._noted_job()
+            if job.truth is None:
+                raise InputError("Find best needs truth. Press Paint, and mark each class.")
+            self._start(replace(job, search_seconds=self.seconds.value))
+
+    def _truth_controls(self) -> list[Any]:
+        self.truth = LayerChoice(
+            self.viewer,
+            lambda layer: isinstance(layer, Labels) and not is_tile(layer),
+            optional=True,
+            tooltip="Complete labels, or a few strokes in each class, to score the methods on.",
+        )
+        self.paint_button = button(
+            "Paint", "Paint strokes as truth, with one label number per class.", self._paint
+        )
+        self.zero = Choice(
+            choices=_READINGS,
+            label="Its 0 means",
+            tooltip="Unpainted pixels are not scored, and background is. "
+            "The line under the table says what auto chose.",
+        )
+        return [Row([self.truth, self.paint_button], label="Truth"), self.zero]
+
+    def _shared_controls(self) -> list[Any]:
+        self.n_classes = AutoNumber(
+            SpinBox(min=2, max=MAX_CLASSES),
+            "auto",
+            label="Classes",
+            tooltip="One number for all methods. Auto takes it from the truth or the image.",
+        )
+        self.what = Choice(
+            choices=[("these methods", self.ticks), ("values of a parameter", self.sweep)],
+            label="Compare",
+            tooltip="Several methods, or one method with several values of one parameter.",
+        )
+        return [self.n_classes, self.what]
+
+    def _search_controls(self) -> Row:
+        self.find_button = button(
+            "Find best",
+            "Search methods, colour spaces and parameters on the truth, and show the best few.",
+            self.find_best,
+        )
+        self.seconds = Choice(
+            choices=[(f"within {seconds} s", seconds) for seconds in _BUDGETS],
+            value=SECONDS,
+            tooltip="The search stops after this time, having tried the likeliest settings first.",
+        )
+        return Row([self.find_button, self.seconds])
+
+    def _connect(self) -> None:
+        self.runner.run_button.clicked.connect(self.run)
+        self._scrolling.timeout.connect(self._scroll_to_results)
+        self.results.chosen.connect(self._open)
+        self.closed.connect(self.results.forget)
+        for signal in (self.inputs.picked, self.truth.changed, self.what.changed):
+            signal.connect(self._refresh)
+        events = self.viewer.layers.events
+        for event in (events.inserted, events.removed, events.renamed):
+            event.connect(self._on_layers_changed)
+
+    def _on_layers_changed(self) -> None:
+        if self._job and not all(layer in self.viewer.layers for layer in self._job.source.layers):
+            self._job = None
+            self.runner.cancel()
+            self.results.forget()
+        self.truth.reset_choices()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self.zero.visible = self.truth.value is not None
+        self.ticks.visible = self.what.value is self.ticks
+        self.sweep.visible = self.what.value is self.sweep
+        self.layers.offer(self.inputs.image.value, [*self.inputs.layers, self.truth.value])
+        with suppress(InputError):  # Run will say what is wrong with the image
+            self.ticks.suggest(_unread_image(self.inputs))
+
+    def _noted_job(self) -> Job:
+        source = self.inputs.snapshot()
+        return Job(source, self.inputs.overlay(self.truth.value, source.shape), *self.zero.value)
+
+    def _start(self, job: Job) -> None:
+        self._job = job
+        self.runner.start(job.run, lambda _: None, on_yield=partial(self._show, job))
+
+    def _show(self, job: Job, comparison: Comparison) -> None:
+        self.results.show_comparison(job.source, comparison)
+        if comparison.entries and not comparison.pending:
+            self._scrolling.start()  # once the layout has made room
+        if job.n_classes == "auto":
+            for entry in comparison.entries[: len(job.methods)]:
+                if (
+                    count := getattr(entry.method, "n_classes", None)
+                ) and self.n_classes.auto.value:
+                    self.n_classes.show_chosen(count)
+
+    def _scroll_to_results(self) -> None:
+        self.native.findChild(QScrollArea).ensureWidgetVisible(self.results.native, 0, 0)
+
+    def _paint(self) -> None:
+        with self.runner.reporting_errors():
+            source = self.inputs.snapshot()
+            self.results.grid.leave()
+            if self.truth.value is None:
+                layer = add_scribbles(self.viewer, source)
+                layer.name = f"truth strokes ({source.name})"
+                self.truth.value, self.zero.value = layer, ("unpainted", "classes")
+            self.viewer.layers.selection.active = self.truth.value
+            self.truth.value.visible, self.truth.value.mode = True, "paint"
+            self.runner.status.say(_PAINT_HINT)
+
+    def _open(self, method: Method) -> None:
+        self.results.grid.leave()
+        widget = open_method_widget(self.viewer, method, self.inputs)
+        found_by_search = self._job is not None and self._job.search_seconds
+        truth = self.results.comparison.truth if self.results.comparison else None
+        if found_by_search and takes_strokes(method) and truth and truth.strokes:
+            widget.inputs.scribbles.value = self.truth.value
+
+
+def _unread_image(inputs: InputPicker) -> Image:
+    """Return an image of the chosen kind, without stacking or reading its channels."""
+    source = inputs.snapshot()
+    shape = source.arrays[0].shape + (len(source.arrays),) * (len(source.arrays) > 1)
+    return Image.of(np.broadcast_to(0, shape), **source.facts)

@@ -1,0 +1,50 @@
+"""`fuzzyseg demo`: a comparison of methods on a stained tissue image."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skimage import data
+
+from napari_fuzzyseg.evaluation.comparison import compare
+
+if TYPE_CHECKING:
+    from napari.viewer import Viewer
+
+    from napari_fuzzyseg.widgets.compare.widget import CompareWidget
+
+PICTURE = "fuzzyseg-demo.png"
+
+
+def run_demo() -> None:
+    """Open napari on the comparison or, with no display, write it as a picture."""
+    if not has_display():
+        path = Path(PICTURE).resolve()
+        print("There is no display, so the comparison goes into a picture.", flush=True)
+        compare(data.immunohistochemistry(), stability=False).save(path)
+        print(f"Wrote {path}")
+        return
+    import napari
+
+    open_demo(napari.Viewer(title="napari-fuzzyseg"))
+    napari.run()
+
+
+def open_demo(viewer: "Viewer") -> "CompareWidget":
+    """Open the sample and the Compare widget in a viewer, and press Run."""
+    from napari_fuzzyseg.widgets.dock import PLUGIN
+
+    viewer.open_sample(PLUGIN, "stained_tissue")
+    _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Compare methods")
+    widget.run()
+    return widget
+
+
+def has_display() -> bool:
+    """Tell whether a window could be seen."""
+    if os.environ.get("QT_QPA_PLATFORM", "").startswith(("offscreen", "minimal")):
+        return False
+    if sys.platform in ("win32", "darwin"):
+        return True
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
