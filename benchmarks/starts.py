@@ -58,7 +58,7 @@ def main(data: Path) -> None:
         "Retina, k = 4": [(samples.retina(), 4)],
     }
     print(
-        "| Images | Rough: iterations | inertia | Random: iterations | inertia | KMeans: inertia |"
+        "| Images | Rough: steps | inertia | Random: steps | inertia | KMeans: inertia |"
     )
     print("|---|---|---|---|---|---|")
     for name, images in groups.items():
