@@ -57,9 +57,7 @@ def main(data: Path) -> None:
         "Blood cells, k = 4": [(image, 4) for image in cells],
         "Retina, k = 4": [(samples.retina(), 4)],
     }
-    print(
-        "| Images | Rough: steps | inertia | Random: steps | inertia | KMeans: inertia |"
-    )
+    print("| Images | Rough: steps | inertia | Random: steps | inertia | KMeans: inertia |")
     print("|---|---|---|---|---|---|")
     for name, images in groups.items():
         means = np.mean([contest(image, k) for image, k in images], axis=0)
