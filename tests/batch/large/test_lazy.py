@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import dask
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 import zarr
 
@@ -156,3 +159,18 @@ def test_bad_input_is_refused_before_computing():
 def test_notes_of_the_fit_become_warnings():
     with pytest.warns(fs.SegmentationWarning, match="constant"):
         fs.segment(da.zeros((40, 40), chunks=20), TWO)
+
+
+def test_with_little_memory_tiles_are_narrower_and_take_turns(monkeypatch):
+    model = fs.fit(grey(), fs.Otsu(min_size=600))
+    huge = da.zeros((20_000, 20_000), dtype=np.uint8, chunks=200)
+    roomy = fs.segment(huge, model).labels.chunksize
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=60e6))
+    labels = fs.segment(huge, model).labels
+    assert labels.chunksize < roomy
+
+    def locked(model, frame):
+        return fs.Result(model, np.full(frame.shape, piece._one_at_a_time.locked(), np.uint8))
+
+    monkeypatch.setattr(piece, "apply_model", locked)
+    assert labels[0, 0].compute() == 1

@@ -1,5 +1,6 @@
 """Applies a model tile by tile, as dask arrays that equal the in-memory result."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -24,9 +25,12 @@ from napari_fuzzyseg.batch.large.piece import (
 from napari_fuzzyseg.batch.large.tiles import Place, Shape, Task, Tiles, check_extent
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.kernels.threads import n_threads
 from napari_fuzzyseg.methods import pipeline
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.result import Result
+
+_TILE_WIDTHS = (2, 1, 0.5)  # in halos; narrower tiles repeat more work, but need less memory
 
 
 def segment_lazily(image: Image, method: Method | Model) -> Result:
@@ -66,6 +70,7 @@ class TiledSegmentation:
         self.model, self._joined = model, joined
         self._halo = _halo(image, model)
         self.tiles = Tiles(image, tile_shape) if tile_shape else self._choose_tiles(image)
+        self._alone = not self._memory_holds(2 * n_threads, self.tiles)  # with room to spare
         self._name = unique_name("segment")
         pieces = {self.piece(place): self._labelling(place) for place in self.tiles.places}
         self.graph = self.tiles.graph(self._name, pieces)
@@ -121,15 +126,20 @@ class TiledSegmentation:
     def _choose_tiles(self, image: Image) -> Tiles:
         if self.model.method.needs_whole_frame:
             return Tiles(image, image.spatial_shape)
-        tiles = Tiles.of(image, tuple(2 * reach for reach in self._halo))
-        widest = np.minimum(np.add(tiles.shape, np.multiply(self._halo, 2)), image.spatial_shape)
-        if not _fits_in_memory(image, tuple(widest.tolist()), self.model):
-            raise InputError(
-                f"With these parameters {self.model.method.title} looks {max(self._halo):,} pixels "
-                "around each one, and a chunk with that margin does not fit in memory. "
-                "Lower the sizes among them, or use a coarser level of the image."
-            )
-        return tiles
+        for width in _TILE_WIDTHS:
+            tiles = Tiles.of(image, tuple(math.ceil(width * reach) for reach in self._halo))
+            if self._memory_holds(1, tiles):
+                return tiles
+        raise InputError(
+            f"Here {self.model.method.title} looks {max(self._halo):,} pixels around each one, and "
+            "a chunk with that margin does not fit in memory. Lower the sizes among its "
+            "parameters, or use a coarser level of the image."
+        )
+
+    def _memory_holds(self, count: int, tiles: Tiles) -> bool:
+        with_halo = np.add(tiles.shape, np.multiply(self._halo, 2))
+        first, *rest = np.minimum(with_halo, tiles.image.spatial_shape).tolist()
+        return _fits_in_memory(tiles.image, (count * first, *rest), self.model)
 
     def _labelling(self, place: Place) -> Task:
         window = self.tiles.window(place)
@@ -139,7 +149,7 @@ class TiledSegmentation:
                 window, self._halo, self.tiles.image.spatial_shape, strict=True
             )
         )
-        label = partial(label_tile, self.model, window, self._joined)
+        label = partial(label_tile, self.model, window, joined=self._joined, alone=self._alone)
         return (label, self.tiles.read(place[0], with_halo))
 
     def _add_joining(self, output: str) -> str:

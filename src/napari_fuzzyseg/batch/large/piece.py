@@ -19,7 +19,7 @@ LABELS, MEMBERSHIPS, UNCERTAINTY, BASINS = (
     "oversegmentation",
 )
 
-_whole_frame_lock = threading.Lock()  # only one whole frame is known to fit in memory
+_one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +44,12 @@ def numbered_outputs(method: Method) -> list[str]:
     return [LABELS] * method.finds_objects + [BASINS] * method.oversegments
 
 
-def label_tile(model: Model, window: Window, joined: bool, frame: Frame) -> Piece:
-    """Label `frame`, which is a tile's window with its halo, and cut the halo off."""
-    with _whole_frame_lock if model.method.needs_whole_frame else nullcontext():
+def label_tile(model: Model, window: Window, frame: Frame, *, joined: bool, alone: bool) -> Piece:
+    """Label `frame`, which is a tile's window with its halo, and cut the halo off.
+
+    Tiles that memory holds only `alone` take turns. The kernels still use all the threads.
+    """
+    with _one_at_a_time if alone else nullcontext():
         result = apply_model(model, frame)
     outputs = {name: getattr(result, name) for name in (LABELS, MEMBERSHIPS, UNCERTAINTY, BASINS)}
     outputs |= result.maps
