@@ -1,7 +1,9 @@
 """Joining by itself, with connected components standing in for a method that finds objects."""
 
+import dask.array as da
 import numpy as np
 import pytest
+from dask.callbacks import Callback
 from numpy.testing import assert_array_equal
 from scipy import ndimage as ndi
 
@@ -69,3 +71,16 @@ def test_more_objects_than_uint16_holds():
 
 def test_no_object_at_all():
     assert not joined(np.zeros((20, 20), bool), (7, 7)).any()
+
+
+def test_only_a_few_rows_of_input_are_held_while_joining():
+    lazy = da.random.default_rng(0).integers(0, 2, (240, 64), chunks=8, dtype=np.uint8)
+    labels = fs.segment(lazy, fs.fit(lazy, Components())).labels
+    held = []
+
+    def count(key, result, graph, state, worker):
+        held.append(sum(name[0] == lazy.name for name in state["cache"]))
+
+    with Callback(posttask=count):
+        labels.compute(scheduler="synchronous")
+    assert 0 < max(held) <= 4 * lazy.numblocks[1]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -70,6 +71,21 @@ def compute(graph: HighLevelGraph, keys: Sequence[Any]) -> list[Any]:
         options = {"pool": pool} if get is dask.threaded.get else {}
         callbacks = [(None, None, None, after_task, None)]
         return list(get(graph, list(keys), callbacks=callbacks, **options))
+
+
+def compute_each(tasks: Sequence[Any], graph: HighLevelGraph | None = None) -> list[Any]:
+    """Compute tasks that need no keys of their own. They may use those of `graph`."""
+    name = unique_name("task")
+    layer = {(name, n): task for n, task in enumerate(tasks)}
+    return compute(with_layer(graph or HighLevelGraph({}, {}), name, layer), list(layer))
+
+
+def check_reachable(folder: Path) -> None:
+    """Refuse to go on in a worker that cannot see a folder of the client's."""
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder} cannot be found. On a cluster, every worker needs it at that path."
+        )
 
 
 def _compute_remotely(client: Any, graph: HighLevelGraph, keys: list[Any]) -> list[Any]:

@@ -100,10 +100,10 @@ def _same_objects(places: Sequence[Place], seams: Sequence[Seams], offsets: Arra
 
 
 def pack(ids: Array) -> bytes:
-    """Compress a tile's ids, which wait in memory until every other tile is labelled."""
-    return bytes(imagecodecs.zstd_encode(ids.astype(ID_DTYPE).tobytes(), level=1))
+    """Compress a tile's ids, which have to wait until every other tile is labelled."""
+    return bytes(imagecodecs.zstd_encode(imagecodecs.numpy_encode(ids), level=1))
 
 
-def renumber(place: Place, shape: Shape, packed: bytes, numbers: dict[Place, Array]) -> Array:
+def renumber(packed: bytes, numbers: Array) -> Array:
     """Return a packed tile with its final numbers."""
-    return numbers[place][np.frombuffer(imagecodecs.zstd_decode(packed), ID_DTYPE).reshape(shape)]
+    return numbers[imagecodecs.numpy_decode(imagecodecs.zstd_decode(packed))]

@@ -8,6 +8,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.highlevelgraph import HighLevelGraph
 
 from napari_fuzzyseg.arrays import Array, label_dtype
 from napari_fuzzyseg.batch.large import joining
@@ -74,10 +75,6 @@ class TiledSegmentation:
         self._name = unique_name("segment")
         pieces = {self.piece(place): self._labelling(place) for place in self.tiles.places}
         self.graph = self.tiles.graph(self._name, pieces)
-        self.numbers = {
-            output: self._add_joining(output) for output in numbered_outputs(model.method) if joined
-        }
-        """The key of what `joining.join` returns, for each output that is joined."""
 
     def piece(self, place: Place) -> tuple[Any, ...]:
         """Return the key of a tile's `Piece`."""
@@ -98,24 +95,33 @@ class TiledSegmentation:
     def array(self, output: str) -> Any:
         """Return one output as a dask array with a chunk for each tile."""
         tiles, name = self.tiles, unique_name(output)
+        if self._joined and output in numbered_outputs(self.model.method):
+            graph, per_tile = self._renumbering(output)
+        else:
+            graph, per_tile = self.graph, [self.take(output, place) for place in tiles.places]
         classes = [(self.model.n_classes,)] if output == MEMBERSHIPS else []
         chunks = (*classes, *tiles.in_label_order((1,) * tiles.image.n_frames, tiles.chunks))
         axis = tiles.image.label_frame_axis
         shaped = partial(np.expand_dims, axis=() if axis is None else axis + len(classes))
         tasks = {}
-        for place in tiles.places:
+        for place, task in zip(tiles.places, per_tile, strict=True):
             block = (*[0] * len(classes), *tiles.in_label_order(place[0], place[1:]))
-            tasks[name, *block] = (shaped, self.take(output, place))
+            tasks[name, *block] = (shaped, task)
         meta = np.empty((0,) * len(chunks), self.dtype(output))
-        return da.Array(with_layer(self.graph, name, tasks), name, chunks, meta=meta)
+        return da.Array(with_layer(graph, name, tasks), name, chunks, meta=meta)
 
     def take(self, output: str, place: Place) -> Task:
-        """Return a task that gives one tile of an output, without a frame axis."""
-        if output not in self.numbers:
-            return (partial(_output, output), self.piece(place))
-        shape = tuple(part.stop - part.start for part in self.tiles.window(place))
-        packed = (f"pack-{output}-{self._name}", *place)
-        return (partial(joining.renumber, place, shape), packed, self.numbers[output])
+        """Return a task that gives one tile of an output: with no frame axis, and not joined."""
+        return (partial(_output, output), self.piece(place))
+
+    def seams(self, output: str, place: Place) -> Task:
+        """Return a task that gives the `Seams` of one tile of an output."""
+        return (partial(_seams, output), self.piece(place))
+
+    def joiner(self, output: str) -> Callable[..., dict[Place, Array]]:
+        """Return the function from every tile's seams to the final numbers of its ids."""
+        unanimous = output == LABELS and getattr(self.model.method, "drop_border", False)
+        return partial(joining.join, self.tiles.places, self.tiles.image.spatial_shape, unanimous)
 
     def dtype(self, output: str) -> np.dtype[Any]:
         """Return an output's type. That of ids cannot wait until they are counted."""
@@ -152,27 +158,34 @@ class TiledSegmentation:
         label = partial(label_tile, self.model, window, joined=self._joined, alone=self._alone)
         return (label, self.tiles.read(place[0], with_halo))
 
-    def _add_joining(self, output: str) -> str:
-        self._add_per_piece(f"pack-{output}-{self._name}", partial(_packed, output))
-        seams = self._add_per_piece(f"seams-{output}-{self._name}", partial(_seams, output))
-        name = f"join-{output}-{self._name}"
-        unanimous = output == LABELS and getattr(self.model.method, "drop_border", False)
-        join = partial(joining.join, self.tiles.places, self.tiles.image.spatial_shape, unanimous)
-        self.graph = with_layer(self.graph, name, {name: (join, *seams)})
-        return name
-
-    def _add_per_piece(self, name: str, function: Callable[[Piece], Any]) -> list[Any]:
-        tasks = {(name, *place): (function, self.piece(place)) for place in self.tiles.places}
-        self.graph = with_layer(self.graph, name, tasks)
-        return list(tasks)
+    def _renumbering(self, output: str) -> tuple[HighLevelGraph, list[Task]]:
+        """Return a graph that joins the tiles, and the task that then renumbers each."""
+        name, places = unique_name("join"), self.tiles.places
+        packed, seams, turn = (f"{prefix}-{name}" for prefix in ("pack", "seams", "turn"))
+        tasks: dict[Any, Task] = {}
+        renumbered: list[Task] = []
+        for n, place in enumerate(places):
+            tasks[packed, n] = (joining.pack, self.take(output, place))
+            tasks[seams, n] = self.seams(output, place)
+            # This chain only suggests an order. Without it dask visits the tiles at random, and
+            # holds most of the input for the sake of their neighbours' halos.
+            tasks[turn, n] = (_last, (seams, n), (turn, n - 1) if n else None)
+            renumbered.append((joining.renumber, (packed, n), (partial(_item, place), name)))
+        join = (self.joiner(output), *((seams, n) for n in range(len(places))))
+        tasks[name] = (_last, (turn, len(places) - 1), join)
+        return with_layer(self.graph, name, tasks), renumbered
 
 
 def _output(name: str, piece: Piece) -> Array:
     return piece.outputs[name]
 
 
-def _packed(name: str, piece: Piece) -> bytes:
-    return joining.pack(piece.outputs[name])
+def _item(place: Place, numbers: dict[Place, Array]) -> Array:
+    return numbers[place]
+
+
+def _last(*values: Any) -> Any:
+    return values[-1]
 
 
 def _seams(name: str, piece: Piece) -> joining.Seams:

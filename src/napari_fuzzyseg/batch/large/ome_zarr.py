@@ -12,6 +12,7 @@ import numpy as np
 import pint
 
 from napari_fuzzyseg.arrays import Array, Window
+from napari_fuzzyseg.batch.large.cluster import check_reachable
 from napari_fuzzyseg.batch.large.placement import CHANNEL, SPACE, TIME, Axis, Placement, Transform
 from napari_fuzzyseg.batch.large.tiles import check_extent, pixels_per_task
 from napari_fuzzyseg.errors import InputError
@@ -185,10 +186,7 @@ def _as_dask(array: Any) -> Any:
 
 def _read_box(array: Any, box: Window) -> Array:
     # Zarr reads absent chunks as blank, so a worker without the file would see an empty image.
-    if not array.store.root.is_dir():
-        raise InputError(
-            f"{array.store.root} cannot be found. On a cluster, every worker needs it at that path."
-        )
+    check_reachable(array.store.root)
     try:
         return np.asarray(array[box])
     except (OSError, RuntimeError, ValueError) as error:

@@ -8,15 +8,13 @@ from typing import Any, Self
 
 import dask.array as da
 import numpy as np
-from dask.highlevelgraph import HighLevelGraph
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Window
-from napari_fuzzyseg.batch.large.cluster import compute, unique_name
+from napari_fuzzyseg.batch.large.cluster import check_reachable, compute_each
 from napari_fuzzyseg.batch.large.ome_zarr import import_zarr
 from napari_fuzzyseg.batch.large.placement import CHANNEL, SPACE, Placement
 from napari_fuzzyseg.batch.large.tiles import Place, Shape, Task, Tiles
-from napari_fuzzyseg.errors import InputError
 
 _CHUNK_PIXELS = 1 << 20
 _OVERVIEW_SIDE = 512  # pixels
@@ -74,12 +72,9 @@ class Pyramid:
 
     def _fill_level(self, level: int, step: Shape) -> None:
         source, target = self.path / str(level - 1), self.path / str(level)
-        array, name = _open(target), unique_name("shrink")
+        array = _open(target)
         boxes = da.core.slices_from_chunks(da.core.normalize_chunks(array.chunks, array.shape))
-        tasks: dict[Any, Task] = {
-            (name, n): (partial(_shrink, source, target, box, step),) for n, box in enumerate(boxes)
-        }
-        compute(HighLevelGraph.from_collections(name, tasks), list(tasks))
+        compute_each([(partial(_shrink, source, target, box, step),) for box in boxes])
 
     def _in_file_order(self, of_labels: tuple[Any, ...], of_classes: Any, filler: Any) -> Any:
         """Spread what is said of the labels' axes over the file's, which has squeezed ones too."""
@@ -119,11 +114,7 @@ def _chunk_within(tiles: Tiles) -> Shape:
 
 def _open(path: Path) -> Any:
     # Opened anew by each task, so that a worker which cannot see it does not write elsewhere.
-    if not path.is_dir():
-        raise InputError(
-            f"{path.parent.parent} cannot be reached. On a cluster, every worker needs the output "
-            "folder at that path."
-        )
+    check_reachable(path)
     return import_zarr().open_array(path, mode="r+")
 
 

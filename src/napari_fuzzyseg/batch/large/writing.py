@@ -1,8 +1,9 @@
 """Segments a large image into OME-Zarr files and a table, labelling each tile once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import pandas as pd
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.batch.atomic import replacing
-from napari_fuzzyseg.batch.large.cluster import compute, unique_name, with_layer
+from napari_fuzzyseg.batch.atomic import remove, replacing
+from napari_fuzzyseg.batch.large import joining
+from napari_fuzzyseg.batch.large.cluster import check_reachable, compute_each
 from napari_fuzzyseg.batch.large.lazy import TiledSegmentation
 from napari_fuzzyseg.batch.large.ome_zarr import is_zarr
 from napari_fuzzyseg.batch.large.piece import LABELS, MEMBERSHIPS, UNCERTAINTY, Piece
@@ -25,6 +27,7 @@ from napari_fuzzyseg.image.source import Image
 from napari_fuzzyseg.methods.base import Model
 
 _FINEST_SHARE = 0.9  # of the progress bar
+_LABELLING_SHARE = 0.9  # of that, where objects are renumbered afterwards
 
 
 def segment_to_zarr(
@@ -51,11 +54,12 @@ def segment_to_zarr(
         for output, final in paths.items():
             _check_replaceable(final)
             n_classes = model.n_classes if output == MEMBERSHIPS else None
-            partial = stack.enter_context(replacing(final))
+            hidden = stack.enter_context(replacing(final))
             dtype = tiled.dtype(output)
-            pyramids[output] = Pyramid.create(partial, tiled.tiles, placement, dtype, n_classes)
+            pyramids[output] = Pyramid.create(hidden, tiled.tiles, placement, dtype, n_classes)
         with progress.stage(0, _FINEST_SHARE):
-            totals = _write_and_sum(tiled, pyramids)
+            write = _write_objects if model.method.finds_objects else _write_classes
+            totals = write(tiled, pyramids)
         with progress.stage(_FINEST_SHARE, 1):
             progress.staged_map(Pyramid.finish, list(pyramids.values()))
         return _table(tiled.tiles, totals)
@@ -73,23 +77,52 @@ def _check_replaceable(path: Path) -> None:
         raise InputError(f"{path} exists and is no Zarr, so it is left alone. Choose another name.")
 
 
-def _write_and_sum(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> list[LabelTotals]:
-    name, places = unique_name("write"), tiled.tiles.places
-    # Objects are summed under their tile's ids, or all the pixels would have to wait for joining.
-    tasks: dict[Any, Task] = {(name, *place): (_totals, tiled.piece(place)) for place in places}
-    for output, pyramid in pyramids.items():
-        for place in places:
-            tasks[f"{output}-{name}", *place] = pyramid.store(place, tiled.take(output, place))
-    joining = [tiled.numbers[LABELS]] if LABELS in tiled.numbers else []
-    results = compute(with_layer(tiled.graph, name, tasks), [*tasks, *joining])
-    totals = results[: len(places)]
-    if not joining:
-        return totals
-    numbers: Mapping[Place, Array] = results[-1]
+def _write_classes(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> list[LabelTotals]:
+    return [totals for totals, *_ in _label_all(tiled, pyramids, lambda place: [])]
+
+
+def _write_objects(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> list[LabelTotals]:
+    """Label and sum up under each tile's own ids, which wait on disk for their final numbers."""
+    labels, places = pyramids[LABELS], tiled.tiles.places
+    others = {output: pyramid for output, pyramid in pyramids.items() if output != LABELS}
+    waiting = labels.path / "unjoined"
+    waiting.mkdir()
+    paths = {place: waiting / str(n) for n, place in enumerate(places)}
+
+    def set_aside(place: Place) -> list[Task]:
+        return [tiled.seams(LABELS, place), (_save, paths[place], tiled.take(LABELS, place))]
+
+    with progress.stage(0, _LABELLING_SHARE):
+        totals, seams, *_ = zip(*_label_all(tiled, others, set_aside), strict=True)
+    numbers = tiled.joiner(LABELS)(*seams)
+    with progress.stage(_LABELLING_SHARE, 1):
+        compute_each([labels.store(p, (partial(_load, paths[p], numbers[p]),)) for p in places])
+    remove(waiting)
     return [
         replace(own, labels=numbers[place][own.labels].astype(int))
         for place, own in zip(places, totals, strict=True)
     ]
+
+
+def _label_all(
+    tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid], more: Callable[[Place], list[Task]]
+) -> list[list[Any]]:
+    """Store each tile's outputs. Return its totals, followed by the results of `more` tasks."""
+
+    def finishing(place: Place) -> Task:
+        stores = [each.store(place, tiled.take(name, place)) for name, each in pyramids.items()]
+        return (list, [(_totals, tiled.piece(place)), *more(place), *stores])
+
+    return compute_each([finishing(place) for place in tiled.tiles.places], tiled.graph)
+
+
+def _save(path: Path, ids: Array) -> None:
+    check_reachable(path.parent)
+    path.write_bytes(joining.pack(ids))
+
+
+def _load(path: Path, numbers: Array) -> Array:
+    return joining.renumber(path.read_bytes(), numbers)
 
 
 def _totals(piece: Piece) -> LabelTotals:
