@@ -38,6 +38,7 @@ class _Found:
     histogram: Histogram
     cuts: Cuts
     similarity_scale: float
+    denoising: Denoising
     polarity: Polarity | None = None
     background: Background | None = None
 
@@ -99,14 +100,11 @@ class GMMThreshold(ClassMethod):
             thresholds=tuple(encoder.low + encoder.span * cut for cut in cuts.thresholds),
             mixture=mixture,
             similarity_scale=found.similarity_scale,
-            denoising=self._allowed(denoising),
+            denoising=found.denoising,
             polarity=found.polarity,
             background=found.background,
             chart=threshold_chart(encoder, histogram, mixture, cuts, otsu),
         )
-
-    def _allowed(self, denoising: Denoising) -> Denoising:
-        return denoising if self.use_neighbors else denoising.replace(edge=0)
 
     def _cut_tissues(
         self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising, distinct: Floats
@@ -116,23 +114,29 @@ class GMMThreshold(ClassMethod):
         one_level_each = len(distinct) <= (wanted or 2)
         if wanted == 2 and not one_level_each:
             return None
-        survey = Survey.of(frames, encoder, self._allowed(denoising))
+        if one_level_each or not self.use_neighbors:
+            denoising = denoising.replace(edge=0)
+        survey = Survey.of(frames, encoder, denoising)
         histogram = Histogram.of(survey.denoised, survey.edgeness)
         tissues = distinct.astype(float) if one_level_each else find_tissues(histogram, wanted)
         if len(tissues) <= 2 and not one_level_each:
             return None
         cuts = cut_tissues(Histogram.of(survey.blurred, survey.edgeness), tissues)
-        return _Found(histogram, cuts, survey.similarity_scale)
+        return _Found(histogram, cuts, survey.similarity_scale, denoising)
 
     def _cut_objects(
         self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising
     ) -> _Found:
-        survey = Survey.of(frames, encoder, self._allowed(denoising))
+        if not self.use_neighbors:
+            denoising = denoising.replace(edge=0)
+        survey = Survey.of(frames, encoder, denoising)
         polarity = find_polarity(survey)
         survey = replace(survey, tolerance=_TOLERANCES[polarity])
         best = choose_flattening(survey, polarity, allowed=self.flatten)
         histogram = Histogram.of(survey.denoised - best.excess, survey.edgeness)
-        return _Found(histogram, best.cuts, survey.similarity_scale, polarity, best.background)
+        return _Found(
+            histogram, best.cuts, survey.similarity_scale, denoising, polarity, best.background
+        )
 
 
 def _otsu_contrast(levels: Floats, weights: Floats) -> float:

@@ -35,6 +35,7 @@ from napari_fuzzyseg.methods.eigenspaces.search import (
     foreign_points,
     furthest_points,
     painted_clusters,
+    without_fringes,
 )
 from napari_fuzzyseg.methods.result import Result, classify
 
@@ -88,7 +89,7 @@ class PCAFCM(ClassMethod):
             ge=0,
             le=31,
         ),
-    ] = 3
+    ] = 5
     fuzziness: parameters.Fuzziness = 2.0
     max_iter: parameters.MaxIter = 300
     tol: parameters.Tol = 1e-3
@@ -103,7 +104,10 @@ class PCAFCM(ClassMethod):
         if painted:
             clusters, owners = painted_clusters(list(painted.values()))
             candidates = progress.staged_map(
-                lambda lighting: self._guided(points, clusters, owners, lighting), lightings
+                lambda light: self._guided(
+                    points, clusters, owners, light, insist=light is lightings[0]
+                ),
+                lightings,
             )
             best = max(candidates, key=lambda candidate: candidate.merit(points))
         else:
@@ -143,20 +147,31 @@ class PCAFCM(ClassMethod):
         return [Lighting(black, white, shade) for shade in shades]
 
     def _guided(
-        self, points: Points, painted: Clusters, owners: list[int], lighting: Lighting
+        self,
+        points: Points,
+        painted: Clusters,
+        owners: list[int],
+        lighting: Lighting,
+        *,
+        insist: bool,
     ) -> _Candidate:
-        """Hold the painted clusters still, and add clusters for any unpainted classes."""
+        """Hold the painted clusters still, and add clusters for any unpainted classes.
+
+        If the painted colours explain every pixel, `insist` takes the furthest ones for others.
+        """
         n_painted = owners[-1] + 1
         n_classes = self.n_classes if isinstance(self.n_classes, int) else 2
         foreign = None
         if n_classes > n_painted:
             foreign = foreign_points(points, painted, lighting)
-            if foreign is None and not lighting.shade:
+            if foreign is None and insist:
                 foreign = furthest_points(points, painted)
         if foreign is None:
             return _Candidate(painted, np.array(owners), lighting)
         if n_classes == n_painted + 1:
-            rest = self._search.cover(foreign, _REST_CLUSTERS)
+            rest, masses = self._search.cover(foreign, _REST_CLUSTERS)
+            explained = max(points.weights.sum() - masses.sum(), 1e-9)
+            rest = without_fringes(rest, masses / explained, painted, lighting)
             return _Candidate(painted + rest, np.r_[owners, [n_painted] * len(rest)], lighting)
         found = self._search.run(foreign, [lighting], n_classes - n_painted)
         owned = np.r_[owners, n_painted + np.arange(len(found.clusters))]

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import model_validator
 
 from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Floats
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.excerpts import excerpts
 from napari_fuzzyseg.image.frame import Frame
@@ -20,10 +22,13 @@ from napari_fuzzyseg.methods.clustering.centres import CentreModel
 from napari_fuzzyseg.methods.clustering.problem import Problem
 from napari_fuzzyseg.methods.fcm import FCM
 from napari_fuzzyseg.methods.result import Result, classify
-from napari_fuzzyseg.methods.superpixels import Flooding, Relief
+from napari_fuzzyseg.methods.superpixels import Flooding, Relief, Superpixels
 
 _LIGHTNESS = 0.5  # shading varies lightness within one object far more than it varies hue
 _TEXTURE = 8.0  # brings a gradient per pixel to the scale of the colour differences
+
+# Applying a model to the frames just fitted would repeat the flooding, which is most of the work.
+_flooded: WeakKeyDictionary[Frame, tuple[object, Superpixels, Floats]] = WeakKeyDictionary()
 
 
 class SuperpixelFCM(FCM):
@@ -92,6 +97,7 @@ class SuperpixelFCM(FCM):
         under = defaultdict(list)  # the features of the basins under each class's scribbles
         for relief in reliefs:
             superpixels, described = flooding.flood(relief, _TEXTURE * self.texture)
+            _flooded[relief.frame] = (self, encoder, flooding), superpixels, described
             features.append(described)
             areas.append(superpixels.areas)
             brightness.append(superpixels.means([encoder.brightness(relief.frame.rows)])[0])
@@ -119,9 +125,15 @@ class SuperpixelModel(CentreModel):
         return self
 
     def apply(self, frame: Frame) -> Result:
-        relief = Relief.of(frame, self.encoder, self.method.grain)
-        superpixels, features = self.flooding.flood(relief, _TEXTURE * self.method.texture)
+        superpixels, features = self._flood(frame)
         memberships = self.method.scores(distances(features, np.array(self.centres)))
         table, index = np.pad(memberships, ((0, 0), (1, 0))), superpixels.basins.reshape(-1)
         result = classify(self, frame, lambda start, stop: table.take(index[start:stop], axis=1))
         return replace(result, oversegmentation=superpixels.labels())
+
+    def _flood(self, frame: Frame) -> tuple[Superpixels, Floats]:
+        kept = _flooded.pop(frame, None)
+        if kept and kept[0] == (self.method, self.encoder, self.flooding):
+            return kept[1:]
+        relief = Relief.of(frame, self.encoder, self.method.grain)
+        return self.flooding.flood(relief, _TEXTURE * self.method.texture)

@@ -18,9 +18,11 @@ _MOST_PAINTED = 4096  # pixels of one class
 _MOST_PARTS = 4  # colours of one class
 _CLEAR_SPLIT = 0.8  # the share of the variance that two colours explain; one Gaussian gives 0.64
 _WIDE_SPLIT = 0.7  # of the distance to the nearest other class
+_LONE_GAP = 0.2  # stands in for that distance if one class is painted
 _LEAST_PART = 4  # pixels
 _DARK = 0.05  # below this length a colour's direction is mostly noise
-_FOREIGN = 3.5  # standard deviations from every painted cluster
+_FOREIGN = 3.0  # standard deviations from every painted cluster
+_FRINGE, _FRINGE_SHARE = 7.0, 0.1  # a cluster this near and this small is a tail
 _LEAST_FOREIGN = 0.005  # share of the pixels
 
 
@@ -60,11 +62,13 @@ class Search:
         best = max(range(len(starts)), key=lambda index: starts[index][0])
         return self._iterate(points, lightings[best], starts[best][1])
 
-    def cover(self, points: Points, n_clusters: int) -> Clusters:
-        """Describe points by a few hard clusters, when only their union matters."""
+    def cover(self, points: Points, n_clusters: int) -> tuple[Clusters, Array]:
+        """Describe points by a few hard clusters and their masses, when only the union matters."""
         rng = np.random.default_rng(self.seed)
         centres = quick_k_means(points.features, points.weights, n_clusters, rng)
-        return _hard_clusters(points, nearest_centres(points.features, centres)[0])
+        members = nearest_centres(points.features, centres)[0]
+        masses = np.bincount(members, points.weights)
+        return _hard_clusters(points, members), masses[masses > 0]
 
     def _start(
         self, points: Points, lighting: Lighting, n_clusters: int
@@ -97,7 +101,7 @@ def painted_clusters(painted: Sequence[Floats]) -> tuple[Clusters, list[int]]:
     parts, owners = [], []
     for owner, features in enumerate(painted):
         gaps = np.delete(np.linalg.norm(means - means[owner], axis=1), owner)
-        colours = _colours(features, _WIDE_SPLIT * (gaps.min() if gaps.size else 0.2))
+        colours = _colours(features, _WIDE_SPLIT * (gaps.min() if gaps.size else _LONE_GAP))
         parts += [Clusters.of(colour, np.ones((1, colour.shape[1]))) for colour in colours]
         owners += [owner] * len(colours)
     return reduce(add, parts), owners
@@ -105,17 +109,34 @@ def painted_clusters(painted: Sequence[Floats]) -> tuple[Clusters, list[int]]:
 
 def foreign_points(points: Points, painted: Clusters, lighting: Lighting) -> Points | None:
     """Return the points that no painted cluster explains, or None if there are hardly any."""
-    whitenings = painted.whitenings(lighting, volume_share=0)
-    squared = directed_distances(points.features, painted.centres, whitenings).min(axis=0)
-    foreign = squared > _FOREIGN**2 + len(points.features) - 1
+    foreign = _deviations(points.features, painted, lighting) > _FOREIGN
     enough = points.weights[foreign].sum() > _LEAST_FOREIGN * points.weights.sum()
     return points.where(foreign) if enough else None
+
+
+def without_fringes(
+    rest: Clusters, shares: Array, painted: Clusters, lighting: Lighting
+) -> Clusters:
+    """Drop the clusters that are only the painted colour's own tails, unless all are.
+
+    `shares` are the clusters' masses over the mass that the painted ones explain.
+    """
+    deviations = _deviations(rest.centres.T.astype(np.float32, order="C"), painted, lighting)
+    kept = deviations > np.where(shares < _FRINGE_SHARE, _FRINGE, _FOREIGN)
+    return Clusters(rest.centres[kept], rest.covariances[kept]) if kept.any() else rest
 
 
 def furthest_points(points: Points, painted: Clusters) -> Points | None:
     """Return the points that are at least half as far from the scribbles as the furthest."""
     squared = nearest_centres(points.features, painted.centres)[1]
     return points.where(squared > squared.max() / 4) if squared.max() > 1e-12 else None
+
+
+def _deviations(features: Floats, painted: Clusters, lighting: Lighting) -> Floats:
+    """Return the distance to the nearest painted cluster, less what more channels add anyway."""
+    whitenings = painted.whitenings(lighting, volume_share=0)
+    squared = directed_distances(features, painted.centres, whitenings).min(axis=0)
+    return np.sqrt(np.maximum(squared - (len(features) - 1), 0))
 
 
 def _colours(features: Floats, least_gap: float) -> list[Floats]:
