@@ -98,8 +98,9 @@ class Results(Column):
         self.table.show_frame(frame, tooltips=tooltips)
         _narrow_columns(self.table)
         self.note.say(_summary(comparison, source))
-        if not comparison.pending and (row := _best_row(comparison)) is not None:
-            self.table.view.selectRow(row)
+        if not comparison.pending and ranking_column(comparison.table):
+            self.table.view.sortByColumn(1, Qt.SortOrder.DescendingOrder)
+            self.table.view.selectRow(0)
         for needs_vote in (self.next_button, self.consensus_button, self.disagreement_button):
             needs_vote.enabled = comparison.has_vote
         self.export_button.enabled = self.use_button.enabled = bool(comparison.entries)
