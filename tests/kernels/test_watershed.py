@@ -22,7 +22,8 @@ def test_agrees_with_flooding_where_nothing_ties(shape, masked):
     )
     labels, count = watershed(np.where(mask, relief, np.nan), mask if masked else None)
     assert count == expected
-    assert np.array_equal(labels, segmentation.watershed(relief, minima, mask=mask))
+    assert same_partition(labels, segmentation.watershed(relief, minima, mask=mask))
+    assert (np.diff(np.unique(labels[mask], return_index=True)[1]) > 0).all()
 
 
 @pytest.mark.parametrize("shape", [(60, 60), (14, 20, 20)])
@@ -31,7 +32,7 @@ def test_terraces_give_one_connected_basin_per_minimum(shape):
     labels, count = watershed(relief)
     minima, expected = ndi.label(morphology.local_minima(relief, connectivity=1))
     assert count == expected
-    assert np.array_equal(labels[minima > 0], minima[minima > 0])
+    assert same_partition(labels[minima > 0], minima[minima > 0])
     assert labels.min() == 1
     assert all(ndi.label(labels == label)[1] == 1 for label in range(1, count + 1))
 
@@ -45,6 +46,13 @@ def test_slopes_use_the_spacing():
     relief = np.array([[9, 0], [3, 5]], np.float32)
     assert watershed(relief)[0][1, 1] == 1
     assert watershed(relief, spacing=(5, 1))[0][1, 1] == 2
+
+
+def test_water_runs_diagonally_if_asked_but_not_past_the_mask():
+    relief = np.array([[0, 9, 9], [9, 8, 7]], np.float32)
+    assert watershed(relief)[0][1, 1] == 2
+    assert watershed(relief, diagonal=True)[0][1, 1] == 1
+    assert watershed(relief, relief != 9, diagonal=True)[0].tolist() == [[1, 0, 0], [0, 2, 2]]
 
 
 def test_a_flat_image_is_one_basin_and_an_empty_mask_none():

@@ -1,8 +1,13 @@
 """Watershed by steepest descent, in 2D and 3D.
 
-Each pixel drains to its steepest face neighbour. Unlike flooding, that needs no priority queue,
-runs on all threads, and settles ties by what is nearby, so a window gives the whole image's basins.
+Each pixel drains to its steepest neighbour. Unlike flooding, that needs no priority queue, runs on
+all threads, and settles ties by what is nearby, so a window gives the whole image's basins.
+
+The kernels work on flat arrays with a rim of infinite height, and so check no coordinates. A
+pixel's way down is an index into the moves, of which the faces come first.
 """
+
+from itertools import combinations, product
 
 import numpy as np
 
@@ -10,133 +15,141 @@ from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.kernels.jit import kernel
 from napari_fuzzyseg.kernels.threads import map_chunks
 
-# A pixel's way down is one of the six faces (-z, +z, -y, +y, -x, +x), or one of these.
-_LEVEL = 6  # no neighbour is lower
-_OUTSIDE = 7
+_LEVEL, _QUEUED, _OUTSIDE = 253, 254, 255  # for pixels that have no way down
 _CHUNK = 1 << 17
+_BLOCK = 1 << 10
 
 
 def watershed(
-    relief: Floats, mask: Mask | None = None, spacing: tuple[float, ...] | None = None
+    relief: Floats,
+    mask: Mask | None = None,
+    spacing: tuple[float, ...] | None = None,
+    *,
+    diagonal: bool = False,
 ) -> tuple[Array, int]:
     """Return one basin per regional minimum as int32 labels 1..n, and n.
 
-    Basins are face-connected, have no lines between them, and are numbered in the raster order of
-    their minima. Pixels outside `mask` get 0 and have no influence; the others must be finite.
-    A plateau that is no minimum drains to its nearest outlet.
-    """
-    padding = (1,) * (3 - relief.ndim)
-    shape = padding + relief.shape
-    heights = np.ascontiguousarray(relief, np.float32)
-    if mask is not None:
-        heights = np.where(mask, heights, np.float32(np.inf))
-    elif not heights.flags.writeable:
-        heights = heights.copy()  # spares compiling the kernels for read-only arrays
-    steps = np.array(spacing or (1,) * relief.ndim)
-    slopes = np.array([*padding, *(steps.min() / steps)], np.float32)
-    plane, width = shape[1] * shape[2], shape[2]
-    offsets = np.array([-plane, plane, -width, width, -1, 1])
+    Basins have no lines between them, and are numbered in the order of their first pixels. Pixels
+    outside `mask` get 0 and have no influence; the others must be finite. A plateau that is no
+    minimum drains to its nearest outlet.
 
-    ways = np.empty(relief.size, np.uint8)
+    Basins are face-connected. With `diagonal`, water also runs diagonally inside the mask, which
+    keeps slanted boundaries from bending toward the axes.
+    """
+    inner = (slice(1, -1),) * relief.ndim
+    padded = np.full(np.add(relief.shape, 2), np.inf, np.float32)
+    np.copyto(padded[inner], relief, where=True if mask is None else mask)
+    strides = np.array(padded.strides) // padded.itemsize
+    parts, slopes = _moves(strides, np.array(spacing or (1,) * relief.ndim), diagonal)
+    heights, moves, first = padded.reshape(-1), parts.sum(axis=1), int(strides.sum())
+    faces = moves[: 2 * relief.ndim]
+
+    ways = np.full(padded.size, _OUTSIDE, np.uint8)
     map_chunks(
-        lambda start, stop: _descend(heights.reshape(shape), slopes, ways, start, stop),
-        relief.size // width,
-        _CHUNK // width + 1,
+        lambda start, stop: _descend(heights, parts, slopes, ways, first + start, first + stop),
+        padded.size - 2 * first,
+        _CHUNK,
     )
     level = np.flatnonzero(ways == _LEVEL)
-    faces = _level_faces(heights.reshape(-1), offsets, level, shape[0])
     scratch = np.empty_like(level)
-    _drain_plateaus(level, faces, offsets, ways, scratch, np.empty(len(level), np.uint8))
-    labels = np.zeros(relief.size, np.int32)
-    count = _label_minima(level, faces, offsets, ways, scratch, labels)
-    map_chunks(lambda start, stop: _follow(ways, offsets, labels, start, stop), len(ways), _CHUNK)
-    return labels.reshape(relief.shape), count
+    _drain_plateaus(heights, level, faces, ways, scratch, np.empty(len(level), np.uint8))
+    labels = np.zeros(padded.size, np.int32)
+    count = _label_minima(level, faces, ways, scratch, labels)
+    map_chunks(lambda start, stop: _follow(ways, moves, labels, start, stop), len(ways), _CHUNK)
+    number_in_order(labels, count)
+    return np.ascontiguousarray(labels.reshape(padded.shape)[inner]), count
 
 
 @kernel
-def _descend(heights: Floats, slopes: Floats, ways: Array, start: int, stop: int) -> None:
-    """Find the way down for a range of rows. Beyond the edge, a pixel is its own neighbour."""
-    depth, n_rows, width = heights.shape
-    padded = np.empty(width + 2, np.float32)
-    along_z, along_y, along_x = slopes[0], slopes[1], slopes[2]
-    for line in range(start, stop):
-        z, y = line // n_rows, line % n_rows
-        row, out = heights[z, y], ways[line * width :]
-        above, below = heights[max(z - 1, 0), y], heights[min(z + 1, depth - 1), y]
-        before, after = heights[z, max(y - 1, 0)], heights[z, min(y + 1, n_rows - 1)]
-        padded[0], padded[width + 1] = row[0], row[width - 1]
-        for x in range(width):
-            padded[x + 1] = row[x]
-        for x in range(width):
-            here = row[x]
-            best, way = _steeper(np.float32(0), _LEVEL, (here - above[x]) * along_z, 0)
-            best, way = _steeper(best, way, (here - below[x]) * along_z, 1)
-            best, way = _steeper(best, way, (here - before[x]) * along_y, 2)
-            best, way = _steeper(best, way, (here - after[x]) * along_y, 3)
-            best, way = _steeper(best, way, (here - padded[x]) * along_x, 4)
-            best, way = _steeper(best, way, (here - padded[x + 2]) * along_x, 5)
-            out[x] = way if here < np.inf else _OUTSIDE
+def number_in_order(labels: Array, largest: int) -> int:
+    """Renumber flat labels 1..n in the order of their first pixels, in place, and return n."""
+    numbers, count = np.full(largest + 1, -1, np.int32), 0
+    numbers[0] = 0
+    for pixel in range(len(labels)):
+        label = labels[pixel]
+        if numbers[label] < 0:
+            count += 1
+            numbers[label] = count
+        labels[pixel] = numbers[label]
+    return count
+
+
+def _moves(strides: Array, spacing: Array, diagonal: bool) -> tuple[Array, Floats]:
+    """Return each move as the flat offsets of its two legs, and the inverse of its length."""
+    axes, signs = range(len(strides)), (-1, 1)
+    moves = [((sign * strides[a], 0), spacing[a]) for a, sign in product(axes, signs)]
+    if diagonal:
+        moves += [
+            ((i * strides[a], j * strides[b]), np.hypot(spacing[a], spacing[b]))
+            for (a, b), i, j in product(combinations(axes, 2), signs, signs)
+        ]
+    parts, lengths = zip(*moves, strict=True)
+    return np.array(parts), (spacing.min() / np.array(lengths)).astype(np.float32)
 
 
 @kernel
-def _steeper(best: np.float32, way: int, drop: np.float32, face: int) -> tuple[np.float32, int]:
-    return (drop if drop > best else best), (face if drop > best else way)
-
-
-@kernel
-def _level_faces(heights: Floats, offsets: Array, level: Array, depth: int) -> Array:
-    """Return, at each level pixel, a bit for each face behind which the height is the same."""
-    faces = np.zeros(len(heights), np.uint8)
-    plane, width = offsets[1], offsets[3]
-    for pixel in level:
-        z = pixel // plane
-        rest = pixel - z * plane
-        x = rest % width
-        inside = (z > 0, z < depth - 1, rest >= width, rest < plane - width, x > 0, x < width - 1)
-        for face in range(6):
-            if inside[face] and heights[pixel + offsets[face]] == heights[pixel]:
-                faces[pixel] |= 1 << face
-    return faces
+def _descend(
+    heights: Floats, parts: Array, slopes: Floats, ways: Array, start: int, stop: int
+) -> None:
+    """Find the steepest way down for a range of pixels. Of equals, it is the first."""
+    steepest, chosen = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
+    zero, inf = np.float32(0), np.float32(np.inf)
+    for first in range(start, stop, _BLOCK):
+        n, here, out = min(_BLOCK, stop - first), heights[first:], ways[first:]
+        for i in range(n):
+            steepest[i], chosen[i] = zero, _LEVEL
+        for way in range(len(slopes)):
+            a, b, slope, code = parts[way, 0], parts[way, 1], slopes[way], np.float32(way)
+            there, left, right = (
+                heights[first + a + b :],
+                heights[first + a :],
+                heights[first + b :],
+            )
+            for i in range(n):
+                drop = (here[i] - there[i]) * slope
+                better = (drop > steepest[i]) & (left[i] < inf) & (right[i] < inf)
+                # Adding 0 keeps the compiler from masked stores, which are slow on AMD.
+                steepest[i] = (drop if better else steepest[i]) + zero
+                chosen[i] = (code if better else chosen[i]) + zero
+        for i in range(n):
+            out[i] = np.int32(chosen[i]) if here[i] < inf else _OUTSIDE
 
 
 @kernel
 def _drain_plateaus(
-    level: Array, faces: Array, offsets: Array, ways: Array, queue: Array, found: Array
+    heights: Floats, level: Array, faces: Array, ways: Array, queue: Array, found: Array
 ) -> None:
     """Lead plateaus to their outlets, wave by wave, so that the order of pixels does not matter."""
-    queued = np.zeros(len(ways), np.bool_)
     head = tail = 0
     for pixel in level:
-        if _outlet(pixel, faces, offsets, ways) != _LEVEL:
-            queue[tail], queued[pixel] = pixel, True
+        if _outlet(heights, pixel, faces, ways) != _LEVEL:
+            queue[tail], ways[pixel] = pixel, _QUEUED
             tail += 1
     while head < tail:
         wave = range(head, tail)
         head = tail
         for index in wave:
-            found[index] = _outlet(queue[index], faces, offsets, ways)
+            found[index] = _outlet(heights, queue[index], faces, ways)
         for index in wave:
             pixel = queue[index]
             ways[pixel] = found[index]
-            for face in range(6):
-                other = pixel + offsets[face]
-                if faces[pixel] >> face & 1 and ways[other] == _LEVEL and not queued[other]:
-                    queue[tail], queued[other] = other, True
+            for face in faces:
+                if ways[pixel + face] == _LEVEL:  # neither had a lower neighbour: they are level
+                    queue[tail], ways[pixel + face] = pixel + face, _QUEUED
                     tail += 1
 
 
 @kernel
-def _outlet(pixel: int, faces: Array, offsets: Array, ways: Array) -> int:
-    for face in range(6):
-        if faces[pixel] >> face & 1 and ways[pixel + offsets[face]] != _LEVEL:
-            return face
+def _outlet(heights: Floats, pixel: int, faces: Array, ways: Array) -> int:
+    for way in range(len(faces)):
+        other = pixel + faces[way]
+        if ways[other] < _LEVEL and heights[other] == heights[pixel]:
+            return way
     return _LEVEL
 
 
 @kernel
-def _label_minima(
-    level: Array, faces: Array, offsets: Array, ways: Array, stack: Array, labels: Array
-) -> int:
+def _label_minima(level: Array, faces: Array, ways: Array, stack: Array, labels: Array) -> int:
     """Number the plateaus that have no outlet, and return how many there are."""
     count = 0
     for seed in level:
@@ -147,24 +160,24 @@ def _label_minima(
         while size:
             size -= 1
             pixel = stack[size]
-            for face in range(6):
-                other = pixel + offsets[face]
-                if faces[pixel] >> face & 1 and not labels[other]:
+            for face in faces:
+                other = pixel + face
+                if ways[other] == _LEVEL and not labels[other]:
                     labels[other], stack[size] = count, other
                     size += 1
     return count
 
 
 @kernel
-def _follow(ways: Array, offsets: Array, labels: Array, start: int, stop: int) -> None:
+def _follow(ways: Array, moves: Array, labels: Array, start: int, stop: int) -> None:
     """Label paths down to the minima. Threads that share a path write the same label on it."""
     for first in range(start, stop):
         if ways[first] == _OUTSIDE:
             continue
         pixel = first
         while not labels[pixel]:
-            pixel += offsets[ways[pixel]]
+            pixel += moves[ways[pixel]]
         label, pixel = labels[pixel], first
         while not labels[pixel]:
             labels[pixel] = label
-            pixel += offsets[ways[pixel]]
+            pixel += moves[ways[pixel]]

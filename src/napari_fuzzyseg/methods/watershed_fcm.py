@@ -113,6 +113,11 @@ class WatershedFCMModel(Model):
             raise ValueError("the centres must ascend")
         return self
 
+    @property
+    def object_size(self) -> float:
+        """The width of a typical object in pixels, as measured or given."""
+        return 2 * self.appearance.radius
+
     def halo(self, spacing: tuple[float, ...]) -> tuple[int, ...]:
         reaches = window_radii(spacing, math.ceil(REACH * self.appearance.radius))
         return tuple(reach + _ROUNDING_MARGIN for reach in reaches)
@@ -180,7 +185,7 @@ def _chart(evidence: Array, centres: Array) -> Chart | None:
     counts, edges = np.histogram(evidence, _CHART_BINS)
     return Chart(
         "evidence that a boundary is real",
-        "boundaries sampled",
+        "boundaries",
         [Curve("boundaries", (edges[1:] + edges[:-1]) / 2, counts, style="area")],
         [ChartMarkers("spurious and real", centres)],
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from napari_fuzzyseg.arrays import Floats, Mask
+from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.kernels.objects import FILLED, fill_shallow_holes, foreground_memberships
 from napari_fuzzyseg.kernels.separable import blur, dilate, erode
@@ -65,7 +65,7 @@ class Foreground:
         """Return the memberships of background and foreground, and the uncertainty."""
         memberships = np.empty((2, *inside.shape), np.float32)
         uncertainty = np.empty(inside.shape, np.float32)
-        images = (self.height, self.threshold, inside, *memberships, uncertainty)
+        images: list[Array] = [self.height, self.threshold, inside, *memberships, uncertainty]
         flat = [image.reshape(-1) for image in images]
         map_chunks(lambda a, b: foreground_memberships(*(row[a:b] for row in flat)), inside.size)
         if valid is not None:

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
-from napari_fuzzyseg.arrays import Array, Floats
-from napari_fuzzyseg.kernels.objects import N_TOTALS, add_basin_totals
+from napari_fuzzyseg.arrays import Array
 
 _PIXEL_VARIANCE = 1 / 12
 # An ellipsoid's volume over the root of its covariance's determinant, by number of dimensions.
@@ -63,7 +62,8 @@ class Boundaries:
     """One entry per pair of touching regions.
 
     `neck` is the greatest distance from the background along the boundary; `weight` and `weighted`
-    are the sums of distance and of distance·height.
+    are the sums of distance and of distance·height. `ends` counts its pixels on the outline, and
+    `cover` sums the foreground's share of their surroundings.
     """
 
     first: Array
@@ -71,6 +71,8 @@ class Boundaries:
     neck: Array
     weight: Array
     weighted: Array
+    ends: Array
+    cover: Array
 
     def __len__(self) -> int:
         return len(self.first)
@@ -86,32 +88,11 @@ class Boundaries:
         a, b = groups[self.first].astype(np.int64), groups[self.second].astype(np.int64)
         pairs, part_of = np.unique(np.minimum(a, b) << 32 | np.maximum(a, b), return_inverse=True)
         neck = greatest(part_of, self.neck, len(pairs))
-        sums = (np.bincount(part_of, values) for values in (self.weight, self.weighted))
+        sums = (
+            np.bincount(part_of, values)
+            for values in (self.weight, self.weighted, self.ends, self.cover)
+        )
         return type(self)(pairs >> 32, pairs & 0xFFFFFFFF, neck, *sums), part_of
-
-
-def measure_regions(
-    basins: Array, count: int, distance: Floats, height: Floats, origin: tuple[int, ...], rank: int
-) -> Regions:
-    """Measure basins 1..count, which span `rank` dimensions. Row 0 describes one dummy pixel."""
-    totals, radii = np.zeros((count + 1, N_TOTALS)), np.zeros(count + 1)
-    totals[0, [0, 10]] = 1
-    shape, corner = (1, *basins.shape)[-3:], np.array((0, *origin)[-3:], float)
-    add_basin_totals(
-        basins.reshape(shape), distance.reshape(shape), height.reshape(shape), corner, totals, radii
-    )
-    return Regions(totals, radii, rank)
-
-
-def unlike_neighbors(labels: Array) -> Array:
-    """Return the flat indices of face neighbours whose labels differ, as (2, pair)."""
-    flat, pairs, stride = labels.reshape(-1), [], labels.size
-    for length in labels.shape:
-        block, stride = stride, stride // length
-        first = np.flatnonzero(flat[:-stride] != flat[stride:])
-        first = first[first % block < block - stride]
-        pairs.append(np.stack([first, first + stride]))
-    return np.concatenate(pairs, axis=1)
 
 
 def connected_groups(count: int, first: Array, second: Array) -> Array:

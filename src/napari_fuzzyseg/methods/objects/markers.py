@@ -7,6 +7,7 @@ from scipy import ndimage as ndi
 from skimage import segmentation
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
+from napari_fuzzyseg.kernels.watershed import number_in_order
 from napari_fuzzyseg.methods.objects.hierarchy import relabel
 from napari_fuzzyseg.methods.objects.picture import Picture
 
@@ -47,9 +48,8 @@ class Markers:
             boxes = ndi.find_objects(seeds)
             for mark in missed:
                 self._grow(corrected, seeds, mark, boxes[mark - 1])
-        present = np.bincount(corrected.reshape(-1)) > 0
-        present[0] = False
-        return relabel(corrected, np.cumsum(present))
+        count = number_in_order(corrected.reshape(-1), int(ids.max()))
+        return relabel(corrected, np.arange(count + 1))
 
     def _split(self, box: Window, inside: Mask, seeds: Array) -> Array:
         """Give marked basins to their markers, by distance if they have several, and flood on."""

@@ -18,11 +18,14 @@ _ROUNDS = 16  # which bounds the time, and how far one merge can sway another
 
 # The weights of the evidence.
 _NECK = 3.0
-_DIP = 2.0
-_CONCAVITY = 6.0
+_NOTCH = 4.5
+_DIP = 1.5
+_CONCAVITY = 7.0
 _STEP = 0.5
 _SMALLNESS = 0.3
 _OFFSET = -0.34
+
+_SLIGHT_NOTCH = 0.65  # the foreground's share around a point of the outline; a straight one has 0.5
 _TINY = 1e-3
 
 
@@ -96,6 +99,7 @@ def _evidence(regions: Regions, boundaries: Boundaries, volume: float) -> Array:
     union = a + b
     dimmer, brighter = np.sort([a.height, b.height], axis=0).clip(_TINY)
     neck = 1 - boundaries.neck / np.minimum(a.radius, b.radius)
+    notch = (boundaries.cover - _SLIGHT_NOTCH * boundaries.ends) / boundaries.ends.clip(1)
     dip = 1 - boundaries.weighted / boundaries.weight / dimmer
     concavity = (union.ellipsoid_volume - (a.ellipsoid_volume + b.ellipsoid_volume)) / union.volume
     smallness = np.log(volume / np.minimum(a.volume, b.volume))
@@ -105,6 +109,7 @@ def _evidence(regions: Regions, boundaries: Boundaries, volume: float) -> Array:
         + _CONCAVITY * concavity.clip(-0.2, 0.2)
         + _STEP * (1 - dimmer / brighter)
         - _SMALLNESS * smallness.clip(-0.3, 3)
+        + _NOTCH * notch.clip(-0.1, 0.3)
         + _OFFSET
     )
 
