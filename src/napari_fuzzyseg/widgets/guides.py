@@ -18,8 +18,7 @@ from napari_fuzzyseg.widgets.source import Source
 
 _SCRIBBLE_HINT = "Dab on one class, press = for the next number, and dab on the next class."
 _MARKER_HINT = "Click once in each object that is missed or wrongly joined."
-_BRUSHES_ACROSS = 60  # how many strokes of the first brush would cover the image
-_MARKERS_ACROSS = 70
+_BRUSH_ON_SCREEN = 12  # pixels
 _LONGEST_SCRIBBLE_SIDE = 8192  # napari cannot draw much larger layers at their full size
 
 
@@ -56,8 +55,8 @@ class Guides(Column):
 
     @property
     def layers(self) -> list[Layer]:
-        """The chosen mask, scribbles and markers."""
-        chosen = (self._inputs.mask.value, self._inputs.scribbles.value, self.markers.value)
+        """The chosen scribbles and markers."""
+        chosen = (self._inputs.scribbles.value, self.markers.value)
         return [layer for layer in chosen if layer is not None]
 
     def with_markers(self, source: Source) -> Source:
@@ -111,7 +110,7 @@ def _is_companion(layer: Layer | None, word: str) -> bool:
 
 
 def add_scribbles(viewer: Viewer, source: Source) -> Labels:
-    """Add an empty Labels layer on the image, with a brush that suits its size."""
+    """Add an empty Labels layer on the image, with a brush that suits the zoom."""
     step = math.ceil(max(source.shape[-2:]) / _LONGEST_SCRIBBLE_SIDE)
     shape = (*source.shape[:-2], *(math.ceil(n / step) for n in source.shape[-2:]))
     geometry = source.geometry.coarsened(np.divide(source.shape, shape))
@@ -121,7 +120,7 @@ def add_scribbles(viewer: Viewer, source: Source) -> Labels:
         opacity=1,
         **geometry.layer_kwargs(),
     )
-    layer.brush_size = max(3, round(max(shape[-2:]) / _BRUSHES_ACROSS))
+    layer.brush_size = _brush_size(viewer, geometry)
     return layer
 
 
@@ -130,8 +129,12 @@ def add_markers(viewer: Viewer, source: Source) -> Points:
     return viewer.add_points(
         ndim=len(source.geometry.scale),
         name=f"markers ({source.name})",
-        size=max(3, min(source.shape[-2:]) / _MARKERS_ACROSS),
+        size=_brush_size(viewer, source.geometry),
         face_color="white",
         border_color="black",
         **source.geometry.layer_kwargs(),
     )
+
+
+def _brush_size(viewer: Viewer, geometry: Geometry) -> int:
+    return max(1, round(_BRUSH_ON_SCREEN / viewer.scene.camera.zoom / geometry.spacing[-1]))

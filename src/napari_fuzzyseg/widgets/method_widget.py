@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -180,7 +181,7 @@ class MethodWidget(Dock):
         self.preview.drop_request()
         self.preview.follows_view = in_view
         # Scrolling through slices outside the mask must not raise a notification for each.
-        self.runner.start(work, self._on_done, quiet=in_view)
+        self.runner.start(partial(_ready_to_show, work), self._on_done, quiet=in_view)
 
     def _on_done(self, outcome: Outcome) -> None:
         self.results.present(outcome)
@@ -208,7 +209,7 @@ class MethodWidget(Dock):
 
     def _on_inputs_picked(self) -> None:
         self.lazy.visible = any(map(is_lazy_layer, self.inputs.image_layers))
-        self.preview.watch([*self.inputs.image_layers, *self.guides.layers])
+        self.preview.watch({*self.inputs.layers, *self.guides.layers})
         self.preview.request()
 
     def _on_layer_removed(self, event: Any) -> None:
@@ -219,6 +220,13 @@ class MethodWidget(Dock):
         self._running_on = ()
         self.preview.value = False
         self.runner.cancel()
+
+
+def _ready_to_show(work: Callable[[], Outcome]) -> Outcome:
+    outcome = work()
+    if outcome.result.model.chart is not None:
+        import_module("matplotlib.figure")  # here, or the first plot would freeze the window
+    return outcome
 
 
 def open_method_widget(

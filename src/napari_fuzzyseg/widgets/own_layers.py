@@ -39,7 +39,7 @@ class OwnLayers:
     """Shows outcomes in the viewer. A layer that was painted on or renamed is let go, intact."""
 
     def __init__(self, viewer: Viewer, guides: Callable[[], Sequence[Layer]]) -> None:
-        """New layers go under those that `guides` returns, which the user may be painting on."""
+        """New layers go under those that `guides` returns, to leave the strokes in sight."""
         self._viewer, self._guides = viewer, guides
         self._owned: dict[str, _Owned] = {}
         self._set_aside: list[Layer] = []
@@ -101,7 +101,7 @@ class OwnLayers:
     def _add_missing(self, specs: dict[str, LayerSpec], outcome: Outcome) -> None:
         layers, guides = self._viewer.layers, self._guides()
         selected = list(layers.selection)
-        guiding = any(layer in guides for layer in selected)
+        editing = any(layer.mode != "pan_zoom" for layer in selected)
         image_top = max(map(layers.index, outcome.source.layers))
         position = min(
             (at for at in map(layers.index, guides) if at > image_top), default=len(layers)
@@ -113,7 +113,7 @@ class OwnLayers:
                 layers.insert(position, own.layer)
                 _describe(own, outcome)
                 self._set_visibility(own)
-                selected = [own.layer] if role == LABELS and not guiding else selected
+                selected = [own.layer] if role == LABELS and not editing else selected
             position = layers.index(self._owned[role].layer)
         if list(layers.selection) != selected:
             layers.selection = selected

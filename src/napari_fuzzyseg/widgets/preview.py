@@ -1,6 +1,6 @@
 """Live preview: when to rerun, and on which part of a large image."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any
 
 from magicgui.widgets import CheckBox
@@ -49,7 +49,7 @@ class LivePreview(CheckBox):
         """Forget the changes so far, because a run has taken them in."""
         self._timer.stop()
 
-    def watch(self, layers: Sequence[Layer]) -> None:
+    def watch(self, layers: Collection[Layer]) -> None:
         """Follow edits to these layers, and to no others."""
         for layer in self._watched:
             layer.events.disconnect(self)

@@ -51,6 +51,7 @@ class ResultPanel(Column):
             for group in groups_of(method_type)
         }
         self.layer_boxes = Fold("Layers", "Choose the layers to add.", list(self.boxes.values()))
+        self.layer_boxes.visible = len(self.boxes) > 1
         self.headline = Text()
         self.view = Choice(choices=self._views, tooltip="Which of the result's layers to show.")
         self.keep_button = button(

@@ -8,11 +8,12 @@ import pandas as pd
 from psygnal import Signal
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+from qtpy.QtWidgets import QAbstractItemView, QTableView
 
 from napari_fuzzyseg.widgets.controls import Column, as_tooltip
 
 _ROW_HEIGHT = 22
+_HEADER_PADDING = 16
 _Role = Qt.ItemDataRole
 
 
@@ -27,19 +28,18 @@ class Table(Column):
     def __init__(self, tooltip: str, *, most_rows: int = 8) -> None:
         super().__init__(tooltip=tooltip, visible=False)
         self._most_rows = most_rows
-        view: Any = QTableView()  # the stubs type all its parts as optional
+        view: Any = _FillingView()  # the stubs type all its parts as optional
         self.view = view
         self._model = _FrameModel(self.view)
         self.view.setModel(self._model)
         self.view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.view.setWordWrap(False)
+        self.view.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.view.verticalHeader().hide()
         self.view.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
         header = self.view.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setResizeContentsPrecision(50)
-        header.setStretchLastSection(True)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.view.setSortingEnabled(True)
         self.view.horizontalScrollBar().rangeChanged.connect(self._fit_height)
@@ -67,6 +67,7 @@ class Table(Column):
         self._model.fill(pd.DataFrame() if frame is None else frame, colors, tooltips or {})
         header = self.view.horizontalHeader()
         self._model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
+        self.view.fit_columns()
         self._fit_height()
         self.visible = not self.frame.empty
 
@@ -77,6 +78,26 @@ class Table(Column):
 
     def _on_clicked(self, index: QModelIndex) -> None:
         self.row_clicked.emit(int(self._model.order[index.row()]))
+
+
+class _FillingView(QTableView):
+    """Its columns are as wide as their contents, and share any room that is left."""
+
+    def fit_columns(self: Any) -> None:
+        header, model = self.horizontalHeader(), self.model()
+        widths = []
+        for column in range(model.columnCount()):
+            title = model.headerData(column, Qt.Orientation.Horizontal)
+            title_width = header.fontMetrics().horizontalAdvance(title) + _HEADER_PADDING
+            widths.append(max(self.sizeHintForColumn(column) + 2, title_width))
+        slack = max(0, self.viewport().width() - sum(widths))
+        for column, width in enumerate(widths):
+            header.resizeSection(column, width + slack // len(widths))
+
+    def resizeEvent(self, event: Any) -> None:
+        if event.size().width() != event.oldSize().width():
+            self.fit_columns()
+        super().resizeEvent(event)
 
 
 class _FrameModel(QAbstractTableModel):
