@@ -4,6 +4,9 @@ visibility: public
 categories: [Segmentation, Measurement]
 contributions:
   commands:
+    - id: napari-fuzzyseg.compare
+      title: Compare methods
+      python_name: napari_fuzzyseg.widgets.compare.widget:CompareWidget
     - id: napari-fuzzyseg.otsu
       title: Otsu threshold
       python_name: napari_fuzzyseg.widgets.methods:OtsuWidget
@@ -37,6 +40,12 @@ contributions:
     - id: napari-fuzzyseg.superpixel_fcm
       title: Superpixel FCM
       python_name: napari_fuzzyseg.widgets.methods:SuperpixelFCMWidget
+    - id: napari-fuzzyseg.color_spaces
+      title: Colour spaces
+      python_name: napari_fuzzyseg.widgets.color_spaces:ColorSpacesWidget
+    - id: napari-fuzzyseg.measure
+      title: Measure
+      python_name: napari_fuzzyseg.widgets.measure:MeasureWidget
     - id: napari-fuzzyseg.batch
       title: Batch
       python_name: napari_fuzzyseg.widgets.batch.widget:BatchWidget
@@ -87,6 +96,8 @@ contributions:
       python_name: napari_fuzzyseg.widgets.samples:brain_phantom
 
   widgets:
+    - command: napari-fuzzyseg.compare
+      display_name: Compare methods
     - command: napari-fuzzyseg.otsu
       display_name: Otsu threshold
     - command: napari-fuzzyseg.kmeans
@@ -109,6 +120,10 @@ contributions:
       display_name: Touching objects (watershed + FCM)
     - command: napari-fuzzyseg.superpixel_fcm
       display_name: Superpixel FCM
+    - command: napari-fuzzyseg.color_spaces
+      display_name: Colour spaces
+    - command: napari-fuzzyseg.measure
+      display_name: Measure
     - command: napari-fuzzyseg.batch
       display_name: Batch
 
@@ -167,6 +182,7 @@ contributions:
 
   menus:
     napari/layers/segment:
+      - command: napari-fuzzyseg.compare
       - command: napari-fuzzyseg.otsu
       - command: napari-fuzzyseg.kmeans
       - command: napari-fuzzyseg.rough_kmeans
@@ -178,3 +194,5 @@ contributions:
       - command: napari-fuzzyseg.gmm_threshold
       - command: napari-fuzzyseg.watershed_fcm
       - command: napari-fuzzyseg.superpixel_fcm
+    napari/layers/measure:
+      - command: napari-fuzzyseg.measure
