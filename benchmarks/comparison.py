@@ -1,10 +1,17 @@
-"""Find best against the best candidate in hindsight, and the time of a whole comparison."""
+"""Find best against the best candidate in hindsight, and the time of a whole comparison.
 
+`python -m benchmarks.comparison` runs comparisons over and over in a viewer and prints the memory.
+"""
+
+import gc
 import math
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import click
 import numpy as np
+import psutil
 from skimage.data import immunohistochemistry
 
 import napari_fuzzyseg as fs
@@ -74,3 +81,35 @@ def _best_in_hindsight(example: Example) -> Array:
     methods = search_space(subject, Truth.of(example.facts["scribbles"], subject))
     labels = run_comparison(subject, None, candidates_of(methods), stability=False).labels
     return labels[np.argmax([mean_dice(each, example.truth) for each in labels])]
+
+
+@click.command()
+@click.option("--runs", default=50, help="How many comparisons to run.")
+@click.option("--leave", is_flag=True, help="Leave after each, which removes all the tiles.")
+def endurance(runs: int, leave: bool) -> None:
+    """Run the demo's comparison over and over in a real viewer."""
+    import napari
+    from qtpy.QtCore import QCoreApplication, QEvent
+
+    from napari_fuzzyseg.widgets.demo import open_demo
+
+    viewer = napari.Viewer()
+    widget = open_demo(viewer)
+    for run in range(1, runs + 1):
+        while widget.runner.busy or widget.results.grid.busy:
+            QCoreApplication.processEvents()
+            time.sleep(0.005)
+        if leave:
+            widget.results.grid.leave()
+        # A running event loop would delete the removed layers' controls by itself.
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        if run % 5 == 0:
+            gc.collect()
+            print(f"run {run}: {psutil.Process().memory_info().rss / 1e6:.0f} MB", flush=True)
+        widget.n_classes.value = 2 + run % 3
+        widget.run()
+    viewer.close()
+
+
+if __name__ == "__main__":
+    endurance()

@@ -1,5 +1,7 @@
 """The Compare methods widget in a real viewer."""
 
+import time
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from napari.layers import Image
 from scipy import ndimage as ndi
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg import scenes
+from napari_fuzzyseg import progress, scenes
 from napari_fuzzyseg.methods.parameters import parameters_of
 from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.compare.grid import grid_shape
@@ -61,7 +63,7 @@ def test_tiles_share_the_image_switch_together_and_leave_no_trace(viewer, dock, 
     press(widget)
 
     results, tiles = widget.results, widget.results.grid.tiles
-    assert captions(widget) == ["Image", "FCM · k=2", "Otsu · k=2", "Consensus", "Disagreement"]
+    assert captions(widget) == ["Original", "FCM · k=2", "Otsu · k=2", "Consensus", "Disagreement"]
     assert widget.n_classes.number.value == 2
     cells = viewer.canvas.grid.iter_viewboxes(viewer.layers)
     assert [[viewer.layers[i] for i in cell] for _, cell in cells if cell] == [
@@ -87,9 +89,10 @@ def test_tiles_share_the_image_switch_together_and_leave_no_trace(viewer, dock, 
         assert np.allclose(tiles[1].labels.data / 100, expected, atol=0.011)
         assert not tiles[2].labels.data.any()
     results.mode.value = "outlines"
-    viewer.dims.ndisplay = 3
     wait(results.grid)
     assert tiles[1].labels.contour
+    viewer.dims.ndisplay = 3
+    wait(results.grid)
     assert np.array_equal(tiles[1].labels.data, fuzzy.labels)
     assert np.array_equal(tiles[1].labels.get_color(2), color)
 
@@ -97,14 +100,15 @@ def test_tiles_share_the_image_switch_together_and_leave_no_trace(viewer, dock, 
     assert view_of(viewer) == before
 
 
-def test_other_labels_join_are_scored_and_give_a_consensus(viewer, dock, press, wait, tmp_path):
+def test_other_labels_join_are_scored_and_give_a_consensus(windowless, press, wait, tmp_path):
+    viewer = windowless
     viewer.add_image(pictures.grey(), name="grey", scale=(2, 2))
     wrong = DISCS.copy()
     wrong[54:62, 80:92] = True
     theirs = viewer.add_labels(wrong, name="<b>theirs", scale=(2, 2))
     misfit = viewer.add_labels(np.ones((5, 5), int), name="misfit")
     truth = viewer.add_labels(ndi.label(DISCS)[0], scale=(2, 2))
-    widget = dock(CompareWidget)
+    widget = CompareWidget(viewer)
     tick(widget, fs.Otsu, fs.WatershedFCM)
     widget.truth.value, widget.layers.list.value = truth, [theirs, misfit]
     press(widget)
@@ -131,7 +135,9 @@ def test_other_labels_join_are_scored_and_give_a_consensus(viewer, dock, press, 
     assert tuple(disagreement.scale) == (2, 2)
 
 
-def test_a_sweep_reuses_the_tiles_and_use_this_opens_the_method(viewer, dock, press, messages):
+def test_a_sweep_reuses_the_tiles_and_use_this_opens_the_method(
+    viewer, plugin, dock, press, messages
+):
     image = viewer.add_image(pictures.colour())
     widget = dock(CompareWidget)
     widget.what.value, widget.sweep.values.value = widget.sweep, "2, 3"
@@ -158,7 +164,7 @@ def opened(viewer, method):
     return viewer.window.add_plugin_dock_widget("napari-fuzzyseg", method.title)[1]
 
 
-def test_find_best_from_painted_strokes(viewer, dock, press, run, messages):
+def test_find_best_from_painted_strokes(viewer, plugin, dock, press, run, messages):
     viewer.add_image(pictures.colour())
     widget = dock(CompareWidget)
     press(widget, widget.find_button)
@@ -180,7 +186,7 @@ def test_find_best_from_painted_strokes(viewer, dock, press, run, messages):
     assert any(np.array_equal(layer.data, best.result.labels) for layer in viewer.layers[2:])
 
 
-def test_a_kept_result_joins_and_is_not_scored_on_its_scribbles(viewer, dock, press, run):
+def test_a_kept_result_joins_and_is_not_scored_on_its_scribbles(viewer, plugin, dock, press, run):
     viewer.add_image(pictures.grey())
     strokes = viewer.add_labels(scenes.dabs(DISCS + 1))
     widget, method_widget = dock(CompareWidget), open_method_widget(viewer, fs.FCM())
@@ -195,9 +201,10 @@ def test_a_kept_result_joins_and_is_not_scored_on_its_scribbles(viewer, dock, pr
     assert "Not scored" in widget.results.table.frame["Note"][0]
 
 
-def test_suggestions_follow_the_image(viewer, dock):
+def test_suggestions_follow_the_image(windowless):
+    viewer = windowless
     grey, colour = viewer.add_image(pictures.grey()), viewer.add_image(pictures.colour())
-    widget = dock(CompareWidget)
+    widget = CompareWidget(viewer)
     for layer, expected in [(colour, fs.PCAFCM()), (grey, fs.WatershedFCM())]:
         widget.inputs.image.value = layer
         assert len(widget.ticks.methods) >= 4
@@ -212,7 +219,7 @@ def test_the_tiles_give_way_to_the_user(viewer, dock, press, wait, change):
     widget = dock(CompareWidget)
     tick(widget, fs.Otsu)
     press(widget)
-    assert captions(widget) == ["Image", "Otsu · k=2"]
+    assert captions(widget) == ["Original", "Otsu · k=2"]
     widget.run()
     if change == "add a layer":
         wait(widget.runner)
@@ -228,6 +235,28 @@ def test_the_tiles_give_way_to_the_user(viewer, dock, press, wait, change):
     assert list(viewer.layers) == expected
     assert all(layer.visible for layer in viewer.layers)
     assert not viewer.canvas.grid.enabled
+
+
+def test_tiles_come_one_by_one_and_cancel_keeps_those_that_are_done(
+    windowless, press, qtbot, monkeypatch
+):
+    viewer = windowless
+
+    def endless(*_):
+        while True:
+            progress.report()
+            time.sleep(0.01)
+
+    monkeypatch.setattr(fs.Otsu, "fit", endless)
+    viewer.add_image(pictures.grey())
+    widget = CompareWidget(viewer)
+    tick(widget, fs.KMeans, fs.Otsu)
+    widget.run()
+    qtbot.waitUntil(lambda: captions(widget) == ["Original", "KMeans · k=2"], timeout=120_000)
+    assert not widget.results.export_button.enabled
+    press(widget, widget.runner.cancel_button)
+    assert widget.results.table.frame["Method"].tolist() == ["KMeans"]
+    assert widget.results.export_button.enabled
 
 
 @pytest.mark.parametrize("method", all_methods().values())

@@ -27,7 +27,7 @@ def test_with_no_display_the_demo_writes_a_picture_without_qt(tmp_path):
     assert iio.imread(tmp_path / PICTURE).std() > 20
 
 
-def test_the_demo_opens_on_a_comparison(viewer, wait):
+def test_the_demo_opens_on_a_comparison(viewer, plugin, wait):
     widget = open_demo(viewer)
     wait(widget.runner)
     table = widget.results.comparison.table

@@ -67,8 +67,7 @@ HINTS = {
     ),
     "stability": Column(
         "Stability",
-        f"Dice, or object F1, with its own result under {NOISE_SHARE:.0%} salt-and-pepper noise. "
-        + _HINT,
+        f"Dice with its own result under {NOISE_SHARE:.0%} salt-and-pepper noise. {_HINT}",
         "{:.2f}",
         is_hint=True,
     ),

@@ -99,7 +99,7 @@ class Bench:
             progress.report()
             return replace(entry, notes=(*entry.notes, f"Under noise: {explain(error)}"))
         noisy = Partition.of(labels, self.subject, entry.finds_objects)
-        stability = hints.similarity(noisy, entry.partition, self.subject)
+        stability = hints.class_dice(noisy, entry.partition, self.subject)
         return replace(entry, scores={**entry.scores, "stability": stability})
 
     @cached_property

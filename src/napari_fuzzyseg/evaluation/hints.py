@@ -50,16 +50,16 @@ class Silhouette:
         return np.concatenate([rows[at] for rows, at in zip(frames, self._positions, strict=True)])
 
 
-def similarity(found: Partition, reference: Partition, subject: Subject) -> float:
-    """Return the object F1 of two sets of objects, and otherwise the mean Dice of the classes."""
-    if found.objects is not None and reference.objects is not None:
-        return object_f1(found.objects, reference.objects, subject)
+def class_dice(found: Partition, reference: Partition, subject: Subject) -> float:
+    """Return the mean Dice of the matched classes."""
     return mean_dice(within(found.classes, subject.valid), within(reference.classes, subject.valid))
 
 
 def agreement(found: Partition, vote: Vote, subject: Subject) -> float:
     """Return how alike a result and the consensus are."""
-    return similarity(found, Partition.of(vote.consensus, subject, vote.of_objects), subject)
+    if vote.of_objects and found.objects is not None:
+        return object_f1(found.objects, vote.consensus, subject)
+    return class_dice(found, Partition(vote.consensus), subject)
 
 
 def with_noise(subject: Subject) -> Image:

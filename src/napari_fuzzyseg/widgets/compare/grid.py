@@ -51,6 +51,7 @@ class TileGrid:
         events = viewer.layers.events
         for event in (events.inserted, events.removed, events.reordered):
             event.connect(self._on_outside_change)
+        viewer.dims.events.ndisplay.connect(self._drop_outlines, position="first")
 
     @property
     def is_shown(self) -> bool:
@@ -71,6 +72,7 @@ class TileGrid:
             self._arrange(source, len(looks))
         blanks = [Look(_WAITING * (index + 1)) for index in range(len(self.tiles))]
         self._waiting = dict(enumerate(blanks)) | {i: look for i, look in enumerate(looks) if look}
+        self._free_captions()
         self._drawing.start()
 
     def leave(self) -> None:
@@ -138,6 +140,13 @@ class TileGrid:
         grid.enabled = True
         self.fit_view()
 
+    def _free_captions(self) -> None:
+        """Take a caption off a tile if it moves to another, or napari would number it."""
+        places = {look.caption: index for index, look in self._waiting.items()}
+        for index, tile in enumerate(self.tiles):
+            if places.get(tile.labels.name, index) != index:
+                tile.labels.name = _WAITING * (index + 1)
+
     def _draw_next(self) -> None:
         if self._leaving.isActive() or self._source is None:
             self._drawing.stop()
@@ -172,6 +181,12 @@ class TileGrid:
             with layers.batched_update():  # or napari collects garbage after every layer
                 for layer in spare:
                     layers.remove(layer)
+
+    def _drop_outlines(self) -> None:
+        """napari draws none in 3D, and would warn of that for every tile."""
+        for tile in self.tiles:
+            if tile.labels.contour:
+                tile.labels.contour = 0
 
     def _on_outside_change(self, _: Any) -> None:
         if self.is_shown and not self._is_own_change:

@@ -81,10 +81,10 @@ def looks_of(comparison: Comparison, style: Style) -> list[Look | None]:
 
 def _truth_look(comparison: Comparison, style: Style) -> Look:
     if comparison.truth is None:
-        return Look("Image")
+        return Look("Original")
     if comparison.truth.strokes:
-        return Look("Image · truth strokes", comparison.truth.labels, opacity=1)
-    return _labels_look("Image · truth", comparison.truth.labels, style)
+        return Look("Truth strokes", comparison.truth.labels, opacity=1)
+    return _labels_look("Truth · complete", comparison.truth.labels, style)
 
 
 def _entry_look(entry: Entry, style: Style) -> Look:
@@ -100,6 +100,8 @@ def _entry_look(entry: Entry, style: Style) -> Look:
         array = getattr(entry.result, style.mode.replace("-", ""), None)
     if array is None:
         return Look(f"{entry.name} · none")
+    if style.mode == OVERSEGMENTATION and style.in_3d:
+        return Look(f"{entry.name} · basins", array)
     if style.mode == OVERSEGMENTATION:
         return Look(f"{entry.name} · basins", array, _one_color, 1, _outline_width(array))
     return _map_look(caption, array, style)
@@ -113,7 +115,7 @@ def _headline(entry: Entry) -> str:
 
 
 def _labels_look(caption: str, labels: Array, style: Style) -> Look:
-    if style.mode == OUTLINES:
+    if style.mode == OUTLINES and not style.in_3d:
         return Look(caption, labels, opacity=1, contour=_outline_width(labels))
     return Look(caption, labels)
 

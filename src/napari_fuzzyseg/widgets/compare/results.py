@@ -1,33 +1,28 @@
 """The table of a comparison, the switch for its tiles, and what can be done with it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
 from magicgui.widgets import PushButton
 from napari.viewer import Viewer
 from psygnal import Signal
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QHeaderView
+from qtpy.QtWidgets import QFileDialog
 
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.evaluation.columns import filled_columns, ranking_column
 from napari_fuzzyseg.evaluation.comparison import Comparison
 from napari_fuzzyseg.evaluation.consensus import Region
 from napari_fuzzyseg.evaluation.entries import Entry
 from napari_fuzzyseg.evaluation.exports import export
 from napari_fuzzyseg.widgets.compare import looks
 from napari_fuzzyseg.widgets.compare.grid import TileGrid
+from napari_fuzzyseg.widgets.compare.score_table import ScoreTable, summary
 from napari_fuzzyseg.widgets.controls import Choice, Column, Row, Text, button
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
 from napari_fuzzyseg.widgets.runner import Runner
 from napari_fuzzyseg.widgets.source import Source
-from napari_fuzzyseg.widgets.table import Table
 
-_NO_TRUTH = "Hints are not accuracy. For scores, paint a few strokes as truth."
-_HEADING_MARGIN = 10
-_WIDEST_COLUMN = 170
 _FORMATS = {"Report (*.html)": ".html", "Figure (*.png)": ".png", "Table (*.csv)": ".csv"}
 
 
@@ -48,7 +43,7 @@ class Results(Column):
         self.number = Choice(
             choices=self._classes, visible=False, tooltip="The class whose membership is shown."
         )
-        self.table = Table("Click a heading to sort, and a row to choose it.", most_rows=6)
+        self.table = ScoreTable()
         self.note = Text()
         self.use_button = self._button(
             "Use this", "Open the chosen row's method with these parameters.", self._use
@@ -82,6 +77,7 @@ class Results(Column):
         )
         self.grid = TileGrid(viewer, self.native)
         self.grid.toggled.connect(self._on_toggled)
+        runner.finished.connect(self._on_finished)
         self.mode.changed.connect(self._on_switched)
         self.number.changed.connect(self._on_switched)
         self.table.row_clicked.connect(self._describe_row)
@@ -92,18 +88,9 @@ class Results(Column):
         self.source, self.comparison, self._next_region = source, comparison, 0
         with self.number.changed.blocked():
             self.number.reset_choices()
-        if not comparison.entries:
-            self.table.view.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
-        frame, tooltips = _shown_table(comparison)
-        self.table.show_frame(frame, tooltips=tooltips)
-        _narrow_columns(self.table)
-        self.note.say(_summary(comparison, source))
-        if not comparison.pending and ranking_column(comparison.table):
-            self.table.view.sortByColumn(1, Qt.SortOrder.DescendingOrder)
-            self.table.view.selectRow(0)
-        for needs_vote in (self.next_button, self.consensus_button, self.disagreement_button):
-            needs_vote.enabled = comparison.has_vote
-        self.export_button.enabled = self.use_button.enabled = bool(comparison.entries)
+        self.table.show_comparison(comparison)
+        self.note.say(summary(comparison, source.geometry.unit))
+        self._enable_buttons()
         self.visible = True
         if self.grid.is_shown or not comparison.entries:
             self._draw()
@@ -133,6 +120,22 @@ class Results(Column):
                 action()
 
         return button(text, tooltip, guarded)
+
+    def _enable_buttons(self) -> None:
+        """Those that start work must wait, because that would cancel the comparison."""
+        has_vote = self.comparison is not None and self.comparison.has_vote
+        self.consensus_button.enabled = self.disagreement_button.enabled = has_vote
+        self.next_button.enabled = has_vote and not self._runner.busy
+        self.export_button.enabled = not self._runner.busy
+
+    def _on_finished(self) -> None:
+        """After Cancel, what has finished is the whole comparison."""
+        if self.source and self.comparison and self.comparison.pending:
+            if self.comparison.entries:
+                self.show_comparison(self.source, replace(self.comparison, pending=()))
+            else:
+                self.forget()
+        self._enable_buttons()
 
     def _draw(self) -> None:
         source, comparison = self._shown()
@@ -181,10 +184,7 @@ class Results(Column):
 
     def _step(self) -> None:
         _, comparison = self._shown()
-        if self._runner.busy:  # starting other work would cancel the stability test
-            self._go_to_next(comparison.regions)
-        else:
-            self._runner.start(lambda: comparison.regions, self._go_to_next)
+        self._runner.start(lambda: comparison.regions, self._go_to_next)
 
     def _go_to_next(self, regions: list[Region]) -> None:
         if not regions:
@@ -236,35 +236,3 @@ class Results(Column):
         if dialog.exec():
             self.export(Path(dialog.selectedFiles()[0]))
         dialog.deleteLater()
-
-
-def _shown_table(comparison: Comparison) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Return the table under short headings, and what each heading means."""
-    table, columns = comparison.table, filled_columns(comparison.table)
-    failed = table["error"] != ""
-    shown = {"Method": table["method"].mask(failed, table["method"] + " (failed)")}
-    tooltips = {}
-    for name in sorted(columns, key=lambda name: name != ranking_column(table)):
-        heading = columns[name].heading.replace(" (", "\n(")
-        shown[heading], tooltips[heading] = table[name].round(3), columns[name].help
-    if (remarks := table["error"] + table["notes"]).any():
-        shown["Note"] = remarks
-    return pd.DataFrame(shown), tooltips
-
-
-def _narrow_columns(table: Table) -> None:
-    """Fit each column to its text. Qt would leave room for a sorting arrow in every one."""
-    header = table.view.horizontalHeader()
-    header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
-    for index, heading in enumerate(table.frame.columns):
-        width = header.fontMetrics().size(0, heading).width() + _HEADING_MARGIN
-        width = max(width, table.view.sizeHintForColumn(index))
-        header.resizeSection(index, min(width, _WIDEST_COLUMN))
-
-
-def _summary(comparison: Comparison, source: Source) -> str:
-    failures = [f"{entry.name}: {entry.error}" for entry in comparison.entries if entry.error]
-    if comparison.truth is None:
-        return "\n".join([_NO_TRUTH, *failures])
-    unit = "" if comparison.truth.strokes else f" HD95 is in {source.geometry.unit}s."
-    return "\n".join([comparison.truth.description + unit, *failures])

@@ -43,7 +43,7 @@ class Tile:
             labels = look.labels()
             layer.data = self._blank if labels is None else self._source.geometry.place(labels)
             layer.editable = False  # new data turns it on, and the next run would lose the paint
-        if look.contour != self._look.contour:
+        if look.contour != layer.contour:
             layer.contour = look.contour
         layer.opacity = look.opacity
         layer.name = look.caption

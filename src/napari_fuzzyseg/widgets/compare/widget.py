@@ -57,7 +57,8 @@ class CompareWidget(Dock):
         settings = Form([*self._truth_controls(), *self._shared_controls()])
         choice = [settings, self.ticks, self.sweep, self.layers]
         self.extend([self.inputs, *choice, self.runner, self._search_controls(), self.results])
-        self._job: Job | None = None
+        self._started: Job | None = None
+        self._shown: Job | None = None
         self._scrolling = QTimer(self.native)
         self._scrolling.setSingleShot(True)
         self._connect()
@@ -147,12 +148,17 @@ class CompareWidget(Dock):
             event.connect(self._on_layers_changed)
 
     def _on_layers_changed(self) -> None:
-        if self._job and not all(layer in self.viewer.layers for layer in self._job.source.layers):
-            self._job = None
-            self.runner.cancel()
+        if self._lost_its_image(self._shown):
+            self._shown = None
             self.results.forget()
+        if self._lost_its_image(self._started):
+            self._started = None
+            self.runner.cancel()
         self.truth.reset_choices()
         self._refresh()
+
+    def _lost_its_image(self, job: Job | None) -> bool:
+        return job is not None and any(x not in self.viewer.layers for x in job.source.layers)
 
     def _refresh(self) -> None:
         self.zero.visible = self.truth.value is not None
@@ -167,10 +173,11 @@ class CompareWidget(Dock):
         return Job(source, self.inputs.overlay(self.truth.value, source.shape), *self.zero.value)
 
     def _start(self, job: Job) -> None:
-        self._job = job
+        self._started = job
         self.runner.start(job.run, lambda _: None, on_yield=partial(self._show, job))
 
     def _show(self, job: Job, comparison: Comparison) -> None:
+        self._shown = job
         self.results.show_comparison(job.source, comparison)
         if comparison.entries and not comparison.pending:
             self._scrolling.start()  # once the layout has made room
@@ -199,7 +206,7 @@ class CompareWidget(Dock):
     def _open(self, method: Method) -> None:
         self.results.grid.leave()
         widget = open_method_widget(self.viewer, method, self.inputs)
-        found_by_search = self._job is not None and self._job.search_seconds
+        found_by_search = self._shown is not None and self._shown.search_seconds
         truth = self.results.comparison.truth if self.results.comparison else None
         if found_by_search and takes_strokes(method) and truth and truth.strokes:
             widget.inputs.scribbles.value = self.truth.value
