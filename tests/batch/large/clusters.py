@@ -22,7 +22,8 @@ def two_workers():
 
 def kill_worker(cluster):
     """Kill one of the cluster's own worker processes outright. Its nanny starts another."""
-    cluster.wait_for_workers(2)
+    cluster.scale(2)  # an earlier victim that was slow to restart has been given up
+    cluster.wait_for_workers(2, timeout=120)
     nanny = next(iter(cluster.workers.values()))
     address = nanny.worker_address
     psutil.Process(nanny.pid).kill()

@@ -48,7 +48,7 @@ def test_workers_fit_and_segment_as_threads_do(two_workers, stored, monkeypatch)
         assert min(tasks_done(client).values()) > 0
 
 
-@pytest.mark.parametrize("name", ["WatershedFCM"])
+@pytest.mark.parametrize("name", ["FCM", "WatershedFCM"])
 def test_a_worker_is_killed_mid_run(name, two_workers, client, stored, tmp_path):  # noqa: F811
     model = fs.fit(IMAGE, getattr(fs, name)())
     expected = segment_to_zarr(Image.of(IMAGE), model, tmp_path / "unbroken.zarr")
