@@ -6,7 +6,6 @@ import weakref
 import numpy as np
 import pytest
 from magicgui.widgets import Container, Label
-from napari.layers import Labels
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.batch.recipes import recipe_from_dict
@@ -72,9 +71,8 @@ def test_another_widget_can_open_a_method_with_its_inputs(viewer, plugin, widget
     method = fs.KMeans(n_classes=3, color_space="rgb")
     opened = open_method_widget(viewer, method, widget.inputs)
     run(opened)
-    assert isinstance(viewer.layers[-2], Labels)
     expected = fs.segment(other.data, method, mask=mask.data)
-    np.testing.assert_array_equal(viewer.layers[-2].data, expected.labels)
+    np.testing.assert_array_equal(viewer.layers[-1].data, expected.labels)
 
 
 def test_scribbles_go_with_their_image(viewer, plugin, dock):

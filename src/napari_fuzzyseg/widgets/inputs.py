@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from magicgui.widgets import Select, SpinBox
 from napari.layers import Image, Labels, Layer
 from napari.viewer import Viewer
@@ -168,18 +167,7 @@ class InputPicker(Form):
         """Note a Labels layer that lies on the image, to be read on a grid of this shape."""
         if layer is None:
             return None
-        image = self.image.value
-        axis = self.channel_axis.value if layer.ndim == image.ndim else None
-
-        def flat(array: Any) -> tuple[int, ...]:
-            return tuple(n for index, n in enumerate(array.shape) if index != axis)
-
-        level = next((n for n, array in enumerate(levels_of(layer)) if flat(array) == shape), 0)
-        data = levels_of(layer)[level]
-        resize = flat(data) != shape and len(flat(data)) == len(shape) and _covers(layer, image)
-        return Overlay(
-            layer.name, data, level if layer.multiscale else None, axis, shape if resize else None
-        )
+        return Overlay.of(layer, self.image.value, self.channel_axis.value, shape)
 
     def _select_likeliest_image(self) -> None:
         """Choose an image that is no result. Failing that, any layer stands in until one comes."""
@@ -255,11 +243,3 @@ class InputPicker(Form):
             and shapes(layer) is not None
             and shapes(layer) == shapes(image)
         ]
-
-
-def _covers(layer: Layer, image: Layer) -> bool:
-    """Tell whether two layers span the same part of the world, give or take a pixel."""
-    ndim = min(layer.ndim, image.ndim)
-    slack = np.maximum(layer.extent.step[-ndim:], image.extent.step[-ndim:])
-    offsets = layer.extent.world[:, -ndim:] - image.extent.world[:, -ndim:]
-    return bool((np.abs(offsets) < slack).all())

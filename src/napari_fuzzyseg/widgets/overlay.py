@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import dask.array as da
 import numpy as np
+from napari.layers import Layer
 
 from napari_fuzzyseg.arrays import Array
 
@@ -25,6 +26,24 @@ class Overlay:
     level: int | None = None
     channel_axis: int | None = None
     resized: tuple[int, ...] | None = None
+
+    @classmethod
+    def of(
+        cls, layer: Layer, image: Layer, channel_axis: int | None, shape: tuple[int, ...]
+    ) -> Self:
+        """Note a layer that lies on an image, whose labels have this shape."""
+        axis = channel_axis if layer.ndim == image.ndim else None
+        levels = list(layer.data) if layer.multiscale else [layer.data]
+        shapes = [tuple(n for at, n in enumerate(each.shape) if at != axis) for each in levels]
+        level = shapes.index(shape) if shape in shapes else 0
+        resize = shape not in shapes and len(shapes[0]) == len(shape) and _covers(layer, image)
+        return cls(
+            layer.name,
+            levels[level],
+            level if layer.multiscale else None,
+            axis,
+            shape if resize else None,
+        )
 
     def array(self, *, copy: bool = False) -> Any:
         """Return a NumPy or dask array. With `copy`, later painting does not reach it."""
@@ -58,3 +77,11 @@ def _picked(array: Any, picks: list[Array]) -> Array:
     for axis, each in reversed(list(enumerate(picks))):
         box = box.take(each - each[0], axis)
     return box
+
+
+def _covers(layer: Layer, image: Layer) -> bool:
+    """Tell whether two layers span the same part of the world, give or take a pixel."""
+    ndim = min(layer.ndim, image.ndim)
+    slack = np.maximum(layer.extent.step[-ndim:], image.extent.step[-ndim:])
+    offsets = layer.extent.world[:, -ndim:] - image.extent.world[:, -ndim:]
+    return bool((np.abs(offsets) < slack).all())
