@@ -91,8 +91,10 @@ def test_tiles_share_the_image_switch_together_and_leave_no_trace(viewer, dock, 
     results.mode.value = "outlines"
     wait(results.grid)
     assert tiles[1].labels.contour
-    viewer.dims.ndisplay = 3
+    with pytest.warns(UserWarning, match="Contours are not displayed"):  # napari's own notice
+        viewer.dims.ndisplay = 3
     wait(results.grid)
+    assert not tiles[1].labels.contour
     assert np.array_equal(tiles[1].labels.data, fuzzy.labels)
     assert np.array_equal(tiles[1].labels.get_color(2), color)
 

@@ -51,7 +51,6 @@ class TileGrid:
         events = viewer.layers.events
         for event in (events.inserted, events.removed, events.reordered):
             event.connect(self._on_outside_change)
-        viewer.dims.events.ndisplay.connect(self._drop_outlines, position="first")
 
     @property
     def is_shown(self) -> bool:
@@ -181,12 +180,6 @@ class TileGrid:
             with layers.batched_update():  # or napari collects garbage after every layer
                 for layer in spare:
                     layers.remove(layer)
-
-    def _drop_outlines(self) -> None:
-        """napari draws none in 3D, and would warn of that for every tile."""
-        for tile in self.tiles:
-            if tile.labels.contour:
-                tile.labels.contour = 0
 
     def _on_outside_change(self, _: Any) -> None:
         if self.is_shown and not self._is_own_change:

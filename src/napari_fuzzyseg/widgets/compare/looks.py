@@ -115,7 +115,7 @@ def _headline(entry: Entry) -> str:
 
 
 def _labels_look(caption: str, labels: Array, style: Style) -> Look:
-    if style.mode == OUTLINES and not style.in_3d:
+    if style.mode == OUTLINES and not style.in_3d:  # where napari draws none
         return Look(caption, labels, opacity=1, contour=_outline_width(labels))
     return Look(caption, labels)
 
