@@ -1,20 +1,18 @@
 """Fuzzy c-means in each colour's own eigenspace, which discounts shadows and highlights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, Matrix, as_matrix
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.sample import draw_sample
 from napari_fuzzyseg.image.scribbles import scribbled_values
 from napari_fuzzyseg.kernels import stencils
-from napari_fuzzyseg.kernels.clustering import normalize, strongest
+from napari_fuzzyseg.kernels.clustering import normalize, raise_to, strongest
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import ClassMethod, Model
@@ -23,44 +21,16 @@ from napari_fuzzyseg.methods.clustering.problem import class_numbers, mean_per_c
 from napari_fuzzyseg.methods.clustering.starts import summarize
 from napari_fuzzyseg.methods.clustering.validity import choose_class_count, denoised_features
 from napari_fuzzyseg.methods.eigenspaces.clusters import (
-    Clusters,
     Lighting,
     class_memberships,
     directed_distances,
 )
-from napari_fuzzyseg.methods.eigenspaces.search import (
-    Found,
-    Points,
-    Search,
-    foreign_points,
-    furthest_points,
-    painted_clusters,
-    without_fringes,
-)
+from napari_fuzzyseg.methods.eigenspaces.guidance import guided
+from napari_fuzzyseg.methods.eigenspaces.search import Points, Search
 from napari_fuzzyseg.methods.result import Result, classify
 
 _SHADES = (0.0, 0.15, 0.45)  # that "auto" chooses among
-_REST_CLUSTERS = 6  # that describe everything but the one painted colour
-
-
-@dataclass(frozen=True, eq=False)
-class _Candidate:
-    """Clusters under one lighting. The painted classes own the first indices."""
-
-    clusters: Clusters
-    owners: Array
-    lighting: Lighting
-    found: Found | None = None
-
-    def memberships(self, points: Points) -> Floats:
-        whitenings = self.clusters.whitenings(self.lighting)
-        squared = directed_distances(points.features, self.clusters.centres, whitenings)
-        return class_memberships(squared, self.owners, fuzziness=1.5)
-
-    def merit(self, points: Points) -> tuple[int, float]:
-        """Rank by the number of classes, then by how clearly pixels fall into them."""
-        memberships = self.memberships(points)
-        return len(memberships), float(np.average(memberships.max(axis=0), weights=points.weights))
+_SURE = np.float32(8)  # only a pixel that is nearly certain outvotes its neighbours
 
 
 class PCAFCM(ClassMethod):
@@ -101,19 +71,13 @@ class PCAFCM(ClassMethod):
         points = Points(*summarize(encoder.encode(sample.values), sample.weights))
         painted = {n: encoder.encode(values) for n, values in scribbled_values(frames).items()}
         lightings, chart = self._lightings(encoder), None
+        search = Search(self.fuzziness, self.max_iter, self.tol, self.seed)
         if painted:
-            clusters, owners = painted_clusters(list(painted.values()))
-            candidates = progress.staged_map(
-                lambda light: self._guided(
-                    points, clusters, owners, light, insist=light is lightings[0]
-                ),
-                lightings,
-            )
-            best = max(candidates, key=lambda candidate: candidate.merit(points))
+            n_classes = self.n_classes if isinstance(self.n_classes, int) else 2
+            best = guided(search, points, list(painted.values()), lightings, n_classes)
         else:
             n_classes, chart = self._class_count(frames, encoder)
-            found = self._search.run(points, lightings[::2], n_classes)
-            best = _Candidate(found.clusters, np.arange(len(found.clusters)), found.lighting, found)
+            best = search.run(points, lightings[::2], n_classes)
 
         memberships = best.memberships(points)
         brightness = encoder.brightness(_in_units(encoder, points.features))
@@ -128,14 +92,10 @@ class PCAFCM(ClassMethod):
             owners=tuple(numbers[owner] for owner in best.owners),
             centres=as_matrix(best.clusters.centres),
             whitenings=tuple(map(as_matrix, best.clusters.whitenings(best.lighting))),
-            converged=best.found is None or best.found.converged,
-            n_iter=best.found.n_iter if best.found else 0,
+            converged=best.converged,
+            n_iter=best.n_iter,
             chart=chart,
         )
-
-    @property
-    def _search(self) -> Search:
-        return Search(self.fuzziness, self.max_iter, self.tol, self.seed)
 
     def _lightings(self, encoder: Encoder) -> list[Lighting]:
         """Return the lightings to try, by rising shade. Without colour, only brightness is left."""
@@ -145,37 +105,6 @@ class PCAFCM(ClassMethod):
         white = np.full(encoder.n_features, encoder.rgb / np.sqrt(encoder.n_features))
         shades = _SHADES if isinstance(self.shadows, str) else (self.shadows,)
         return [Lighting(black, white, shade) for shade in shades]
-
-    def _guided(
-        self,
-        points: Points,
-        painted: Clusters,
-        owners: list[int],
-        lighting: Lighting,
-        *,
-        insist: bool,
-    ) -> _Candidate:
-        """Hold the painted clusters still, and add clusters for any unpainted classes.
-
-        If the painted colours explain every pixel, `insist` takes the furthest ones for others.
-        """
-        n_painted = owners[-1] + 1
-        n_classes = self.n_classes if isinstance(self.n_classes, int) else 2
-        foreign = None
-        if n_classes > n_painted:
-            foreign = foreign_points(points, painted, lighting)
-            if foreign is None and insist:
-                foreign = furthest_points(points, painted)
-        if foreign is None:
-            return _Candidate(painted, np.array(owners), lighting)
-        if n_classes == n_painted + 1:
-            rest, masses = self._search.cover(foreign, _REST_CLUSTERS)
-            explained = max(points.weights.sum() - masses.sum(), 1e-9)
-            rest = without_fringes(rest, masses / explained, painted, lighting)
-            return _Candidate(painted + rest, np.r_[owners, [n_painted] * len(rest)], lighting)
-        found = self._search.run(foreign, [lighting], n_classes - n_painted)
-        owned = np.r_[owners, n_painted + np.arange(len(found.clusters))]
-        return _Candidate(painted + found.clusters, owned, lighting, found)
 
     def _class_count(self, frames: Sequence[Frame], encoder: Encoder) -> tuple[int, Chart | None]:
         """Return the number asked for, or the clearer of those by colour and by chromaticity."""
@@ -227,11 +156,15 @@ class PCAFCMModel(Model):
         map_chunks(fill, frame.size)
         if frame.valid is not None:
             own[:, ~frame.valid.reshape(-1)] = np.nan
+        if not self.method.smoothing:
+            return classify(self, frame, lambda start, stop: own[:, start:stop].copy())
         around = stencils.blur(own.reshape(-1, *frame.shape), self.halo(frame.spacing))
         around = around.reshape(own.shape)
 
         def memberships(start: int, stop: int) -> Floats:
-            block = np.sqrt(own[:, start:stop]) * around[:, start:stop]
+            block = own[:, start:stop].copy()
+            raise_to(block, stop - start, _SURE)
+            block += around[:, start:stop]
             normalize(block, stop - start, np.empty(stop - start, np.float32))
             return block
 

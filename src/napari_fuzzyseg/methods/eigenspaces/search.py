@@ -1,9 +1,7 @@
-"""Finds clusters: under the scribbles, and by fuzzy c-means where nothing is painted."""
+"""Finds clusters where nothing is painted, by fuzzy c-means."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 
 import numpy as np
 
@@ -12,18 +10,15 @@ from napari_fuzzyseg.kernels.clustering import nearest_centres, to_memberships
 from napari_fuzzyseg.methods.clustering.loop import iterate
 from napari_fuzzyseg.methods.clustering.starts import quick_k_means, starting_centres
 from napari_fuzzyseg.methods.clustering.validity import silhouette
-from napari_fuzzyseg.methods.eigenspaces.clusters import Clusters, Lighting, directed_distances
+from napari_fuzzyseg.methods.eigenspaces.clusters import (
+    Clusters,
+    Lighting,
+    class_memberships,
+    directed_distances,
+)
 
-_MOST_PAINTED = 4096  # pixels of one class
-_MOST_PARTS = 4  # colours of one class
-_CLEAR_SPLIT = 0.8  # the share of the variance that two colours explain; one Gaussian gives 0.64
-_WIDE_SPLIT = 0.7  # of the distance to the nearest other class
-_LONE_GAP = 0.2  # stands in for that distance if one class is painted
-_LEAST_PART = 4  # pixels
 _DARK = 0.05  # below this length a colour's direction is mostly noise
-_FOREIGN = 3.0  # standard deviations from every painted cluster
-_FRINGE, _FRINGE_SHARE = 7.0, 0.1  # a cluster this near and this small is a tail
-_LEAST_FOREIGN = 0.005  # share of the pixels
+_RANKING_FUZZINESS = 1.5  # fixed, so that the choice of lighting does not follow the user's
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +34,22 @@ class Points:
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """Free clusters, and how fuzzy c-means reached them."""
+    """Clusters, the index of the class that owns each, and how they were reached."""
 
     clusters: Clusters
+    owners: Array
     lighting: Lighting
-    n_iter: int
-    converged: bool
+    n_iter: int = 0
+    converged: bool = True
+
+    def memberships(self, points: Points) -> Floats:
+        whitenings = self.clusters.whitenings(self.lighting)
+        squared = directed_distances(points.features, self.clusters.centres, whitenings)
+        return class_memberships(squared, self.owners, _RANKING_FUZZINESS)
+
+    def doubt(self, points: Points) -> float:
+        """Return how far the points' highest memberships fall short of 1, on average."""
+        return float(np.average(1 - self.memberships(points).max(axis=0), weights=points.weights))
 
 
 @dataclass(frozen=True)
@@ -91,83 +96,9 @@ class Search:
             return clusters.centres
 
         outcome = iterate(step, clusters.centres, self.max_iter, self.tol)
-        return Found(clusters, lighting, outcome.n_iter, outcome.converged)
-
-
-def painted_clusters(painted: Sequence[Floats]) -> tuple[Clusters, list[int]]:
-    """Return clusters for each class's scribbled features, and which class owns each."""
-    painted = [features[:, :: features.shape[1] // _MOST_PAINTED + 1] for features in painted]
-    means = np.array([features.mean(axis=1, dtype=float) for features in painted])
-    parts, owners = [], []
-    for owner, features in enumerate(painted):
-        gaps = np.delete(np.linalg.norm(means - means[owner], axis=1), owner)
-        colours = _colours(features, _WIDE_SPLIT * (gaps.min() if gaps.size else _LONE_GAP))
-        parts += [Clusters.of(colour, np.ones((1, colour.shape[1]))) for colour in colours]
-        owners += [owner] * len(colours)
-    return reduce(add, parts), owners
-
-
-def foreign_points(points: Points, painted: Clusters, lighting: Lighting) -> Points | None:
-    """Return the points that no painted cluster explains, or None if there are hardly any."""
-    foreign = _deviations(points.features, painted, lighting) > _FOREIGN
-    enough = points.weights[foreign].sum() > _LEAST_FOREIGN * points.weights.sum()
-    return points.where(foreign) if enough else None
-
-
-def without_fringes(
-    rest: Clusters, shares: Array, painted: Clusters, lighting: Lighting
-) -> Clusters:
-    """Drop the clusters that are only the painted colour's own tails, unless all are.
-
-    `shares` are the clusters' masses over the mass that the painted ones explain.
-    """
-    deviations = _deviations(rest.centres.T.astype(np.float32, order="C"), painted, lighting)
-    kept = deviations > np.where(shares < _FRINGE_SHARE, _FRINGE, _FOREIGN)
-    return Clusters(rest.centres[kept], rest.covariances[kept]) if kept.any() else rest
-
-
-def furthest_points(points: Points, painted: Clusters) -> Points | None:
-    """Return the points that are at least half as far from the scribbles as the furthest."""
-    squared = nearest_centres(points.features, painted.centres)[1]
-    return points.where(squared > squared.max() / 4) if squared.max() > 1e-12 else None
-
-
-def _deviations(features: Floats, painted: Clusters, lighting: Lighting) -> Floats:
-    """Return the distance to the nearest painted cluster, less what more channels add anyway."""
-    whitenings = painted.whitenings(lighting, volume_share=0)
-    squared = directed_distances(features, painted.centres, whitenings).min(axis=0)
-    return np.sqrt(np.maximum(squared - (len(features) - 1), 0))
-
-
-def _colours(features: Floats, least_gap: float) -> list[Floats]:
-    """Split a class that was painted on plainly different colours, such as a mixed background."""
-    waiting = [features]
-    colours: list[Floats] = []
-    while waiting:
-        part = waiting.pop(0)
-        room = len(waiting) + len(colours) + 2 <= _MOST_PARTS
-        if room and (upper := _split(part, least_gap)) is not None:
-            waiting += [part[:, upper], part[:, ~upper]]
-        else:
-            colours.append(part)
-    return colours
-
-
-def _split(features: Floats, least_gap: float) -> Array | None:
-    """Return one side of the best cut across the principal axis, if it is clear and wide."""
-    n = features.shape[1]
-    if n < 2 * _LEAST_PART:
-        return None
-    whole = Clusters.of(features, np.ones((1, n)))
-    variances, axes = np.linalg.eigh(whole.covariances[0])
-    along = np.einsum("f,fi->i", axes[:, -1], features - whole.centres.T)
-    ordered, below = np.sort(along), np.arange(_LEAST_PART, n - _LEAST_PART + 1)
-    gaps = -np.cumsum(ordered)[below - 1] * n / (below * (n - below))
-    explained = gaps**2 * below * (n - below) / n**2
-    best = explained.argmax()
-    upper = along > ordered[below[best] - 1]
-    clear = explained[best] > _CLEAR_SPLIT * variances[-1] and gaps[best] > least_gap
-    return upper if clear and upper.any() else None
+        return Found(
+            clusters, np.arange(len(clusters)), lighting, outcome.n_iter, outcome.converged
+        )
 
 
 def _chromaticity(points: Points, black: float) -> Points:
