@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 import benchmarks
-import napari_fuzzyseg as fs
-from benchmarks.cases import QualityCase, SpeedCase, best_time
+from benchmarks.cases import SpeedCase, best_time
+from napari_fuzzyseg.batch.ranking import rank
 
 data_argument = click.argument("data", type=click.Path(exists=True, path_type=Path))
 modules_argument = click.argument("modules", nargs=-1)
@@ -30,9 +29,10 @@ def quality(data: Path, modules: tuple[str, ...]) -> None:
     print("| Case | Target | Method | Held-out half | All |\n|---|---|---|---|---|")
     for case in _cases("quality", data, modules):
         heading = f"{case.name} | {case.target}"
-        for name, scores in _scores(case).items():
-            held_out = f"{np.mean(scores[1::2]):.3f}" if len(scores) > 1 else ""
-            print(f"| {heading} | {name} | {held_out} | {np.mean(scores):.3f} |", flush=True)
+        ranking = rank(case.examples, case.contenders, score=case.score)
+        for name, scores in ranking.scores.groupby("method", sort=False)["score"]:
+            held_out = f"{scores.iloc[1::2].mean():.3f}" if len(scores) > 1 else ""
+            print(f"| {heading} | {name} | {held_out} | {scores.mean():.3f} |", flush=True)
             heading = " | "
 
 
@@ -57,18 +57,6 @@ def _cases(kind: str, data: Path, modules: tuple[str, ...]) -> Iterator[Any]:
     for name in modules or [name for name in names if name != "__main__"]:
         if declare := getattr(import_module(f"benchmarks.{name}"), kind, None):
             yield from declare(data)
-
-
-def _scores(case: QualityCase) -> dict[str, list[float]]:
-    scores: dict[str, list[float]] = {name: [] for name in case.contenders}
-    for example in case.examples:
-        for name, contender in case.contenders.items():
-            if isinstance(contender, fs.Method):
-                labels = fs.segment(example.image, contender, **example.facts).labels
-            else:
-                labels = contender(example)
-            scores[name].append(case.score(labels, example.truth))
-    return scores
 
 
 if __name__ == "__main__":

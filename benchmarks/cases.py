@@ -6,24 +6,14 @@ the public sets, and `speed(data: Path) -> Iterator[SpeedCase]`. Peers are impor
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import imageio.v3 as iio
 
-from napari_fuzzyseg import Method
 from napari_fuzzyseg.arrays import Array
-
-
-@dataclass(frozen=True)
-class Example:
-    """An image, its truth, and keywords for `segment` such as `mask` or `scribbles`."""
-
-    image: Array
-    truth: Array
-    facts: Mapping[str, Any] = field(default_factory=dict)
+from napari_fuzzyseg.batch.ranking import Contender, Example
 
 
 @dataclass(frozen=True)
@@ -37,7 +27,7 @@ class QualityCase:
     target: str
     examples: Sequence[Example]
     score: Callable[[Array, Array], float]
-    contenders: Mapping[str, Method | Callable[[Example], Array]]
+    contenders: Mapping[str, Contender]
 
 
 @dataclass(frozen=True)
