@@ -1,8 +1,10 @@
 from .api import fit, segment
 from .batch.recipes import load_recipe, save_recipe
 from .errors import InputError, SegmentationWarning
+from .evaluation.candidates import sweep
 from .evaluation.comparison import Comparison, compare
 from .evaluation.measurements import measure
+from .evaluation.search import find_best
 from .methods.base import Method, Model
 from .methods.bias_fcm import BiasFCM
 from .methods.fcm import FCM
@@ -36,9 +38,11 @@ __all__ = [
     "SuperpixelFCM",
     "WatershedFCM",
     "compare",
+    "find_best",
     "fit",
     "load_recipe",
     "measure",
     "save_recipe",
     "segment",
+    "sweep",
 ]

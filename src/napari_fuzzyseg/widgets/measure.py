@@ -92,7 +92,7 @@ class MeasureWidget(Dock):
             self.export(Path(name))
 
     def _choose_top_labels(self) -> None:
-        shown = [layer for layer in self.layer.choices if layer.visible]
+        shown = [layer for layer in self.layer.choices if layer is not None and layer.visible]
         if computed := [layer for layer in shown if layer in origins] or shown:
             self.layer.value = computed[-1]
 
