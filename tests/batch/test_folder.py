@@ -81,8 +81,14 @@ def test_fitting_once_refuses_a_mixture(images, out, other):
         run_folder([images], FCM, out, fit="once")
 
 
+def test_a_model_of_another_intensity_scale_is_pointed_out(images, out):
+    tifffile.imwrite(images / "deep.tif", pictures.grey() * np.uint16(257))
+    summary = run_folder([images], fs.fit(pictures.grey(), FCM), out)
+    assert "deep.tif fell wholly into one class" in summary.notes[0]
+
+
 def test_a_messy_folder(images, out):
-    for name in ("notes.txt", "Thumbs.db", "._00.tif"):
+    for name in ("notes.txt", "Thumbs.db", "raw.czi", "._00.tif"):
         (images / name).write_bytes(b"not an image")
     (images / "cut.tif").write_bytes((images / "00.tif").read_bytes()[:2000])
     PIL.Image.fromarray(pictures.colour()).save(images / "00.png")
@@ -92,6 +98,7 @@ def test_a_messy_folder(images, out):
     summary = run_folder([images], FCM, out)
     assert [outcome.input.name for outcome in summary.failures] == ["cut.tif"]
     assert [outcome.input.name for outcome in summary.outcomes if outcome.notes] == ["blank.tif"]
+    assert summary.notes[0].startswith("1 file(s) such as raw.czi were skipped")
     stems = ["00_png", "00_tif", "01", "02", "=1+1", "Zellkern é, 1", "blank"]
     assert names(out)[:-2] == [f"{stem}_labels.tif" for stem in stems]
     means = table_in(out).groupby("file")[["mean_intensity", "mean_intensity_r"]].max().round(-1)

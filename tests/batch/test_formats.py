@@ -69,6 +69,9 @@ def ome(**sizes):
         (ome(PhysicalSizeY=0.5, PhysicalSizeZ=3), (3, 0.5, 0.25), "µm"),
         (ome(PhysicalSizeZ=0.002, PhysicalSizeZUnit="mm"), (2, 0.25, 0.25), "µm"),
         ({"resolution": (100, 50), "resolutionunit": "centimeter"}, (0.01, 0.02, 0.01), "cm"),
+        (imagej(unit="um", spacing=3) | {"imagej": False}, (3, 0.5, 0.25), "µm"),
+        ({"resolution": (4, 2)}, (0.25, 0.5, 0.25), None),
+        ({"resolution": (400, 400)}, (0.0025,) * 3, "in"),
         ({"resolution": (72, 72), "resolutionunit": "inch"}, None, None),
     ],
 )
@@ -97,6 +100,13 @@ def test_tiff_round_trip(tmp_path, dtype, axes, unit):
     assert (image.axes, image.spacing, image.unit) == (axes, (3, 0.5, 0.25), unit)
     np.testing.assert_array_equal(image.data, written.data, strict=True)
     assert (tmp_path / "a.tif").read_bytes() == (tmp_path / "b.tif").read_bytes()
+
+
+@pytest.mark.parametrize("shape", [(1, 20, 30), (20, 30, 1), (1, 1, 20, 30)])
+def test_a_single_plane_is_2d(tmp_path, shape):
+    tifffile.imwrite(tmp_path / "a.tif", values(*shape))
+    image = read_image(tmp_path / "a.tif")
+    assert (image.axes, image.data.shape) == ("YX", (20, 30))
 
 
 def test_planes_appended_one_by_one_are_a_stack(tmp_path):

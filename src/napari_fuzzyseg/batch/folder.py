@@ -12,7 +12,14 @@ import pandas as pd
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch import spreading
 from napari_fuzzyseg.batch.file_job import Job, Outcome
-from napari_fuzzyseg.batch.inputs import Input, Reading, absolute, find_inputs, folded
+from napari_fuzzyseg.batch.inputs import (
+    Input,
+    Reading,
+    absolute,
+    find_inputs,
+    folded,
+    foreign_image_notes,
+)
 from napari_fuzzyseg.batch.ledger import Ledger, key_of
 from napari_fuzzyseg.batch.output_names import choose_stems
 from napari_fuzzyseg.batch.products import Extras
@@ -111,7 +118,9 @@ def run_folder(
         outcomes = [ended[item.path] for item in inputs]
         if done := [outcome for outcome in outcomes if not outcome.error]:
             notes += _publish_table(ledger, done)
-        return Summary(outcomes, [*notes, *_warnings(ledger, recipe, done)])
+        return Summary(
+            outcomes, [*notes, *foreign_image_notes(paths), *_warnings(ledger, recipe, done)]
+        )
 
 
 def _checked_method(recipe: Method | Model, extras: Extras) -> Method:
@@ -165,6 +174,16 @@ def _warnings(ledger: Ledger, recipe: Method | Model, done: Collection[Outcome])
         notes.append(
             f"The images have {min(counts)} to {max(counts)} classes, so one number is not one "
             "class throughout. For that, fit once for all."
+        )
+    if (
+        isinstance(recipe, Model)
+        and not recipe.method.finds_objects
+        and 1 in counts - {recipe.n_classes}
+    ):
+        flat = [outcome.input.name for outcome in done if outcome.count == 1]
+        notes.append(
+            f"{len(flat):,} image(s) such as {flat[0]} fell wholly into one class. Check that they "
+            "have the intensity scale that the model was fitted on."
         )
     stems = {outcome.stem for outcome in done}
     others = [name for name in ledger.names() if name not in stems and not name.startswith(".")]

@@ -17,6 +17,10 @@ from napari_fuzzyseg.batch.ledger import Ledger
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.source import Image
 
+_FOREIGN_SUFFIXES = (
+    *(".czi", ".nd2", ".lif", ".oib", ".oir", ".vsi", ".ims", ".ndpi", ".mrxs"),
+    *(".dcm", ".nrrd", ".mha", ".mrc", ".gif", ".jp2", ".heic"),
+)
 _COMPANION_ENDINGS = ("mask", "masks", "labels", "label", "truth", "gt", "seg")
 
 
@@ -85,6 +89,15 @@ def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Inpu
         )
     names = _shortest_names(images)
     return [Input(path, names[path], masks.get(path, ())) for path in images]
+
+
+def foreign_image_notes(paths: Sequence[Path]) -> list[str]:
+    """Tell of images in formats that cannot be read, which would pass for non-images."""
+    listed = (file for path in paths for file in (path.iterdir() if path.is_dir() else [path]))
+    foreign = sorted(file.name for file in listed if file.suffix.lower() in _FOREIGN_SUFFIXES)
+    if not foreign:
+        return []
+    return [f"{len(foreign):,} file(s) such as {foreign[0]} were skipped. Export them as TIFF."]
 
 
 def companions(images: Iterable[Path], place: Path) -> dict[Path, tuple[Path, ...]]:

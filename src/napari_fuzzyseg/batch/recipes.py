@@ -74,7 +74,7 @@ def recipe_from_dict(data: Any) -> Method | Model:
             "Update napari-fuzzyseg."
         )
     recipe = Recipe(**data)
-    method = method_named(recipe.method)(**recipe.parameters or {})
+    method = method_named(recipe.method.strip().lower())(**recipe.parameters or {})
     if recipe.model is None:
         return method
     return method.model_type()(**recipe.model | {"method": method})

@@ -28,14 +28,21 @@ def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
 def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
     """Save a Labels layer with its spacing, or with the affine of the NIfTI image under it."""
     labels = _narrowed(np.asarray(data[0] if attributes.get("multiscale") else data))
+    try:
+        _write(Path(path), labels, attributes)
+    except InputError as error:  # napari would take any ValueError for "no writer found"
+        raise OSError(f"Cannot save {Path(path).name}. {error}") from error
+    return [path]
+
+
+def _write(path: Path, labels: Array, attributes: dict[str, Any]) -> None:
     image = _calibrated(labels, attributes)
-    if files.image_suffix(Path(path)) in files.NIFTI_SUFFIXES:
+    if files.image_suffix(path) in files.NIFTI_SUFFIXES:
         image = replace(image, header=_header_for(labels, attributes))
         if image.header is not None:
             image = replace(image, axes=nifti.label_axes(image.header))
-    with replacing(Path(path)) as partial:
+    with replacing(path) as partial:
         files.write_image(partial, image)
-    return [path]
 
 
 def _listed(path: Paths) -> list[Path]:

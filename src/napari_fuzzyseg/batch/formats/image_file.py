@@ -105,6 +105,8 @@ def check_axes(axes: str, shape: tuple[int, ...]) -> None:
             f"The axes of this image of shape {shape} are unclear: {axes}. Name them with "
             "--axes, using Y, X and any of T, Z and either C (channels) or S (RGB), once each."
         )
+    if not axes.rstrip(CHANNEL_AXES).endswith("YX"):
+        raise InputError(f"Its axes are {axes}, but only C or S may follow YX. Reorder them.")
 
 
 def check_size(shape: tuple[int, ...], item_bytes: int) -> None:

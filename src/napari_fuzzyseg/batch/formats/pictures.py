@@ -21,6 +21,8 @@ def read(path: Path, as_labels: bool) -> ImageFile:
         with PIL.Image.open(path, formats=_FORMATS) as picture:
             check_size(picture.size, _MOST_BYTES_PER_PIXEL)
             pixels = _decode(picture, path, as_labels)
+            # A camera's further JPEG frames are previews.
+            has_more = picture.format != "MPO" and getattr(picture, "is_animated", False)
     except PIL.Image.DecompressionBombError as error:
         raise InputError(
             f"It declares too large a size: {str(error).partition(', could be')[0]}. "
@@ -28,11 +30,10 @@ def read(path: Path, as_labels: bool) -> ImageFile:
         ) from None
     except PIL.UnidentifiedImageError:
         raise InputError("It is empty, damaged or not a picture. Export it again.") from None
-    if pixels.ndim == 2:
-        return ImageFile(pixels, "YX")
-    if pixels.shape[-1] == 2:
-        return ImageFile(np.ma.masked_array(pixels[..., 0], pixels[..., 1] == 0), "YX")
-    return ImageFile(pixels, "YXS")
+    if pixels.shape[2:] == (2,):  # grey and alpha
+        pixels = np.ma.masked_array(pixels[..., 0], pixels[..., 1] == 0)
+    notes = ("The file holds several frames, and only the first was read.",) * has_more
+    return ImageFile(pixels, "YXS"[: pixels.ndim], notes=notes)
 
 
 def _decode(picture: PIL.Image.Image, path: Path, as_labels: bool) -> Array:

@@ -30,7 +30,8 @@ def read(path: Path, as_labels: bool) -> ImageFile:
         data, axes = _one_channel_axis(*_as_shown(*_pixels(path, parts), tiff, as_labels))
         sizes, unit = tiff_spacing.read_calibration(tiff)
         notes = _notes(tiff, parts)
-    axes = _plain_letters(axes)
+    data, axes = _without_single_planes(data, axes)
+    axes = _plain_letters(axes.upper())
     spacing = spacing_along(axes, sizes)
     return ImageFile(data, axes, spacing, unit if spacing else None, notes=notes)
 
@@ -157,6 +158,11 @@ def _one_channel_axis(data: Array, axes: str) -> tuple[Array, str]:
         return data, axes
     data = np.moveaxis(data, channels, (-2, -1))
     return data.reshape(*data.shape[:-2], -1), axes.replace("C", "").replace("S", "") + "C"
+
+
+def _without_single_planes(data: Array, axes: str) -> tuple[Array, str]:
+    single = [at for at, letter in enumerate(axes) if data.shape[at] == 1 and letter not in "YX"]
+    return data.squeeze(tuple(single)), "".join(a for at, a in enumerate(axes) if at not in single)
 
 
 def _plain_letters(axes: str) -> str:

@@ -13,6 +13,7 @@ Calibration = tuple[dict[str, float], str | None]
 _ASCII_SPELLINGS = {MICROMETRE: "micron", "in": "inch", "Å": r"\u00C5"}
 _TAG_UNITS = {2: "in", 3: "cm", 4: "mm", 5: MICROMETRE}
 _PLACEHOLDER_DPI = (1, 72, 96)
+_LEAST_DPI = 50  # below any scanner's: there, the inch is only the default of the format
 
 
 def read_calibration(tiff: tifffile.TiffFile) -> Calibration:
@@ -25,13 +26,16 @@ def read_calibration(tiff: tifffile.TiffFile) -> Calibration:
         pixels, length = page.tags.valueof(f"{letter}Resolution", (0, 0))
         if pixels and length:
             sizes[letter] = length / pixels
-    if (notes := tiff.imagej_metadata) and ("unit" in notes or "spacing" in notes):
+    # Scripts often pass tifffile ImageJ's keys without asking for ImageJ's format.
+    notes = tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0]
+    if "unit" in notes or isinstance(notes.get("spacing"), int | float):
         return _from_imagej(notes, sizes)
     if "X" not in sizes or (
         page.resolutionunit <= 2 and round(1 / sizes["X"], 1) in _PLACEHOLDER_DPI
     ):
         return {}, None
-    return sizes, _TAG_UNITS.get(page.resolutionunit)
+    unit = _TAG_UNITS.get(page.resolutionunit)
+    return sizes, None if unit == "in" and 1 / sizes["X"] < _LEAST_DPI else unit
 
 
 def imagej_options(image: ImageFile) -> dict[str, Any]:
@@ -65,7 +69,10 @@ def _from_ome(xml: str) -> Calibration:
 
 def _from_imagej(notes: dict[str, Any], sizes: dict[str, float]) -> Calibration:
     # ImageJ leaves out a size of 1 and a unit that equals that of X.
-    sizes = {"X": 1.0, "Y": 1.0, "Z": abs(float(notes.get("spacing", 1)))} | sizes
+    depth = notes.get("spacing", 1)
+    if not isinstance(depth, int | float):
+        return {}, None
+    sizes = {"X": 1.0, "Y": 1.0, "Z": abs(float(depth))} | sizes
     unit = notes.get("unit", "pixel")
     return _in_one_unit(sizes, {a: str(notes.get(f"{a.lower()}unit", unit)) for a in "XYZ"})
 
