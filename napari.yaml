@@ -138,9 +138,9 @@ contributions:
       layer_types: [labels]
       filename_extensions: [".nii.gz", ".nii"]
     - command: napari-fuzzyseg.write_tiff
-      display_name: TIFF labels, with spacing
+      display_name: OME-TIFF labels, with spacing
       layer_types: [labels]
-      filename_extensions: [".tif", ".tiff"]
+      filename_extensions: [".ome.tif", ".ome.tiff"]  # plain .tif stays with napari
 
   sample_data:
     - command: napari-fuzzyseg.sample_stained_tissue

@@ -37,11 +37,12 @@ def read(path: Path, as_labels: bool) -> ImageFile:
 
 
 def write(path: Path, image: ImageFile) -> None:
-    """Write for ImageJ, or as OME-TIFF where ImageJ's format cannot hold the array."""
+    """Write for ImageJ, or as OME-TIFF if the name says so or ImageJ cannot hold the array."""
     data = image.data
     is_big = is_lazy(data) or data.nbytes > _MOST_CLASSIC_BYTES
     in_imagej_order = image.axes == "".join(letter for letter in "TZCYX" if letter in image.axes)
-    for_imagej = data.dtype in _IMAGEJ_DTYPES and in_imagej_order and not is_big
+    wants_ome = is_big or path.stem.lower().endswith(".ome")
+    for_imagej = data.dtype in _IMAGEJ_DTYPES and in_imagej_order and not wants_ome
     tifffile.imwrite(
         path,
         tiff_tiles.tiles_of(data) if is_big else data,
