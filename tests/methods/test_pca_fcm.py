@@ -119,6 +119,12 @@ def test_a_clear_line_one_pixel_wide_survives_the_smoothing():
     assert (fs.segment(image, fs.PCAFCM(), scribbles=dab()).labels[58] == 1).all()
 
 
+def test_shade_is_discounted_only_where_there_is_some():
+    assert fs.fit(IMAGE, fs.PCAFCM(), scribbles=DABS).shadows > 0
+    image, truth = scenes.patches(3, color=True)
+    assert fs.fit(image, fs.PCAFCM(), scribbles=scenes.dabs(truth)).shadows == 0
+
+
 def test_smoothing_follows_the_spacing():
     assert fs.fit(colour(), fs.PCAFCM(smoothing=6)).halo((3, 1, 1)) == (2, 6, 6)
 

@@ -51,6 +51,15 @@ def test_noise_that_speckles_fcm_is_averaged_away():
     assert error_rate(fs.segment(image, fs.SuperpixelFCM(n_classes=2)), truth) < 0.02
 
 
+def test_basins_do_not_leak_through_the_faint_boundaries_of_a_volume():
+    rng = np.random.default_rng(0)
+    truth = ndi.gaussian_filter(rng.normal(size=(48, 48, 48)), 2.5) > 0
+    image = ndi.gaussian_filter(40.0 * truth, 1.5) + rng.normal(0, 8, truth.shape)
+    usual = error_rate(fs.segment(image, fs.SuperpixelFCM(n_classes=2)), truth)
+    leaky = error_rate(fs.segment(image, fs.SuperpixelFCM(n_classes=2, flat_share=0.5)), truth)
+    assert usual < 0.15 < leaky
+
+
 def test_texture_tells_apart_regions_of_one_mean():
     rough = discs((150, 150), [(75, 75)], radius=55)
     image = 128 + np.random.default_rng(0).normal(0, np.where(rough, 20, 2))

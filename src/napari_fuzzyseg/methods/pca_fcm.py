@@ -92,6 +92,7 @@ class PCAFCM(ClassMethod):
             owners=tuple(numbers[owner] for owner in best.owners),
             centres=as_matrix(best.clusters.centres),
             whitenings=tuple(map(as_matrix, best.clusters.whitenings(best.lighting))),
+            shadows=best.lighting.shade,
             converged=best.converged,
             n_iter=best.n_iter,
             chart=chart,
@@ -132,6 +133,8 @@ class PCAFCMModel(Model):
     owners: tuple[int, ...]
     centres: Matrix
     whitenings: tuple[Matrix, ...]
+    shadows: float | None = Field(default=None, exclude=True)
+    """What the fit chose, for display. The whitenings already hold it."""
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:

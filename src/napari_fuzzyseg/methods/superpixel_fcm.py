@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Floats
+from napari_fuzzyseg.arrays import Floats, label_dtype
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.excerpts import excerpts
 from napari_fuzzyseg.image.frame import Frame
@@ -25,6 +25,8 @@ from napari_fuzzyseg.methods.result import Result, classify
 from napari_fuzzyseg.methods.superpixels import Flooding, Relief, Superpixels
 
 _LIGHTNESS = 0.5  # shading varies lightness within one object far more than it varies hue
+# Flat pixels join up far sooner in a volume, and would leak through every faint boundary.
+_FLAT_IN_2D, _FLAT_IN_3D = 0.5, 0.2
 _TEXTURE = 8.0  # brings a gradient per pixel to the scale of the colour differences
 
 # Applying a model to the frames just fitted would repeat the flooding, which is most of the work.
@@ -42,14 +44,13 @@ class SuperpixelFCM(FCM):
     working_bytes = 48
 
     flat_share: Annotated[
-        float,
+        Annotated[float, Field(ge=0, le=0.95)] | Literal["auto"],
         parameters.basic(
             "Gradient threshold",
-            "The share of the image that counts as flat. More gives fewer and larger superpixels.",
-            ge=0,
-            le=0.95,
+            "The share of the image that counts as flat. More gives fewer and larger superpixels. "
+            "Auto is 0.5 in 2D and 0.2 in 3D.",
         ),
-    ] = 0.5
+    ] = "auto"
     grain: Annotated[
         int,
         parameters.advanced(
@@ -73,7 +74,7 @@ class SuperpixelFCM(FCM):
                 lambda frame: Relief.of(frame, encoder, self.grain),
                 excerpts(frames, with_scribbles=True),
             )
-        flooding = Flooding.fit(reliefs, self.flat_share, self.seed)
+        flooding = Flooding.fit(reliefs, self._flat_share(frames[0]), self.seed)
         problem = self._pose_basins(frames, encoder, reliefs, flooding)
         with progress.stage(0.5, 1):
             solved = self.solve(problem, self.step(problem), *self.start(problem))
@@ -84,6 +85,11 @@ class SuperpixelFCM(FCM):
         if self.color_space == "auto" and encoder.color_space == "lab" and not self.components:
             return encoder.replace(projection=((_LIGHTNESS, 0, 0), (0, 1, 0), (0, 0, 1)))
         return encoder
+
+    def _flat_share(self, frame: Frame) -> float:
+        if not isinstance(self.flat_share, str):
+            return self.flat_share
+        return _FLAT_IN_3D if sum(n > 1 for n in frame.shape) == 3 else _FLAT_IN_2D
 
     def _pose_basins(
         self,
@@ -129,7 +135,8 @@ class SuperpixelModel(CentreModel):
         memberships = self.method.scores(distances(features, np.array(self.centres)))
         table, index = np.pad(memberships, ((0, 0), (1, 0))), superpixels.basins.reshape(-1)
         result = classify(self, frame, lambda start, stop: table.take(index[start:stop], axis=1))
-        return replace(result, oversegmentation=superpixels.labels())
+        basins = superpixels.basins.astype(label_dtype(len(superpixels.areas)))
+        return replace(result, oversegmentation=basins)
 
     def _flood(self, frame: Frame) -> tuple[Superpixels, Floats]:
         kept = _flooded.pop(frame, None)

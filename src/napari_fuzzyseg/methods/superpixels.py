@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Floats, label_dtype
+from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
@@ -58,13 +58,6 @@ class Superpixels:
         index = self.basins.reshape(-1)
         sums = parallel_map(lambda plane: np.bincount(index, plane.reshape(-1))[1:], planes)
         return (sums / self.areas).astype(np.float32)
-
-    def labels(self) -> Array:
-        """Return the basins numbered in the order of their first pixels, as chunked runs do."""
-        index = self.basins.reshape(-1)
-        runs = np.r_[0, index[0], index[1:][index[1:] != index[:-1]]]
-        numbers = np.unique(runs, return_index=True)[1].argsort().argsort()
-        return numbers.astype(label_dtype(len(self.areas))).take(self.basins)
 
 
 class Flooding(Declared):
