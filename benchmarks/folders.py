@@ -23,7 +23,6 @@ METHOD = ["--method", "fcm", "--n-classes", "3"]
 BARE_LOOP = """
 import pathlib, sys, tifffile, napari_fuzzyseg as fs
 images, out = map(pathlib.Path, sys.argv[1:])
-out.mkdir()
 for path in sorted(images.iterdir()):
     labels = fs.segment(tifffile.imread(path), fs.FCM(n_classes=3)).labels
     tifffile.imwrite(out / path.name, labels)
@@ -42,18 +41,20 @@ def main(parts: tuple[str, ...]) -> None:
 
 def overhead(scratch: Path) -> None:
     """Time whole processes. The command also measures, checksums and compresses."""
-    print(f"| {N_FILES:,} files of | `fuzzyseg run` | Bare loop | Ratio (target 1.2) | CPU ratio |")
+    print(f"| {N_FILES:,} files of | Run | Seconds | Ratio (target 1.2) | CPU ratio |")
     print("|---|---|---|---|---|")
     for side in (64, 256, 512):
         images = write_images(scratch / str(side), N_FILES, side)
-        ours, bare = [], []
-        for attempt in range(3):
-            out = scratch / f"{side}-{attempt}"
-            bare.append(timed([sys.executable, "-c", BARE_LOOP, images, f"{out}-bare"]))
-            ours.append(timed([*COMMAND, images, *METHOD, "--out", out]))
-        (wall, cpu), (bare_wall, bare_cpu) = np.min(ours, axis=0), np.min(bare, axis=0)
-        ratios = f"{wall / bare_wall:.2f} | {cpu / bare_cpu:.2f}"
-        print(f"| {side} × {side} | {wall:.1f} s | {bare_wall:.1f} s | {ratios} |", flush=True)
+        commands = {
+            "bare loop": [sys.executable, "-c", BARE_LOOP, images],
+            "`fuzzyseg run`": [*COMMAND, images, *METHOD, "--out"],
+            "with `--processes`": [*COMMAND, images, *METHOD, "--processes", "--out"],
+        }
+        times = np.min([[timed(each, scratch) for each in commands.values()] for _ in range(2)], 0)
+        for name, (seconds, _), (wall, cpu) in zip(commands, times, times / times[0], strict=True):
+            print(
+                f"| {side} × {side} | {name} | {seconds:.1f} | {wall:.2f} | {cpu:.2f} |", flush=True
+            )
 
 
 def memory(scratch: Path) -> None:
@@ -103,11 +104,12 @@ def write_images(folder: Path, n_files: int, side: int) -> Path:
     return folder
 
 
-def timed(command: list) -> tuple[float, float]:
-    """Return a command's seconds on the clock and on the processors."""
-    before = os.times()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    after = os.times()
+def timed(command: list, scratch: Path) -> tuple[float, float]:
+    """Run a command on a new output folder. Return its seconds on the clock and on processors."""
+    with TemporaryDirectory(dir=scratch) as out:
+        before = os.times()
+        subprocess.run([*command, out], check=True, stdout=subprocess.DEVNULL)
+        after = os.times()
     return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
 
 

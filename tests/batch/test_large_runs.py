@@ -13,6 +13,7 @@ from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.formats import tiff_tiles
 from napari_fuzzyseg.batch.large.cluster import connect
 from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.batch.spreading import Workers
 from napari_fuzzyseg.cli import main
 from tests import pictures
 from tests.batch.folders import contents, fill, names
@@ -85,7 +86,11 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_files(tmp_path, two_worke
 
     with connect(two_workers.scheduler_address) as client:
         summary = run_folder(
-            [images], FCM, tmp_path / "cluster", client=client, on_outcome=kill_one_midway
+            [images],
+            FCM,
+            tmp_path / "cluster",
+            workers=Workers(client=client),
+            on_outcome=kill_one_midway,
         )
         assert killed[0] not in client.nthreads()
     assert summary.failures == []

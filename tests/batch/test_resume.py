@@ -14,6 +14,7 @@ from napari_fuzzyseg.batch import ledger
 from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.batch.spreading import Workers
 from tests import pictures
 from tests.batch.folders import contents, fill, names
 
@@ -122,7 +123,7 @@ def test_a_kill_before_any_rename_is_made_good(run, tmp_path, monkeypatch, out):
         for name in ("rename", "replace"):
             patch.setattr(Path, name, recording(getattr(Path, name)))
         patch.setattr("napari_fuzzyseg.batch.spreading._QUEUED_PER_THREAD", 1)
-        run(FCM, out, extras=Extras(memberships=True), jobs=1)
+        run(FCM, out, extras=Extras(memberships=True), workers=Workers(1))
     unbroken = contents(tmp_path / out)
     assert len(snapshots) > 15
     for snapshot in snapshots:

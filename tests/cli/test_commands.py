@@ -13,7 +13,7 @@ from napari_fuzzyseg.cli import main
 from napari_fuzzyseg.methods.parameters import parameters_of
 from napari_fuzzyseg.methods.registry import all_methods
 from tests import pictures
-from tests.batch.folders import fill, names
+from tests.batch.folders import contents, fill, names
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +51,12 @@ def test_options_reach_the_method_and_the_recipe_repeats_the_run(tmp_path):
     )
     assert set(pd.read_csv("again/measurements.csv")["unit"]) == {"µm"}
     assert "01_overlay.png" in names(tmp_path / "again")
+
+
+def test_processes_write_the_same_files(tmp_path):
+    for out, options in (("threads", ()), ("processes", ["--processes"])):
+        assert fuzzyseg(f"run images -m otsu --fit once -o {out}", *options).exit_code == 0
+    assert contents(tmp_path / "processes") == contents(tmp_path / "threads")
 
 
 def test_a_broken_image_is_named_and_fails_the_command(images):

@@ -5,12 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.batch import spreading
 from napari_fuzzyseg.batch.file_job import Job, Outcome
 from napari_fuzzyseg.batch.inputs import (
     Input,
@@ -24,6 +23,7 @@ from napari_fuzzyseg.batch.ledger import Ledger, key_of
 from napari_fuzzyseg.batch.output_names import choose_stems
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.recipes import load_recipe, recipe_text
+from napari_fuzzyseg.batch.spreading import Workers, outcomes_of
 from napari_fuzzyseg.batch.tables import join_rows
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.base import Method, Model
@@ -70,8 +70,7 @@ def run_folder(
     fit: Fit | None = None,
     reading: Reading | None = None,
     extras: Extras | None = None,
-    jobs: int | None = None,
-    client: Any = None,
+    workers: Workers | None = None,
     on_outcome: Callable[[Outcome, int], object] = lambda outcome, total: None,
 ) -> Summary:
     """Segment files and folders into `out`. An image that fails does not stop the others.
@@ -83,8 +82,6 @@ def run_folder(
     fit
         Whether to fit on "each" image or "once" for all, even if the recipe has a model.
         By default a model is used as it is, and a method is fitted on each image.
-    jobs, client
-        How many local threads to use, or else the dask.distributed client.
     on_outcome
         Called as each image ends, also with the number of images.
     """
@@ -103,7 +100,7 @@ def run_folder(
         notes = list(recipe.notes) if fit == "once" and isinstance(recipe, Model) else []
         stems = choose_stems([item.path for item in inputs], out, _names_in(out, inputs))
         tasks = list(zip(inputs, stems, strict=True))
-        coming = spreading.outcomes(Job(recipe, reading, out, extras), tasks, jobs, client)
+        coming = outcomes_of(Job(recipe, reading, out, extras), tasks, workers or Workers())
         ended: dict[Path, Outcome] = {}
         has_begun = False
         with progress.stage(fit_share, 1), closing(coming):

@@ -1,22 +1,28 @@
-"""Spreads the images of a run over threads or over a cluster's workers."""
+"""Spreads the images of a run over threads, processes or a cluster's workers."""
 
 import itertools
+import multiprocessing
+import os
+import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.file_job import Job, Outcome, explain
 from napari_fuzzyseg.batch.inputs import Input
+from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.kernels.threads import n_threads
 
 Task = tuple[Input, str]
 """An image and the stem of its outputs."""
 Submit = Callable[[Input, str], Future[Outcome | None]]
 
-_MOST_THREADS = 8  # more gain little under the GIL, and each holds an image
+_MOST_THREADS = 8  # each holds an image
 _QUEUED_PER_THREAD = 4
 _POLL_SECONDS = 0.1
 
@@ -25,12 +31,31 @@ class _Stopped(BaseException):
     """Unwinds a thread whose run has ended."""
 
 
-def outcomes(
-    job: Job, tasks: Sequence[Task], jobs: int | None, client: Any
+@dataclass(frozen=True)
+class Workers:
+    """Where images are worked on: `jobs` threads or processes, or else a dask.distributed client.
+
+    Processes take seconds to start, but small images spend most of their time under the GIL.
+    """
+
+    jobs: int | None = None
+    processes: bool = False
+    client: Any = None
+
+    def started(self, job: Job) -> AbstractContextManager[tuple[Submit, int]]:
+        """Give the function that submits an image, and how many are worked on at once."""
+        if self.client:
+            return _on_cluster(job, self.client)
+        width = self.jobs or min(n_threads, _MOST_THREADS)
+        return (_on_processes if self.processes else _on_threads)(job, width)
+
+
+def outcomes_of(
+    job: Job, tasks: Sequence[Task], workers: Workers
 ) -> Generator[Outcome, None, None]:
     """Yield each image's outcome as it comes. Chunked images come last, one by one."""
     chunked, n_done = [], 0
-    with _on_cluster(job, client) if client else _on_threads(job, jobs) as (submit, width):
+    with workers.started(job) as (submit, width):
         for task, outcome in _completed(submit, tasks, width * _QUEUED_PER_THREAD):
             if outcome is None:
                 chunked.append(task)
@@ -66,8 +91,7 @@ def _completed(
 
 
 @contextmanager
-def _on_threads(job: Job, jobs: int | None) -> Iterator[tuple[Submit, int]]:
-    width = jobs or min(n_threads, _MOST_THREADS)
+def _on_threads(job: Job, width: int) -> Iterator[tuple[Submit, int]]:
     stopped = threading.Event()
 
     def check(_: float) -> None:
@@ -84,6 +108,30 @@ def _on_threads(job: Job, jobs: int | None) -> Iterator[tuple[Submit, int]]:
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _on_processes(job: Job, width: int) -> Iterator[tuple[Submit, int]]:
+    pool = ProcessPoolExecutor(width, multiprocessing.get_context("spawn"), _follow_parent)
+    try:
+        yield lambda item, stem: pool.submit(job.run, item, stem), width
+    except BrokenProcessPool as error:
+        raise InputError(
+            "A worker process died, perhaps for lack of memory. Run again with fewer jobs."
+        ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """End this worker with its parent, so that none writes on after a kill."""
+
+    def watch(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
 @contextmanager

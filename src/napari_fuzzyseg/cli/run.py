@@ -11,6 +11,7 @@ import click
 from napari_fuzzyseg.batch.file_job import Outcome
 from napari_fuzzyseg.batch.folder import Fit, run_folder
 from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.batch.spreading import Workers
 from napari_fuzzyseg.cli import shared_options, terminal
 from napari_fuzzyseg.cli.method_options import MethodCommand, given_parameters, with_parameters
 from napari_fuzzyseg.methods.base import Method
@@ -50,6 +51,11 @@ from napari_fuzzyseg.methods.registry import all_methods
     help="How many files to work on at once.  [default: one per core, up to 8]",
 )
 @click.option(
+    "--processes",
+    is_flag=True,
+    help="Use processes in place of threads, which is faster for thousands of small files.",
+)
+@click.option(
     "--scheduler",
     metavar="ADDRESS",
     help="Run on this dask.distributed scheduler, whose workers must see the same paths.",
@@ -63,6 +69,7 @@ def run(
     memberships: bool,
     overlays: bool,
     jobs: int | None,
+    processes: bool,
     scheduler: str | None,
     **options: Any,
 ) -> None:
@@ -95,8 +102,7 @@ def run(
             fit=fit,
             reading=reading,
             extras=Extras(memberships, overlays),
-            jobs=jobs,
-            client=client,
+            workers=Workers(jobs, processes, client),
             on_outcome=show,
         )
     for note in summary.notes:
