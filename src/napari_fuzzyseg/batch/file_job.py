@@ -45,6 +45,9 @@ class Job:
     out: Path
     extras: products.Extras
 
+    def __post_init__(self) -> None:
+        _ = self._settings  # now, so that each copy that is sent to a worker has it
+
     def run(self, item: Input, stem: str, *, chunked: bool = False) -> Outcome | None:
         """Make an image's outputs, unless they are there. A failure becomes its outcome.
 
