@@ -12,10 +12,12 @@ from itertools import combinations, product
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.kernels.elementary import ZERO
 from napari_fuzzyseg.kernels.jit import kernel
 from napari_fuzzyseg.kernels.threads import map_chunks
 
 _LEVEL, _QUEUED, _OUTSIDE = 253, 254, 255  # for pixels that have no way down
+_INFINITY = np.float32(np.inf)
 _CHUNK = 1 << 17
 _BLOCK = 1 << 10
 
@@ -93,26 +95,38 @@ def _descend(
 ) -> None:
     """Find the steepest way down for a range of pixels. Of equals, it is the first."""
     steepest, chosen = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
-    zero, inf = np.float32(0), np.float32(np.inf)
     for first in range(start, stop, _BLOCK):
         n, here, out = min(_BLOCK, stop - first), heights[first:], ways[first:]
         for i in range(n):
-            steepest[i], chosen[i] = zero, _LEVEL
+            steepest[i], chosen[i] = 0, _LEVEL
         for way in range(len(slopes)):
-            a, b, slope, code = parts[way, 0], parts[way, 1], slopes[way], np.float32(way)
-            there, left, right = (
-                heights[first + a + b :],
-                heights[first + a :],
-                heights[first + b :],
-            )
-            for i in range(n):
-                drop = (here[i] - there[i]) * slope
-                better = (drop > steepest[i]) & (left[i] < inf) & (right[i] < inf)
-                # Adding 0 keeps the compiler from masked stores, which are slow on AMD.
-                steepest[i] = (drop if better else steepest[i]) + zero
-                chosen[i] = (code if better else chosen[i]) + zero
+            a, b = first + parts[way, 0], first + parts[way, 1]
+            beyond = heights[a + b - first :], heights[a:], heights[b:]
+            _offer(here, *beyond, slopes[way], np.float32(way), steepest[:n], chosen)
         for i in range(n):
-            out[i] = np.int32(chosen[i]) if here[i] < inf else _OUTSIDE
+            out[i] = np.int32(chosen[i]) if here[i] < _INFINITY else _OUTSIDE
+
+
+@kernel
+def _offer(
+    here: Floats,
+    there: Floats,
+    left: Floats,
+    right: Floats,
+    slope: np.float32,
+    way: np.float32,
+    steepest: Floats,
+    chosen: Floats,
+) -> None:
+    """Choose a move where it is the steepest so far, and the pixels beside it are in the mask."""
+    for i in range(len(steepest)):
+        drop = (here[i] - there[i]) * slope
+        wall = left[i] if left[i] > right[i] else right[i]
+        drop = drop if wall < _INFINITY else ZERO
+        # Reading first and adding 0 avoid masked loads and stores, which are slow on AMD.
+        best, choice = steepest[i], chosen[i]
+        chosen[i] = (way if drop > best else choice) + ZERO
+        steepest[i] = (drop if drop > best else best) + ZERO
 
 
 @kernel

@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
 from napari_fuzzyseg.kernels.separable import dilate, erode
 from napari_fuzzyseg.kernels.threads import parallel_map
-from napari_fuzzyseg.methods.objects.grid import Grid
 from napari_fuzzyseg.methods.objects.picture import Picture
+from napari_fuzzyseg.methods.objects.pyramid import Pyramid, blur_of, sample_tiles
 
-_TILE_SIDE = {2: 192, 3: 64}  # pixels
-_WHOLE_UP_TO = 7  # tiles' worth of pixels
-_SMALLEST_LEVEL = 4  # pixels along the second longest axis
 _RESPONSE = 0.22  # of a difference of Gaussians to a disc of contrast 1, at the disc's scale
 _NOISE_MARGIN = 2.5  # about five standard deviations of a difference of Gaussians
 _FAINTEST = 1e-3
 _SPECK_RADIUS = 2.5  # pixels; blobs this small are often dirt, and have half a vote
+_NEARLY = 0.9  # octaves differ a little, and a blob between two must not lose in both
+_THIN = 4  # pixels; along an axis this short, a blob may lie on the border
 _FLATTEST = 0.15  # the least curvature of a blob over its greatest
 _VOTE_POWER = 3.5  # so that objects outvote both their texture and the clusters that they form
 
@@ -36,61 +34,21 @@ BLOB = np.dtype(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Pyramid:
-    """A picture at pixel sizes of 1, 2, 4 and so on. Thick slices are kept until they are due."""
-
-    levels: list[Picture]
-
-    @classmethod
-    def of(cls, picture: Picture) -> "Pyramid":
-        levels = [picture.crop((slice(None),) * len(picture.shape))]
-        while sorted(levels[-1].shape)[-2] >= 2 * _SMALLEST_LEVEL:
-            last, size = levels[-1], 2 ** (len(levels) - 1)
-            axes = zip(last.spacing, last.shape, strict=True)
-            steps = tuple(2 if step < 1.5 * size and length > 3 else 1 for step, length in axes)
-            added = math.sqrt(size**2 - _blur_of(len(levels) - 1) ** 2)
-            levels.append(Grid(last, steps).shrink(added))
-        return cls(levels)
-
-
 def radius_at(scale: float, n_dimensions: int) -> float:
     """Return the radius of the ball to which a scale responds most."""
     return 2 ** (scale / 2 + 0.25) * math.sqrt(max(n_dimensions, 1))
-
-
-def tile_starts(picture: Picture) -> tuple[list[Array], list[int]]:
-    """Return where the tiles that cover a picture start along each axis, and their shape."""
-    n_long = max(sum(length > _TILE_SIDE[3] // 4 for length in picture.shape), 2)
-    side = _TILE_SIDE[n_long]
-    if picture.grey.size <= _WHOLE_UP_TO * side**n_long:
-        side = max(picture.shape)
-    shape = [min(side, length) for length in picture.shape]
-    starts = [
-        np.linspace(0, length - size, math.ceil(length / size)).round().astype(int)
-        for length, size in zip(picture.shape, shape, strict=True)
-    ]
-    return starts, shape
-
-
-def tile_at(corner: Sequence[int], shape: Sequence[int]) -> Window:
-    return tuple(slice(start, start + size) for start, size in zip(corner, shape, strict=True))
 
 
 def find_blobs(pyramids: Sequence[Pyramid], noise: float) -> Array:
     """Return the bright and dark blobs. Those of a large level's few tiles vote for all of it."""
     jobs = []
     for source, pyramid in enumerate(pyramids):
-        for octave, level in enumerate(pyramid.levels):
-            starts, shape = tile_starts(level)
-            few = [np.unique(s[[len(s) // 4, -1 - len(s) // 4]]) for s in starts]
-            tiles = [tile_at(corner, shape) for corner in product(*few)]
-            weight = level.grey.size / (len(tiles) * math.prod(shape))
-            jobs += [(source, octave, tile, weight) for tile in tiles]
+        for octave, level in enumerate(pyramid):
+            jobs += [(source, octave, tile, weight) for tile, weight in sample_tiles(level)]
 
     def search(job: tuple[int, int, Window, float]) -> Array:
         source, octave, tile, weight = job
-        levels = pyramids[source].levels
+        levels = pyramids[source]
         blobs = _blobs_in(levels[octave].crop(tile), octave, noise, levels[0])
         blobs["source"] = source
         blobs["vote"] *= weight
@@ -102,14 +60,10 @@ def find_blobs(pyramids: Sequence[Pyramid], noise: float) -> Array:
     return np.concatenate(parallel_map(search, jobs))
 
 
-def _blur_of(octave: int) -> float:
-    return 2.0 ** (octave - 1) if octave else 0.0
-
-
 def _blobs_in(tile: Picture, octave: int, noise: float, finest: Picture) -> Array:
     """Return the extremes in space and scale of an octave's two differences of Gaussians."""
     scales = range(2 * octave - 1, 2 * octave + 4)
-    blurs = [tile.blurred(math.sqrt(2.0**scale - _blur_of(octave) ** 2)) for scale in scales]
+    blurs = [tile.blurred(math.sqrt(2.0**scale - blur_of(octave) ** 2)) for scale in scales]
     bands = [finer - coarser for finer, coarser in pairwise(blurs)]
     if not octave:
         bands[0] = bands[1]  # anything finer counts as the finest scale
@@ -120,7 +74,7 @@ def _blobs_in(tile: Picture, octave: int, noise: float, finest: Picture) -> Arra
         pixels = _extremes(band, floor, tile)
         response = band.take(pixels).astype(float)
         rivals = np.sign(response) * [bands[index - 1].take(pixels), bands[index + 1].take(pixels)]
-        best = np.abs(response) >= rivals.max(axis=0)
+        best = np.abs(response) >= _NEARLY * rivals.max(axis=0)
         best[best] = _is_round(band, pixels[best], tile.spacing, 2 ** (scale / 2))
         pixels, response = pixels[best], response[best]
         blobs = np.zeros(len(pixels), BLOB)
@@ -163,6 +117,6 @@ def _extremes(band: Floats, floor: float, tile: Picture) -> Array:
     unit = (1,) * band.ndim
     peaks = (band > floor) & (band == dilate(band, 1, unit))
     extremes = peaks | (band < -floor) & (band == erode(band, 1, unit))
-    for axis in np.flatnonzero(np.array(band.shape) > _SMALLEST_LEVEL).tolist():
+    for axis in np.flatnonzero(np.array(band.shape) > _THIN).tolist():
         np.moveaxis(extremes, axis, 0)[[0, -1]] = False  # where a blur leaves more of the noise
     return np.flatnonzero(extremes)

@@ -17,7 +17,7 @@ from napari_fuzzyseg.methods.objects.picture import Picture
 MAX_RADIUS = 10_000
 
 # Lengths, in object radii.
-_SMOOTHING = 0.105
+_SMOOTHINGS = (0.105, 0.15, 0.2, 0.26, 0.33, 0.4)
 _GRID_STEP = 0.4
 _GRID_SMOOTHING = 0.27
 _BACKGROUND_REACH = 3.0
@@ -34,9 +34,11 @@ REACH = (
 _EDGE_LEVEL = {2: 0.38, 3: 0.5}  # of the nearby peak; a volume's glow from other planes raises it
 _MEAN_SHARE = 0.6  # of the threshold that follows the local mean, and so enters narrow gaps
 _FAINTEST = 0.2  # of the typical contrast
-_NOISE_MARGIN = 3.0  # standard deviations
-_LARGEST_HOLE = 0.4  # of a typical object's volume
-_DEEPEST_HOLE = 0.3  # of the threshold
+_BORDER_RISE = 0.15  # likewise
+_TOLERABLE_NOISE = 0.08  # likewise
+_NOISE_MARGIN = 5.0  # standard deviations, of which an opening sinks by about two
+_LARGEST_HOLE = 1.5  # of a typical object's volume
+_DEEPEST_HOLE = 0.2  # of the threshold
 
 
 class Appearance(Declared):
@@ -46,7 +48,7 @@ class Appearance(Declared):
     binary: bool
     radius: Annotated[float, Field(ge=0.5, le=MAX_RADIUS)]
     """Of the largest ball inside a typical object."""
-    contrast: Annotated[float, Field(ge=1e-6, le=10)]
+    contrast: Annotated[float, Field(ge=1e-9, le=100)]
     """Of a typical object with its background."""
     sharpness: Annotated[float, Field(ge=0)]
     """How steep a typical object's edge is, in its own height per radius."""
@@ -85,10 +87,10 @@ def find_foreground(picture: Picture, look: Appearance) -> Foreground:
     steps = tuple(max(1, round(_GRID_STEP * look.radius / step)) for step in picture.spacing)
     grid = Grid(picture, steps)
     coarse = grid.shrink(_GRID_SMOOTHING * look.radius)
-    background = _background(coarse, look.radius)
+    background = _background(coarse, look)
     threshold = _threshold(coarse, background, look, picture)
     background, threshold = parallel_map(grid.enlarge, [background, threshold])
-    height = picture.blurred(_SMOOTHING * look.radius)
+    height = picture.blurred(_smoothing(picture, look))
     height -= background
     height /= look.contrast
     # A nucleolus makes a shallow hole; a gap between objects is deeper.
@@ -100,13 +102,32 @@ def find_foreground(picture: Picture, look: Appearance) -> Foreground:
     return Foreground(mask, height, threshold)
 
 
-def _background(coarse: Picture, radius: float) -> Floats:
-    """Return a smoothed opening, which removes whatever is narrower than a few objects."""
-    reach, spacing = _BACKGROUND_REACH * radius, coarse.spacing
+def _smoothing(picture: Picture, look: Appearance) -> float:
+    """Return the least smoothing that tames the noise."""
+    for share in _SMOOTHINGS:
+        sigma = share * look.radius
+        if look.noise * picture.noise_gain(sigma) < _TOLERABLE_NOISE * look.contrast:
+            break
+    return sigma
+
+
+def _background(coarse: Picture, look: Appearance) -> Floats:
+    """Return a smoothed opening, which removes whatever is narrower than a few objects.
+
+    Boxes that stay inside the image fall short of a slope that rises to its border. Boxes that may
+    leave it follow the slope, but also an object in a corner, so they only get a limited say.
+    """
+    reach, spacing = _BACKGROUND_REACH * look.radius, coarse.spacing
+    rims = [
+        (min(round(reach / step), n),) * 2 for step, n in zip(spacing, coarse.shape, strict=True)
+    ]
+    inner = tuple(slice(rim, rim + n) for (rim, _), n in zip(rims, coarse.shape, strict=True))
     valid = True if coarse.valid is None else coarse.valid
-    lowest = erode(np.where(valid, coarse.grey, np.inf), reach, spacing)
-    opened = dilate(np.where(valid, lowest, -np.inf), reach, spacing)
-    return blur(np.where(opened > -np.inf, opened, 0), _BACKGROUND_SMOOTHING * radius, spacing)
+    lowest = erode(np.pad(np.where(valid, coarse.grey, np.inf), rims, "edge"), reach, spacing)
+    within = dilate(np.where(valid, lowest[inner], -np.inf), reach, spacing)
+    beyond = dilate(np.where(lowest < np.inf, lowest, -np.inf), reach, spacing)[inner]
+    opened = np.minimum(beyond, within + _BORDER_RISE * look.contrast)
+    return blur(np.where(opened > -np.inf, opened, 0), _BACKGROUND_SMOOTHING * look.radius, spacing)
 
 
 def _threshold(coarse: Picture, background: Floats, look: Appearance, fine: Picture) -> Floats:
@@ -117,8 +138,8 @@ def _threshold(coarse: Picture, background: Floats, look: Appearance, fine: Pict
     peak = blur(dilate(height, _PEAK_REACH * radius, spacing), _PEAK_SMOOTHING * radius, spacing)
     edge = np.maximum(_EDGE_LEVEL[max(fine.n_dimensions, 2)] * peak, _FAINTEST)
     mean = blur(height, _MEAN_SMOOTHING * radius, spacing)
-    noise = look.noise * fine.noise_gain(_SMOOTHING * radius) / look.contrast
-    floor = max(min(_NOISE_MARGIN * noise, 0.5), (1 - _MEAN_SHARE) * _FAINTEST)
+    noise = look.noise * fine.noise_gain(_smoothing(fine, look)) / look.contrast
+    floor = max(min(_NOISE_MARGIN * noise, 0.6), (1 - _MEAN_SHARE) * _FAINTEST)
     return np.maximum(edge + _MEAN_SHARE * (mean - edge), floor)
 
 
