@@ -1,0 +1,140 @@
+"""Regenerates docs/images by following the tutorials in a real viewer.
+
+With no display: `xvfb-run -a -s "-screen 0 1600x1000x24" python scripts/screenshots.py`.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import napari
+import numpy as np
+import PIL.Image
+from qtpy.QtTest import QTest
+
+import napari_fuzzyseg as fs
+from napari_fuzzyseg import scenes
+from napari_fuzzyseg.evaluation.pictures import Plane
+from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.widgets import samples
+from napari_fuzzyseg.widgets.demo import open_demo
+from napari_fuzzyseg.widgets.dock import PLUGIN
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+WINDOW = (1440, 860)
+STRIP_SIZE = 260
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder, chdir(folder):
+        for scene in (comparison, nuclei, stain, brain):
+            with window() as viewer:
+                scene(viewer)
+    strips()
+
+
+def comparison(viewer: napari.Viewer) -> None:
+    widget = open_demo(viewer)
+    widget.n_classes.value = 3
+    run(widget)
+    shoot(viewer, "compare")
+
+
+def nuclei(viewer: napari.Viewer) -> None:
+    follow("count-nuclei")
+    viewer.open("nuclei/well_0.tif")
+    run(dock(viewer, fs.WatershedFCM.title))
+    shoot(viewer, "nuclei")
+    batch = dock(viewer, "Batch")
+    batch.images.value = "nuclei"
+    batch.recipe.source.value = fs.WatershedFCM.title
+    run(batch)
+    shoot(viewer, "batch")
+
+
+def stain(viewer: napari.Viewer) -> None:
+    viewer.open_sample(PLUGIN, "stained_tissue")
+    widget = dock(viewer, fs.PCAFCM.title)
+    widget.guides.button.native.click()
+    widget.inputs.scribbles.value.data = follow("stained-area")["strokes"]
+    run(widget)
+    shoot(viewer, "stain")
+
+
+def brain(viewer: napari.Viewer) -> None:
+    follow("brain-volumes")
+    _, mask = viewer.open(["t1.nii.gz", "brain_mask.nii.gz"], plugin=PLUGIN)
+    widget = dock(viewer, fs.BiasFCM.title)
+    widget.inputs.mask.value, mask.visible = mask, False
+    run(widget)
+    shoot(viewer, "brain")
+    run(dock(viewer, "Measure"))
+    shoot(viewer, "measure")
+
+
+def strips() -> None:
+    """Draw each kind of image, a method that fails on it, and the one that suits it."""
+    balls, brain_scene = scenes.shaded_objects(), scenes.brain_phantom()
+    cases = {
+        "noise": ("noisy_meat", fs.FCM(n_classes=2), fs.RIFCM(n_classes=2), {}),
+        "shadows": ("shaded_balls", fs.FCM(), fs.PCAFCM(), {"scribbles": scenes.dabs(balls.truth)}),
+        "bias": ("brain_phantom", fs.FCM(n_classes=3), fs.BiasFCM(), {"mask": brain_scene.truth}),
+        "tissues": ("blurred_tissues", fs.Otsu(n_classes=4), fs.GMMThreshold(n_classes=4), {}),
+        "page": ("page", fs.Otsu(), fs.GMMThreshold(), {}),
+        "objects": ("coins", fs.Otsu(), fs.WatershedFCM(), {}),
+        "texture": ("coffee", fs.KMeans(n_classes=4), fs.SuperpixelFCM(n_classes=4), {}),
+    }
+    for name, (sample, *methods, facts) in cases.items():
+        pixels = getattr(samples, sample)()[0][0]
+        plane = Plane.of(Image.of(pixels, **facts), STRIP_SIZE)
+        results = [fs.segment(pixels, method, **facts).labels for method in methods]
+        panels = [plane.picture(), *(plane.with_labels(labels, 0.8) for labels in results)]
+        gap = ((0, 0), (2, 2), (0, 0))
+        save(np.hstack([np.pad(panel, gap, constant_values=255) for panel in panels]), name)
+
+
+def follow(tutorial: str) -> dict[str, Any]:
+    """Run a tutorial's Python, and return its variables."""
+    text = (DOCS / "tutorials" / f"{tutorial}.md").read_text(encoding="utf-8")
+    variables: dict[str, Any] = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), variables)
+    return variables
+
+
+@contextmanager
+def window() -> Iterator[napari.Viewer]:
+    viewer = napari.Viewer()
+    viewer.window.resize(*WINDOW)
+    QTest.qWait(300)
+    yield viewer
+    viewer.close()
+
+
+def dock(viewer: napari.Viewer, title: str) -> Any:
+    viewer.window.remove_dock_widget("all")
+    return viewer.window.add_plugin_dock_widget(PLUGIN, title)[1]
+
+
+def run(widget: Any) -> None:
+    widget.runner.run_button.native.click()
+    while widget.runner.busy:
+        QTest.qWait(50)
+
+
+def shoot(viewer: napari.Viewer, name: str) -> None:
+    for _ in range(60):  # tiles and plots are drawn one turn of the event loop at a time
+        QTest.qWait(30)
+    if not viewer.canvas.grid.enabled:
+        viewer.fit_to_view()
+    save(viewer.screenshot(canvas_only=False, flash=False)[..., :3], name)
+
+
+def save(picture: np.ndarray, name: str) -> None:
+    PIL.Image.fromarray(picture).save(DOCS / "images" / f"{name}.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main()
