@@ -86,19 +86,14 @@ def distances_to_memberships(block: Floats, n: int, fuzziness: f32, scratch: Flo
 
 
 @kernel
-def hesitation(membership: f32, alpha: f32) -> f32:
-    """Return π = 1 - u - (1 - u^α)^(1/α), what is neither membership nor non-membership."""
-    value = ONE - membership - power(ONE - power(membership, alpha), ONE / alpha)
-    return value if value > ZERO else ZERO
-
-
-@kernel
 def add_hesitation(block: Floats, n: int, alpha: f32) -> None:
-    """Turn u into the intuitionistic u* = u + π in the first `n` columns."""
+    """Turn u into the intuitionistic u + π = 1 - (1 - u^α)^(1/α) in the first `n` columns."""
     for k in range(len(block)):
         row = block[k]
+        for i in range(n):  # in two loops, as each is then short enough to use vector instructions
+            row[i] = ONE - power(row[i], alpha)
         for i in range(n):
-            row[i] += hesitation(row[i], alpha)
+            row[i] = ONE - power(row[i], ONE / alpha)
 
 
 @reduction
@@ -187,7 +182,8 @@ def hesitations(memberships: Floats, alpha: float) -> Floats:
     """Return the hesitation that goes with each membership of shape (class, pixel)."""
     raised = memberships.copy()
     add_hesitation(raised, raised.shape[1], f32(alpha))
-    return np.subtract(raised, memberships, out=raised)
+    raised -= memberships
+    return np.maximum(raised, 0, out=raised)  # rounding may leave it just below 0
 
 
 def weighted_sums(class_weights: Floats, features: Floats) -> Array:

@@ -3,11 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Annotated
 
 import numpy as np
-from scipy import ndimage as ndi
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats
@@ -15,7 +13,7 @@ from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import Sample
 from napari_fuzzyseg.kernels.clustering import distances, to_memberships
-from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.kernels.separable import blur
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.clustering.bias_field import BiasField
 from napari_fuzzyseg.methods.clustering.centres import CentreMethod, CentreModel
@@ -128,10 +126,9 @@ class BiasModel(CentreModel):
 
 def _smoothed(features: Floats, frame: Frame, width: float) -> Floats:
     """Return the mean of each pixel's valid neighbours under a Gaussian, overwriting features."""
-    sigma = [width * min(frame.spacing) / step for step in frame.spacing]
-    blur = partial(ndi.gaussian_filter, sigma=sigma, truncate=3)
-    coverage = [] if frame.valid is None else [frame.valid.astype(np.float32)]
-    parallel_map(lambda plane: blur(plane, output=plane), [*features, *coverage])
-    for share in coverage:
-        features /= np.maximum(share, 1e-6, out=share)
+    sigma = width * min(frame.spacing)
+    for plane in features:
+        plane[:] = blur(plane, sigma, frame.spacing)
+    if frame.valid is not None:
+        features /= np.maximum(blur(frame.valid.astype(np.float32), sigma, frame.spacing), 1e-6)
     return features

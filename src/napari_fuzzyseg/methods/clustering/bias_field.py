@@ -99,7 +99,9 @@ class BiasField:
         start, a strong field would be taken for classes.
         """
         level, gentle = self._medians.mean(axis=0).clip(1e-3), self._orders.sum(axis=1) <= 2
-        partner = KDTree(places).query(places, [min(_PAIR_RANK, len(places))])[1][:, 0]
+        partner = KDTree(places, balanced_tree=False).query(places, [min(_PAIR_RANK, len(places))])[
+            1
+        ][:, 0]
         basis = self._basis[gentle]
         change, ratio = basis - basis[:, partner], np.log(level / level[partner])
         brightness, residual = np.minimum(level, level[partner]), ratio
