@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -117,7 +118,8 @@ def peak_memory(command: list) -> int:
     peak = 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
+            with suppress(psutil.NoSuchProcess):  # it has just ended
+                peak = max(peak, process.memory_info().rss)
             time.sleep(0.02)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
