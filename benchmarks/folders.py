@@ -44,12 +44,12 @@ def overhead(scratch: Path) -> None:
     """Time whole processes. The command also measures, checksums and compresses."""
     print(f"| {N_FILES:,} files of | Run | Seconds | Ratio (target 1.2) | CPU ratio |")
     print("|---|---|---|---|---|")
-    for side in (64, 256, 512):
+    for side in (64, 256):
         images = write_images(scratch / str(side), N_FILES, side)
         commands = {
             "bare loop": [sys.executable, "-c", BARE_LOOP, images],
             "`fuzzyseg run`": [*COMMAND, images, *METHOD, "--out"],
-            "with `--processes`": [*COMMAND, images, *METHOD, "--processes", "--out"],
+            "with `--threads`": [*COMMAND, images, *METHOD, "--threads", "--out"],
         }
         times = np.min([[timed(each, scratch) for each in commands.values()] for _ in range(2)], 0)
         for name, (seconds, _), (wall, cpu) in zip(commands, times, times / times[0], strict=True):
@@ -60,7 +60,7 @@ def overhead(scratch: Path) -> None:
 
 def memory(scratch: Path) -> None:
     print("\n| Files of 256 × 256 | Peak memory, fitting each | Fitting once |\n|---|---|---|")
-    for n_files in (N_FILES // 10, N_FILES, 3 * N_FILES):
+    for n_files in (3 * N_FILES // 10, N_FILES, 3 * N_FILES):
         images = write_images(scratch / str(n_files), n_files, 256)
         peaks = [
             peak_memory([*COMMAND, images, *METHOD, "--fit", fit, "--out", f"{images}-{fit}"])
@@ -119,7 +119,8 @@ def peak_memory(command: list) -> int:
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):  # it has just ended
-                peak = max(peak, process.memory_info().rss)
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.02)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)

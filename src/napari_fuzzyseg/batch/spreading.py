@@ -23,6 +23,7 @@ Task = tuple[Input, str]
 Submit = Callable[[Input, str], Future[Outcome | None]]
 
 _MOST_THREADS = 8  # each holds an image
+_MANY, _SMALL = 300, 2_000_000  # files, and bytes each
 _QUEUED_PER_THREAD = 4
 _POLL_SECONDS = 0.1
 
@@ -36,18 +37,27 @@ class Workers:
     """Where images are worked on: `jobs` threads or processes, or else a dask.distributed client.
 
     Processes take seconds to start, but small images spend most of their time under the GIL.
+    With `processes=None`, they are used for many small files.
     """
 
     jobs: int | None = None
-    processes: bool = False
+    processes: bool | None = False
     client: Any = None
 
-    def started(self, job: Job) -> AbstractContextManager[tuple[Submit, int]]:
+    def started(
+        self, job: Job, tasks: Sequence[Task]
+    ) -> AbstractContextManager[tuple[Submit, int]]:
         """Give the function that submits an image, and how many are worked on at once."""
         if self.client:
             return _on_cluster(job, self.client)
         width = self.jobs or min(n_threads, _MOST_THREADS)
-        return (_on_processes if self.processes else _on_threads)(job, width)
+        processes = width > 1 and _many_small(tasks) if self.processes is None else self.processes
+        return (_on_processes if processes else _on_threads)(job, width)
+
+
+def _many_small(tasks: Sequence[Task]) -> bool:
+    paths = [item.path for item, _ in tasks]
+    return len(paths) >= _MANY and all(p.is_file() and p.stat().st_size <= _SMALL for p in paths)
 
 
 def outcomes_of(
@@ -55,7 +65,7 @@ def outcomes_of(
 ) -> Generator[Outcome, None, None]:
     """Yield each image's outcome as it comes. Chunked images come last, one by one."""
     chunked, n_done = [], 0
-    with workers.started(job) as (submit, width):
+    with workers.started(job, tasks) as (submit, width):
         for task, outcome in _completed(submit, tasks, width * _QUEUED_PER_THREAD):
             if outcome is None:
                 chunked.append(task)

@@ -51,9 +51,9 @@ from napari_fuzzyseg.methods.registry import all_methods
     help="How many files to work on at once.  [default: one per core, up to 8]",
 )
 @click.option(
-    "--processes",
-    is_flag=True,
-    help="Use processes in place of threads, which is faster for thousands of small files.",
+    "--processes/--threads",
+    default=None,
+    help="What works on the files. By default, processes for many small files, and else threads.",
 )
 @click.option(
     "--scheduler",
@@ -69,7 +69,7 @@ def run(
     memberships: bool,
     overlays: bool,
     jobs: int | None,
-    processes: bool,
+    processes: bool | None,
     scheduler: str | None,
     **options: Any,
 ) -> None:
