@@ -1,4 +1,4 @@
-"""A real viewer, which needs a display: use `xvfb-run -a` where there is none."""
+"""A real viewer. On Linux, pytest-xvfb gives it a display of its own."""
 
 from pathlib import Path
 

@@ -77,3 +77,12 @@ def test_a_tiff_is_left_to_napari(viewer, tmp_path):
     assert viewer.open(tmp_path / "a.tif", plugin=None)[0].source.reader_plugin == "napari"
     writer, _ = npe2.PluginManager.instance().get_writer("a.tif", ["labels"])
     assert writer.plugin_name == "napari"
+
+
+@pytest.mark.parametrize(("values", "kind"), [((0, 1), "Labels"), ((0, 0.5, 1), "Image")])
+def test_a_binary_nifti_opens_as_labels_that_can_mask(viewer, tmp_path, values, kind):
+    volume = np.resize(np.float32(values), (7, 6, 5))
+    nibabel.Nifti1Image(volume, AFFINE).to_filename(tmp_path / "a.nii")
+    [layer] = viewer.open(tmp_path / "a.nii", plugin=PLUGIN)
+    assert type(layer).__name__ == kind
+    assert np.array_equal(layer.data, volume.T)

@@ -8,6 +8,7 @@ from napari_fuzzyseg.batch.formats import nifti
 from napari_fuzzyseg.batch.formats.image_file import SPATIAL_AXES, ImageFile
 from napari_fuzzyseg.batch.formats.units import METRES
 from napari_fuzzyseg.batch.large import is_lazy
+from napari_fuzzyseg.widgets.palette import class_colormap
 
 NIFTI_HEADER = "nifti_header"
 """The key in a layer's metadata. Layers stay on the voxel grid, where napari can paint."""
@@ -26,7 +27,8 @@ def image_layer(file: ImageFile, name: str) -> LayerData:
 def labels_layer(file: ImageFile, name: str) -> LayerData:
     """Return labels as layer data."""
     data = file.data if is_lazy(file.data) else np.require(file.data, requirements="W")
-    return _with_levels(data, file.axes), _placed(file, file.axes, name), "labels"
+    options = _placed(file, file.axes, name) | {"colormap": class_colormap()}
+    return _with_levels(data, file.axes), options, "labels"
 
 
 def _placed(file: ImageFile, axes: str, name: str) -> dict[str, Any]:

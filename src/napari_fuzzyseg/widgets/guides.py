@@ -13,6 +13,7 @@ from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.widgets.controls import Column, Form, LayerChoice, Text, button
 from napari_fuzzyseg.widgets.geometry import Geometry
 from napari_fuzzyseg.widgets.inputs import InputPicker
+from napari_fuzzyseg.widgets.palette import class_colormap
 from napari_fuzzyseg.widgets.runner import Runner
 from napari_fuzzyseg.widgets.source import Source
 
@@ -118,6 +119,7 @@ def add_scribbles(viewer: Viewer, source: Source) -> Labels:
         geometry.place(np.zeros(shape, np.uint8)),
         name=f"scribbles ({source.name})",
         opacity=1,
+        colormap=class_colormap(),
         **geometry.layer_kwargs(),
     )
     layer.brush_size = _brush_size(viewer, geometry)

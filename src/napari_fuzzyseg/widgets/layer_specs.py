@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 from napari.layers import Image, Labels, Layer
-from napari.utils.colormaps import Colormap, CyclicLabelColormap, label_colormap
+from napari.utils.colormaps import Colormap, CyclicLabelColormap
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.batch.recipes import recipe_to_dict
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
+from napari_fuzzyseg.widgets.palette import class_color, class_colormap
 from napari_fuzzyseg.widgets.segmentation import Outcome
 
 LABELS = "labels"
@@ -49,12 +49,6 @@ def groups_of(method: type[Method]) -> list[str]:
     return [LABELS, *[OVERSEGMENTATION] * method.oversegments, *fuzzy, *method.maps]
 
 
-@cache
-def class_color(number: int) -> Array:
-    """Return the RGBA colour that any new Labels layer gives to a number."""
-    return label_colormap(49, 0.5).map(number)
-
-
 def layer_name(outcome: Outcome, role: str) -> str:
     """Return a name that starts with the role, because the layer list cuts out the middle."""
     method = outcome.result.method
@@ -87,7 +81,8 @@ def layer_specs(outcome: Outcome) -> Iterator[LayerSpec]:
         updates = {"contrast_limits_range": limits, "contrast_limits": limits}
         return LayerSpec(role, group, Image, array, {"colormap": colormap}, updates)
 
-    yield LayerSpec(LABELS, LABELS, Labels, data("labels"), {"opacity": _LABEL_OPACITY})
+    tinted = {"opacity": _LABEL_OPACITY, "colormap": class_colormap()}
+    yield LayerSpec(LABELS, LABELS, Labels, data("labels"), tinted)
     if result.oversegmentation is not None:
         one_color = CyclicLabelColormap(colors=["transparent", _OUTLINE_COLOR, _OUTLINE_COLOR])
         look = {"colormap": one_color, "opacity": 0.8, "contour": 1}

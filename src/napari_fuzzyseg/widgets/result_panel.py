@@ -17,11 +17,11 @@ from napari_fuzzyseg.widgets.layer_specs import (
     LABELS,
     MEMBERSHIPS,
     UNCERTAINTY,
-    class_color,
     groups_of,
     membership_role,
 )
 from napari_fuzzyseg.widgets.own_layers import OwnLayers
+from napari_fuzzyseg.widgets.palette import class_color
 from napari_fuzzyseg.widgets.plot import Plot
 from napari_fuzzyseg.widgets.script import call_of
 from napari_fuzzyseg.widgets.segmentation import Outcome

@@ -7,6 +7,7 @@ from skimage import data
 
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.widgets.palette import class_colormap
 
 Layers = list[tuple[Array, dict[str, Any], str]]
 
@@ -76,4 +77,4 @@ def _image(array: Array, name: str, **options: Any) -> tuple[Array, dict[str, An
 
 
 def _labels(array: Array, name: str, **options: Any) -> tuple[Array, dict[str, Any], str]:
-    return array, {"name": name, **options}, "labels"
+    return array, {"name": name, "colormap": class_colormap(), **options}, "labels"
