@@ -106,6 +106,13 @@ def test_regions_come_largest_first_and_leave_out_thin_lines():
     assert fs.compare(GREY, [one, one]).regions == []
 
 
+def test_a_speck_of_full_discord_does_not_hide_a_large_difference():
+    one = 1 + (np.indices(GREY.shape)[1] > 30) + (np.indices(GREY.shape)[1] > 60)
+    other, third = one.copy(), one.copy()
+    other[10:25, 5:20], third[12, 8] = 2, 3
+    assert fs.compare(GREY, [one, other, third]).regions[0].size > 200
+
+
 def test_hints_tell_a_sound_result_from_a_poor_one():
     methods = [fs.Otsu(min_size=20), fs.Otsu(), fs.KMeans(n_classes=6)]
     table = fs.compare(GREY, methods).table

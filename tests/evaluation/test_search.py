@@ -29,7 +29,7 @@ def test_true_objects_are_ranked_by_their_f1():
 def test_the_search_stops_when_time_is_up_but_never_empty_handed():
     comparison = find_best(pictures.colour(), scenes.dabs(pictures.discs() + 1), seconds=1e-9)
     assert comparison.table.method.tolist() == ["PCAFCM"]
-    assert "Cross-validated" in comparison.table.notes[0]
+    assert "Cross-validated by stroke. Time ran out after 1 of" in comparison.table.notes[0]
 
 
 def test_a_budget_of_nothing_is_refused():

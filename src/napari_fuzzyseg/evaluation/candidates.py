@@ -25,6 +25,7 @@ class Candidate:
     source: Any
     guide: Any = None
     made_by: Method | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def method(self) -> Method | None:

@@ -62,12 +62,14 @@ def majority(ballots: Sequence[Array]) -> tuple[Array, Floats]:
 
 
 def largest_regions(disagreement: Floats, subject: Subject) -> list[Region]:
-    """Return the largest regions of strong disagreement, the largest first.
+    """Return the largest regions of at least median disagreement, the largest first.
 
     Results always differ along their outlines. Those thin lines would join all regions into one,
     so they are left out unless there is nothing else.
     """
-    strong = disagreement > disagreement.max() / 2
+    if not disagreement.any():
+        return []
+    strong = disagreement >= np.median(disagreement[disagreement > 0])
     broad = ndi.binary_opening(strong, subject.neighbors)
     pieces = ndi.label(broad if broad.any() else strong, subject.neighbors)[0]
     sizes, windows = np.bincount(pieces.ravel())[1:], ndi.find_objects(pieces)

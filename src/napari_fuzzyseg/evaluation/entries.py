@@ -131,7 +131,7 @@ class Bench:
         with progress.stage(0.8, 1):
             scores, notes = self._scores(found, candidate)
         matched, numbers = self._matcher.match(found)
-        notes = (*(result.notes if result else ()), *notes)
+        notes = (*(result.notes if result else ()), *notes, *candidate.notes)
         return Entry(candidate.name, method, result, matched, numbers, seconds, scores, notes)
 
     def _segment(self, image: Image, source: Method | Model) -> Result:

@@ -59,20 +59,22 @@ def best_candidates(
     subject: Subject, truth: Truth, seconds: float, top: int = TOP
 ) -> list[Candidate]:
     """Return the best setting of each of the best methods. A tie goes to the likelier setting."""
-    scores = _scores(subject, truth, seconds)
+    scores, notes = _scores(subject, truth, seconds)
     best: dict[type[Method], Method] = {}
     for method in sorted(scores, key=scores.__getitem__, reverse=True):
         best.setdefault(type(method), method)
-    return [Candidate(_name(method), method) for method in list(best.values())[:top]]
+    return [Candidate(_name(method), method, notes=notes) for method in list(best.values())[:top]]
 
 
-def _scores(subject: Subject, truth: Truth, seconds: float) -> dict[Method, float]:
+def _scores(
+    subject: Subject, truth: Truth, seconds: float
+) -> tuple[dict[Method, float], tuple[str, ...]]:
     methods, start = search_space(subject, truth), time.monotonic()
     scores: dict[Method, float] = {}
     for index, method in enumerate(methods):
         spent = (time.monotonic() - start) / seconds
         if scores and spent >= 1:
-            break
+            return scores, (f"Time ran out after {index} of {len(methods)} settings.",)
         done = min(1, max(spent, index / len(methods)))
         with stage(done, min(1, done + 1 / len(methods))):
             entry = Bench(subject, truth).enter(Candidate("", method))
@@ -80,7 +82,7 @@ def _scores(subject: Subject, truth: Truth, seconds: float) -> dict[Method, floa
             scores[method] = entry.scores["object_f1" if truth.objects else "dice"]
     if not scores:
         raise InputError(f"No method could be scored. {entry.error}")
-    return scores
+    return scores, ()
 
 
 def _name(method: Method) -> str:

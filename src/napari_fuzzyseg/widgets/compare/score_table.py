@@ -19,6 +19,7 @@ class ScoreTable(Table):
     def __init__(self) -> None:
         super().__init__("Click a heading to sort, and a row to choose it.", most_rows=6)
         self.view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        self.view.horizontalHeader().setHighlightSections(False)  # bold would not fit
 
     def show_comparison(self, comparison: Comparison) -> None:
         if not comparison.entries:

@@ -181,8 +181,10 @@ class CompareWidget(Dock):
         self.results.show_comparison(job.source, comparison)
         if comparison.entries and not comparison.pending:
             self._scrolling.start()  # once the layout has made room
-        if job.n_classes == "auto":
-            for entry in comparison.entries[: len(job.methods)]:
+        if job.search_seconds and comparison.entries:
+            self.results.note.say(" ".join([self.results.note.value, *comparison.entries[0].notes]))
+        if job.n_classes == "auto" or job.search_seconds:
+            for entry in comparison.entries[: 1 if job.search_seconds else len(job.methods)]:
                 if (
                     count := getattr(entry.method, "n_classes", None)
                 ) and self.n_classes.auto.value:
