@@ -174,3 +174,14 @@ def test_an_edited_model_is_checked(thresholds):
     model = fs.fit(scenes.patches(3)[0], fs.GMMThreshold(n_classes=3))
     with pytest.raises(fs.InputError, match="threshold"):
         model.replace(thresholds=thresholds)
+
+
+@pytest.mark.parametrize("noise", [0.5, 3, 8, 12])
+def test_two_classes_that_never_meet_are_cut_between_their_levels(noise):
+    columns = np.indices((61, 90))[1]
+    truth, apart = 1 + (columns >= 45), abs(columns - 45) > 5
+    image = np.random.default_rng(1).normal(60 * truth, noise)
+    masked = fs.segment(image, fs.GMMThreshold(), mask=apart)
+    assert np.mean(masked.labels != truth * apart) < 0.01
+    frames = fs.segment(np.stack(np.hsplit(image, 2)), fs.GMMThreshold(), frame_axis=0)
+    assert np.mean(np.hstack(frames.labels) != truth) < 0.01

@@ -14,6 +14,7 @@ from napari_fuzzyseg.methods.otsu import otsu_thresholds
 BINS = 512
 _BAND = 0.04  # the step in level, over the classes' contrast, that changes the log odds by 1
 _PLAUSIBLE = (0.1, 0.67)  # of the way from the background's mean to the objects'
+_BEYOND_CHANCE = 1.2  # a cut through plain noise reaches about 1.1
 _LEEWAY = 0.07  # of the distance between two tissues, either side of halfway
 
 _PEAK_SMOOTHING = BINS / 100
@@ -44,19 +45,29 @@ class Histogram:
         result is 0 if the uncertain pixels are exactly the edges, and 1 if they are unrelated.
         """
         distances = np.arange(1 - BINS, BINS) * (self.levels[1] - self.levels[0])
-        posterior = expit(distances / (_BAND * contrast))
-        uncertainty = (entr(posterior) + entr(1 - posterior)) / np.log(2)
+        uncertainty = _uncertainty(distances, contrast)
         uncertain = np.convolve(uncertainty, self.counts, "valid")
         both = np.convolve(uncertainty, self.edges, "valid")
         edges = self.edges.sum()
         chance = uncertain * edges / self.counts.sum()
         return (uncertain + edges - 2 * both + 1e-9) / (uncertain + edges - 2 * chance + 1e-9)
 
+    def has_edges_at(self, threshold: float, contrast: float) -> bool:
+        """Tell whether the pixels that a threshold leaves uncertain are on edges beyond chance."""
+        uncertainty = _uncertainty(self.levels - threshold, contrast)
+        chance = np.sum(uncertainty * self.counts) * self.edges.sum() / self.counts.sum()
+        return bool(np.sum(uncertainty * self.edges) > _BEYOND_CHANCE * chance)
+
     def otsu_means(self, n_classes: int) -> Array:
         """Return the mean levels of Otsu's classes."""
         unit = np.linspace(0, 1, BINS)
         members = np.searchsorted(otsu_thresholds(unit, self.counts, n_classes), unit)
         return np.bincount(members, self.counts * self.levels) / np.bincount(members, self.counts)
+
+
+def _uncertainty(distances: Array, contrast: float) -> Array:
+    posterior = expit(distances / (_BAND * contrast))
+    return (entr(posterior) + entr(1 - posterior)) / np.log(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +95,10 @@ def cut_objects(histogram: Histogram, polarity: int) -> tuple[Cuts, float, float
     plausible &= polarity * (levels - means[::polarity][0]) > 0  # not in a dark rim or a halo
     halfway = np.searchsorted(levels, means.mean())
     best = np.where(plausible, energy, np.inf).argmin() if plausible.any() else halfway
-    cuts = Cuts((float(levels[best]),), levels, energy)
-    return cuts, float(energy[best]), float(bright[best] - dark[best])
+    score = float(energy[best])
+    if not histogram.has_edges_at(levels[best], means[1] - means[0]):
+        best, score = halfway, 1.0  # the classes never meet, so the energy follows only the noise
+    return Cuts((float(levels[best]),), levels, energy), score, float(bright[best] - dark[best])
 
 
 def cut_tissues(histogram: Histogram, tissues: Array) -> Cuts:
