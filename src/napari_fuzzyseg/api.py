@@ -1,7 +1,7 @@
 """`segment` and `fit`, the two calls that most scripts need."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Unpack
 
 from napari_fuzzyseg.batch.large import is_lazy
@@ -61,6 +61,7 @@ def fit(
     Of large dask or zarr arrays, only a bounded, seeded sample is held in memory.
     """
     checked = _listed_images(images, facts)
+    _check_one_scale(checked)
     with reporting(progress):
         if any(is_lazy(image.data) for image in checked):
             from napari_fuzzyseg.batch.large.fitting import fit_bounded  # dask is slow to import
@@ -73,6 +74,8 @@ def fit(
 
 
 def _listed_images(images: Any, facts: ImageFacts) -> list[Image]:
+    if isinstance(images, Iterator):
+        images = list(images)
     if not isinstance(images, list | tuple):
         return [Image.of(images, **facts)]
     each = [facts.copy() for _ in images]
@@ -83,6 +86,16 @@ def _listed_images(images: Any, facts: ImageFacts) -> list[Image]:
             for own, overlay in zip(each, overlays, strict=True):
                 own[name] = overlay
     return [Image.of(image, **own) for image, own in zip(images, each, strict=True)]
+
+
+def _check_one_scale(images: list[Image]) -> None:
+    """Refuse types whose scales may differ, which would sort the images rather than the pixels."""
+    types = {image.data.dtype for image in images}
+    if len({(dtype.kind in "iu", dtype.itemsize == 1) for dtype in types}) > 1:
+        raise InputError(
+            f"The images mix {' and '.join(sorted({dtype.name for dtype in types}))} values, and "
+            "one model has one intensity scale. Convert them to one type and scale first."
+        )
 
 
 def _warn(notes: Iterable[str]) -> None:
