@@ -13,13 +13,13 @@ import numpy as np
 from napari.utils.colormaps import (
     CyclicLabelColormap,
     ensure_colormap,
-    label_colormap,
 )
 
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.evaluation.columns import COLUMNS
 from napari_fuzzyseg.evaluation.comparison import Comparison
 from napari_fuzzyseg.evaluation.entries import Entry
+from napari_fuzzyseg.widgets.palette import class_colormap
 
 LABELS = "labels"
 OUTLINES = "outlines"
@@ -32,11 +32,6 @@ MAP_COLORMAP = "magma"
 _LABEL_OPACITY = 0.6
 _MAP_OPACITY = 0.9
 _PIXELS_PER_OUTLINE = 400  # tiles are small, so a large image needs wider outlines
-
-
-def class_colormap() -> CyclicLabelColormap:
-    """Return the colours of any new Labels layer, and so of the user's strokes."""
-    return label_colormap(49, 0.5)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from napari_fuzzyseg.widgets.compare.grid import TileGrid
 from napari_fuzzyseg.widgets.compare.score_table import ScoreTable, summary
 from napari_fuzzyseg.widgets.controls import Choice, Column, Row, Text, button
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
+from napari_fuzzyseg.widgets.palette import class_colormap
 from napari_fuzzyseg.widgets.runner import Runner
 from napari_fuzzyseg.widgets.source import Source
 
@@ -105,7 +106,7 @@ class Results(Column):
         """Write a report, figure or table in the worker."""
         source, comparison = self._shown()
         self._runner.start(
-            partial(export, comparison, path, source.name, looks.class_colormap().map),
+            partial(export, comparison, path, source.name, class_colormap().map),
             lambda _: self._runner.status.say(f"Saved {path}"),
         )
 
@@ -208,6 +209,7 @@ class Results(Column):
         self._viewer.add_labels(
             source.geometry.place(comparison.consensus.copy()),
             name=f"consensus ({source.name})",
+            colormap=class_colormap(),
             metadata={METADATA_KEY: {"source": source.name}},
             **source.geometry.layer_kwargs(),
         )
