@@ -1,9 +1,12 @@
 """Measures basins and their edges. Pairs of pixels are flat indices of shape (2, pair)."""
 
+import math
+
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.kernels.objects import N_TOTALS, add_basin_totals
+from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.objects.graph import Boundaries, Regions
 from napari_fuzzyseg.methods.objects.picture import Picture
 
@@ -52,10 +55,14 @@ def measure_slopes(height: Floats, pairs: Array, spacing: tuple[float, ...]) -> 
 
 
 def _unlike_neighbors(labels: Array) -> Array:
-    flat, pairs, stride = labels.reshape(-1), [], labels.size
-    for length in labels.shape:
-        block, stride = stride, stride // length
-        first = np.flatnonzero(flat[:-stride] != flat[stride:])
-        first = first[first % block < block - stride]
-        pairs.append(np.stack([first, first + stride]))
-    return np.concatenate(pairs, axis=1)
+    flat = labels.reshape(-1)
+
+    def along(axis: int) -> Array:
+        stride = math.prod(labels.shape[axis + 1 :])
+        unlike = np.empty(labels.shape, bool)
+        np.not_equal(flat[:-stride], flat[stride:], out=unlike.reshape(-1)[:-stride])
+        np.moveaxis(unlike, axis, 0)[-1] = False
+        first = np.flatnonzero(unlike)
+        return np.stack([first, first + stride])
+
+    return np.concatenate(parallel_map(along, range(labels.ndim)), axis=1)
