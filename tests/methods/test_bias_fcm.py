@@ -21,6 +21,12 @@ def test_recovers_a_known_field(name):
     np.testing.assert_allclose(product, flat * field, rtol=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_is_not_taken_for_a_field(seed):
+    spots = discs((61, 90), [(20, 20), (40, 60)], radius=3)
+    assert error_rate(fs.segment(noisy(spots, 60, 120, seed=seed), fs.BiasFCM()), spots) == 0
+
+
 def test_each_frame_gets_its_own_field():
     frames = np.stack([noisy(TRUTH, 100, 150) * field for field in FIELDS.values()])
     assert error_rate(fs.segment(frames, fs.BiasFCM(n_classes=2), frame_axis=0), TRUTH) < 0.001

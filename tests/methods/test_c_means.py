@@ -87,6 +87,13 @@ def test_a_rare_bright_spot_is_a_class():
     assert np.array_equal(fs.segment(image, fs.FCM(n_classes=2)).labels == 2, image > 1000)
 
 
+def test_sparse_spots_on_black_outrank_a_hot_pixel():
+    spots = discs((200, 260), radius=3)
+    image = np.random.default_rng(0).poisson(np.where(spots, 50, 0.002))
+    image[150, 150], spots[150, 150] = 65535, True
+    assert np.mean((fs.segment(image, fs.FCM()).labels == 2) != spots) < 1e-4
+
+
 def test_running_out_of_iterations_is_reported():
     with pytest.warns(fs.SegmentationWarning, match="Not converged"):
         assert not fs.segment(TISSUE, fs.FCM(n_classes=4, max_iter=1)).converged

@@ -163,6 +163,24 @@ def test_hot_pixels_change_nothing_else(method):
     assert np.sum(foreground(fs.segment(hot, method)) != expected) <= 4
 
 
+def test_a_cameras_hot_pixels_in_every_slice(method):
+    stack = np.stack([grey(seed) for seed in range(6)]).astype(np.uint16)
+    stack[:, 2, 35:37] = 65535
+    assert error_rate(fs.segment(stack, method), TRUTH) < CLOSE
+
+
+@pytest.mark.parametrize("noise", [0.5, 1])
+def test_grey_levels_are_not_taken_for_classes(method, noise):
+    assert fs.fit(noisy(TRUTH, 60.4, 120, noise), type(method)()).n_classes == 2
+
+
+def test_a_model_warns_of_another_intensity_scale(method):
+    model = fs.fit(grey(), method)
+    for image in (grey() / 255, grey() * np.uint16(257)):
+        with pytest.warns(fs.SegmentationWarning, match="fitted on values from"):
+            fs.segment(image, model)
+
+
 def test_fuzziness_near_one(method):
     needs(method, "fuzziness")
     assert_well_formed(fs.segment(colour(), method.replace(fuzziness=1.0001)), TRUTH.shape)

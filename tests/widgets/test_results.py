@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.widgets.kept import kept_result
+from napari_fuzzyseg.widgets.kept import origins
 from napari_fuzzyseg.widgets.methods import widget_type
 from tests import pictures
 
@@ -110,15 +110,14 @@ def test_the_result_of_another_image_stays(viewer, widget, run):
 def test_keep_sets_the_result_aside(widget, run):
     run(widget)
     labels, result = widget.results.layers["labels"], widget.results.outcome.result
-    assert kept_result(labels) is None
+    assert not origins[labels].kept
     widget.results.keep_button.native.click()
     assert labels in widget.inputs.mask.choices
     widget.form.controls["n_classes"].value = 3
     run(widget)
     assert (labels.name, labels.data.max()) == ("FCM(n_classes=2) (discs)", 2)
-    assert kept_result(labels) is result
-    paint(labels)
-    assert kept_result(labels) is None
+    assert origins[labels].kept
+    assert origins[labels].result is result
 
 
 def test_checkboxes_and_show_choose_among_the_layers(viewer, widget, run):

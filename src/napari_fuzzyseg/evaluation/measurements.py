@@ -117,7 +117,7 @@ def _checked_labels(labels: Any) -> Array:
         labels.dtype.kind == "f" and np.isfinite(labels).all() and not (labels % 1).any()
     )
     if not whole or labels.min(initial=0) < 0:
-        raise InputError("Labels must be whole numbers from 0 up. Pass the labels, then the image.")
+        raise InputError("Labels must be whole numbers from 0 up. Pass result.labels first.")
     return labels
 
 

@@ -10,6 +10,7 @@ from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import spread_positions
 
 CENTRE = 4  # where a pixel stands among the nine values of its neighbourhood
+_OFF_BY_ONE = 0.05  # the share of pixels one level off their median that shows noise, not edges
 
 
 def neighborhoods(frames: Sequence[Frame], size: int, seed: int) -> Array:
@@ -23,8 +24,17 @@ def neighborhoods(frames: Sequence[Frame], size: int, seed: int) -> Array:
 
 
 def local_medians(around: Array) -> Array:
-    """Return each neighbourhood's median, channel by channel."""
-    return np.sort(around, axis=-1)[..., CENTRE]
+    """Return each neighbourhood's median, channel by channel.
+
+    Where noise is only a few grey levels wide, the medians are spread over a level's width, or
+    each level would look like a class of its own.
+    """
+    medians = np.sort(around, axis=-1)[..., CENTRE].astype(float)
+    deviations = np.abs(around[..., CENTRE] - medians)
+    step = deviations.min(where=deviations > 0, initial=np.inf)
+    if np.mean((deviations > 0) & (deviations < 1.5 * step)) >= _OFF_BY_ONE:
+        medians += step * np.random.default_rng(0).uniform(-0.5, 0.5, medians.shape)
+    return medians
 
 
 def windows(frame: Frame, positions: Array, radii: Sequence[int]) -> Array:

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -171,6 +172,8 @@ def _both(valid: Mask | None, other: Any) -> Mask:
 
 
 def _checked_array(data: Any, name: str) -> Sliceable:
+    if isinstance(data, str | PathLike):
+        raise InputError(f"The {name} is a path. Read the file, and pass its array of numbers.")
     if not hasattr(data, "dtype") or not isinstance(data.dtype, np.dtype):
         try:
             data = np.asarray(data)

@@ -16,6 +16,7 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.source import Image
 from napari_fuzzyseg.methods.base import ClassMethod, Method, Model
+from napari_fuzzyseg.methods.notes import blank_notes, fit_notes, scale_notes
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.methods.series import stack_frames
 from napari_fuzzyseg.methods.small_regions import absorb_small_regions, small_region_halo
@@ -36,8 +37,9 @@ def segment_image(image: Image, method: Method | Model) -> Result:
         results = progress.staged_map(lambda frame: apply_model(model, frame), frames)
     axis = image.label_frame_axis
     result = results[0] if axis is None else stack_frames(results, axis)
-    notes = () if model is method else model.notes
-    return replace(result, notes=notes or _blank_frame_notes(frames))
+    if model is method:
+        return replace(result, notes=blank_notes(frames) or scale_notes(model, frames))
+    return replace(result, notes=model.notes or blank_notes(frames))
 
 
 def fit_images(images: Sequence[Image], method: Method) -> Model:
@@ -60,7 +62,7 @@ def fit_frames(frames: Sequence[Frame], method: Method) -> Model:
             "Fit each kind by itself."
         )
     model = method.fit([frame for frame in frames if frame.n_valid])
-    return model.model_copy(update={"notes": (*model.notes, *_fit_notes(model, frames))})
+    return model.model_copy(update={"notes": (*model.notes, *fit_notes(model, frames))})
 
 
 def apply_model(model: Model, frame: Frame) -> Result:
@@ -134,32 +136,3 @@ def _impose_scribbles(result: Result, scribbles: Array) -> None:
     if result.memberships is not None and result.uncertainty is not None:
         result.memberships[:, painted] = np.equal.outer(result.classes, numbers)
         result.uncertainty[painted] = 0
-
-
-def _fit_notes(model: Model, frames: Sequence[Frame]) -> list[str]:
-    method, notes = model.method, []
-    asked = getattr(method, "n_classes", None)
-    if model.encoder.low == model.encoder.high:
-        notes.append("The image is constant, so there is nothing to tell apart.")
-    elif model.n_classes < (asked if isinstance(asked, int) else 2):
-        notes.append(f"The image has only enough distinct values for {model.n_classes} class(es).")
-    space = getattr(method, "color_space", "auto")
-    if model.encoder.color_space == "grey" and space not in ("auto", "grey", "rgb", "channels"):
-        notes.append(f"The image has no colour, so brightness is used in place of {space!r}.")
-    if not method.guided and any(frame.scribbles is not None for frame in frames):
-        notes.append(f"{method.title} does not use scribbles. Choose a method such as FCM.")
-    if not model.converged and getattr(method, "tol", 0) > 0:
-        notes.append(f"Not converged after {model.n_iter} iterations. Raise max_iter.")
-    return notes
-
-
-def _blank_frame_notes(frames: Sequence[Frame]) -> tuple[str, ...]:
-    blank = [str(index) for index, frame in enumerate(frames) if _is_blank(frame)]
-    if not blank:
-        return ()
-    return ("The image is constant." if len(frames) == 1 else f"Blank frames: {', '.join(blank)}.",)
-
-
-def _is_blank(frame: Frame) -> bool:
-    first, glimpse = frame.rows[0], frame.rows[:: frame.size // 100 + 1]
-    return bool((glimpse == first).all() and (frame.rows == first).all())

@@ -23,14 +23,6 @@ class Origin:
 origins: WeakKeyDictionary[Layer, Origin] = WeakKeyDictionary()
 
 
-def kept_result(layer: Layer) -> Result | None:
-    """Return the result that Keep set aside in this layer, unless the layer was edited since."""
-    origin = origins.get(layer)
-    if origin is None or not origin.kept:
-        return None
-    return origin.result if holds(layer, origin.result.labels) else None
-
-
 def holds(layer: Layer, labels: Array) -> bool:
     """Tell whether a layer's data are still these labels."""
     data = layer.data

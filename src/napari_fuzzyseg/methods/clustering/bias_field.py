@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.spatial import KDTree
+from scipy.special import entr
 
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
@@ -17,6 +18,7 @@ from napari_fuzzyseg.kernels.color import mix
 _SAMPLE_SIZE = 1 << 13
 _PAIR_RANK = 10  # a sampled pixel is paired with its tenth nearest
 _GUESS_ITERATIONS = 5
+_BIN_WIDTH = 0.04  # of a level
 _PURITY = 6  # the power of the neighbours' agreement in a pixel's weight
 _MOST_STIFFNESS = 0.02
 _STIFFNESS_PER_RESIDUAL = 4.0
@@ -99,9 +101,10 @@ class BiasField:
         start, a strong field would be taken for classes.
         """
         level, gentle = self._medians.mean(axis=0).clip(1e-3), self._orders.sum(axis=1) <= 2
-        partner = KDTree(places, balanced_tree=False).query(places, [min(_PAIR_RANK, len(places))])[
-            1
-        ][:, 0]
+        _, ranked = KDTree(places, balanced_tree=False).query(
+            places, [min(_PAIR_RANK, len(places))]
+        )
+        partner = ranked[:, 0]
         basis = self._basis[gentle]
         change, ratio = basis - basis[:, partner], np.log(level / level[partner])
         brightness, residual = np.minimum(level, level[partner]), ratio
@@ -111,7 +114,17 @@ class BiasField:
             logarithm = _least_squares(change, weights, weights * ratio)
             residual = ratio - _combine(logarithm, change)
         field = np.exp(_combine(logarithm, basis).clip(-2, 2))
-        return _least_squares(self._basis, np.ones(len(field)), field / field.mean())
+        field /= field.mean()
+        if _disorder(level / field) >= _disorder(level):  # the ratios showed only noise
+            field[:] = 1
+        return _least_squares(self._basis, np.ones(len(field)), field)
+
+
+def _disorder(levels: Array) -> float:
+    """Return the entropy of the histogram of the logarithms, which a true correction lowers."""
+    bins = np.rint(np.log(levels) / _BIN_WIDTH).astype(np.intp)
+    counts = np.bincount(bins - bins.min())
+    return float(entr(counts / len(levels)).sum())
 
 
 def _combine(coefficients: Array, rows: Array) -> Array:
