@@ -272,3 +272,8 @@ def test_centres_follow_the_evidence_but_priors_hold_them_apart():
 def test_an_edited_model_is_checked():
     with pytest.raises(fs.InputError, match="ascend"):
         fs.fit(PAIR, fs.WatershedFCM()).replace(centres=(1, -1))
+
+
+def test_a_sparse_mask_of_tiny_objects_is_not_inverted():
+    mask = discs((100, 130), [(20, 20), (70, 90), (30, 100)], 2.9)
+    assert np.array_equal(segment(mask).labels > 0, mask)

@@ -26,6 +26,7 @@ _LEAST_SIGNAL = 10  # standard deviations of the noise, averaged over an object
 _FLAT, _SOFT = 0.5, 1.3  # a Gaussian spot has a sharpness of about 0.8, and a disc of 2 or more
 _FEW_OBJECTS = 2  # a reading with this few counts half: they may be clumps
 _ROUND = 0.75
+_MOST_MASKED = 0.5
 _GAP_RATIO = 4  # between the radii of packed objects and of their gaps
 
 
@@ -44,6 +45,8 @@ def calibrate(
 ) -> Trial:
     """Return the best reading of the pictures. `dark` and `radius` are learned if None."""
     noise = 0.0 if binary else _noise(pictures)
+    if binary and dark is None and _is_mostly_black(pictures):
+        dark = False
     pyramids = parallel_map(pyramid_of, pictures)
     blobs = find_blobs(pyramids, noise)
     if dark is not None:
@@ -64,6 +67,12 @@ def calibrate(
     voters = blobs[blobs["dark"] == best.look.dark]
     sized = try_once(best.look.replace(radius=radius), voters, pyramids)
     return replace(sized, look=sized.look.replace(radius=radius))
+
+
+def _is_mostly_black(pictures: Sequence[Picture]) -> bool:
+    """Tell whether a binary image is a mask of its objects, whatever their size and shape."""
+    shares = [np.mean(p.grey > 0.5, where=True if p.valid is None else p.valid) for p in pictures]
+    return bool(np.mean(shares) < _MOST_MASKED)
 
 
 def _noise(pictures: Sequence[Picture]) -> float:
