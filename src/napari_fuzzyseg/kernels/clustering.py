@@ -8,10 +8,11 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.kernels.elementary import ONE, ZERO, f32, log2, power
-from napari_fuzzyseg.kernels.jit import kernel, reduction
+from napari_fuzzyseg.kernels.jit import kernel
 from napari_fuzzyseg.kernels.threads import map_chunks
 
 BLOCK = 512
+LANES = 256
 HARD = 1.0  # the fuzziness at which c-means is k-means
 
 
@@ -96,21 +97,22 @@ def add_hesitation(block: Floats, n: int, alpha: f32) -> None:
             row[i] = ONE - power(row[i], ONE / alpha)
 
 
-@reduction
-def accumulate(block: Floats, features: Floats, weights: Floats, start: int, sums: Array) -> None:
-    """Add Σ w·b·x to each class's row of `sums`, and Σ w·b to its last column."""
-    n = len(weights)
+@kernel
+def accumulate(block: Floats, features: Floats, start: int, n: int, lanes: Floats) -> None:
+    """Add b·x to each class's lanes for a feature, and b to its last lanes, for `n` pixels.
+
+    Summing in lanes uses vector instructions in a fixed order. A sum that the compiler may
+    reorder rounds differently when it is loaded from the cache than when it is first compiled.
+    """
     for k in range(len(block)):
-        row, mass = block[k], ZERO
-        for i in range(n):
-            row[i] *= weights[i]
-            mass += row[i]
-        sums[k, -1] += mass
-        for f in range(len(features)):
-            feature, moment = features[f, start : start + n], ZERO
-            for i in range(n):
-                moment += row[i] * feature[i]
-            sums[k, f] += moment
+        for first in range(0, n, LANES):
+            row, mass = block[k, first : min(first + LANES, n)], lanes[k, -1]
+            for i in range(len(row)):
+                mass[i] += row[i]
+            for f in range(len(features)):
+                feature, moment = features[f, start + first :], lanes[k, f]
+                for i in range(len(row)):
+                    moment[i] += row[i] * feature[i]
 
 
 @kernel
@@ -124,7 +126,7 @@ def _centre_sums(
     alpha: f32,
     block: Floats,
     scratch: Floats,
-    sums: Array,
+    lanes: Floats,
 ) -> None:
     for start in range(first, last, BLOCK):
         n = min(BLOCK, last - start)
@@ -133,7 +135,12 @@ def _centre_sums(
         if alpha < 1:
             add_hesitation(block, n, alpha)
         raise_to(block, n, fuzziness)
-        accumulate(block, features, weights[start : start + n], start, sums)
+        counts = weights[start : start + n]
+        for k in range(len(block)):
+            row = block[k]
+            for i in range(n):
+                row[i] *= counts[i]
+        accumulate(block, features, start, n, lanes)
 
 
 def centre_sums(
@@ -143,11 +150,11 @@ def centre_sums(
     single = np.array(centres, np.float32, order="C")
 
     def chunk_sums(first: int, last: int) -> Array:
-        sums = np.zeros((len(centres), len(features) + 1))
+        lanes = np.zeros((len(centres), len(features) + 1, LANES), np.float32)
         buffers = np.empty((len(centres), BLOCK), np.float32), np.empty(BLOCK, np.float32)
         options = f32(fuzziness), f32(alpha)
-        _centre_sums(features, weights, first, last, single, *options, *buffers, sums)
-        return sums
+        _centre_sums(features, weights, first, last, single, *options, *buffers, lanes)
+        return lanes.sum(axis=-1, dtype=float)
 
     return np.sum(map_chunks(chunk_sums, len(weights)), axis=0)
 
@@ -188,9 +195,9 @@ def hesitations(memberships: Floats, alpha: float) -> Floats:
 
 def weighted_sums(class_weights: Floats, features: Floats) -> Array:
     """Return Σ w·x for each class's weights w, with Σ w as a last column."""
-    sums = np.zeros((len(class_weights), len(features) + 1))
-    accumulate(class_weights, features, np.ones(features.shape[1], np.float32), 0, sums)
-    return sums
+    lanes = np.zeros((len(class_weights), len(features) + 1, LANES), np.float32)
+    accumulate(class_weights, features, 0, features.shape[1], lanes)
+    return lanes.sum(axis=-1, dtype=float)
 
 
 @kernel

@@ -13,22 +13,13 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _compile(function: F, **options: Any) -> F:
-    options |= {"nogil": True, "error_model": "numpy"}
+def kernel(function: F) -> F:
+    """Compile with strict arithmetic, so a pixel's result never depends on its position."""
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no cache folder is writable
         return cast(F, numba.njit(**options)(function))
-
-
-def kernel(function: F) -> F:
-    """Compile with strict arithmetic, so a pixel's result never depends on its position."""
-    return _compile(function)
-
-
-def reduction(function: F) -> F:
-    """Compile a sum whose terms may be reordered, which lets it use vector instructions."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 class _CompileWatcher(event.Listener):
