@@ -1,5 +1,6 @@
 """Where dask graphs run: on local threads, or on a dask.distributed cluster."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -16,6 +17,8 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.kernels.threads import n_threads
 
 _CONNECT_SECONDS = 10
+_DRAIN_SECONDS = 60
+_SETTLED = ("memory", "released", "error")
 _POLL_SECONDS = 0.2
 
 
@@ -102,4 +105,21 @@ def _compute_remotely(client: Any, graph: HighLevelGraph, keys: list[Any]) -> li
         return client.gather(futures)
     except BaseException:
         client.cancel(futures)
+        _drain(client, set(graph.layers))
         raise
+
+
+def _drain(client: Any, names: set[str]) -> None:
+    """Wait for cancelled tasks that had begun, so that none writes after the clean-up."""
+    deadline = time.monotonic() + _DRAIN_SECONDS
+    while time.monotonic() < deadline:
+        if not any(client.run(_is_busy_with, names, on_error="ignore").values()):
+            return
+        time.sleep(_POLL_SECONDS)
+
+
+def _is_busy_with(names: set[str], dask_worker: Any) -> bool:
+    return any(
+        isinstance(key, tuple) and key[0] in names and task.state not in _SETTLED
+        for key, task in dask_worker.state.tasks.items()
+    )
