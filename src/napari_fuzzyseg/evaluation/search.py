@@ -18,6 +18,8 @@ from napari_fuzzyseg.progress import Progress, reporting, stage
 
 SECONDS = 10
 TOP = 4
+# Of Dice, about one stroke in twelve. Among thirty settings, one beats the likeliest by chance.
+_HEAD_START = 0.08
 SEARCH_SHARE = 0.85  # of the progress bar; the rest runs the best few again
 
 
@@ -60,6 +62,8 @@ def best_candidates(
 ) -> list[Candidate]:
     """Return the best setting of each of the best methods. A tie goes to the likelier setting."""
     scores, notes = _scores(subject, truth, seconds)
+    if truth.strokes:
+        scores[next(iter(scores))] += _HEAD_START
     best: dict[type[Method], Method] = {}
     for method in sorted(scores, key=scores.__getitem__, reverse=True):
         best.setdefault(type(method), method)
