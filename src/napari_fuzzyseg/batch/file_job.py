@@ -21,6 +21,8 @@ from napari_fuzzyseg.batch.tables import as_rows
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.base import Method, Model
 
+_VERSION = version("napari-fuzzyseg")
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -98,7 +100,7 @@ class Job:
         """Sums up all that decides the outputs, but for the contents of the image and its mask."""
         reading = vars(self.reading) | {"mask": None}
         recipe = recipe_to_dict(self.recipe)
-        return key_of(version("napari-fuzzyseg"), recipe, reading, vars(self.extras))
+        return key_of(_VERSION, recipe, reading, vars(self.extras))
 
 
 def explain(error: Exception) -> str:

@@ -16,7 +16,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.file_job import Job, Outcome, explain
 from napari_fuzzyseg.batch.inputs import Input
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.kernels.threads import n_threads
+from napari_fuzzyseg.kernels import threads
 
 Task = tuple[Input, str]
 """An image and the stem of its outputs."""
@@ -50,7 +50,7 @@ class Workers:
         """Give the function that submits an image, and how many are worked on at once."""
         if self.client:
             return _on_cluster(job, self.client)
-        width = self.jobs or min(n_threads, _MOST_THREADS)
+        width = self.jobs or min(threads.n_threads, _MOST_THREADS)
         processes = width > 1 and _many_small(tasks) if self.processes is None else self.processes
         return (_on_processes if processes else _on_threads)(job, width)
 
@@ -122,7 +122,8 @@ def _on_threads(job: Job, width: int) -> Iterator[tuple[Submit, int]]:
 
 @contextmanager
 def _on_processes(job: Job, width: int) -> Iterator[tuple[Submit, int]]:
-    pool = ProcessPoolExecutor(width, multiprocessing.get_context("spawn"), _follow_parent)
+    context, share = multiprocessing.get_context("spawn"), max(1, threads.n_threads // width)
+    pool = ProcessPoolExecutor(width, context, _start_worker, (share,))
     try:
         yield lambda item, stem: pool.submit(job.run, item, stem), width
     except BrokenProcessPool as error:
@@ -133,8 +134,9 @@ def _on_processes(job: Job, width: int) -> Iterator[tuple[Submit, int]]:
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
-    """End this worker with its parent, so that none writes on after a kill."""
+def _start_worker(n_threads: int) -> None:
+    """Take a share of the cores, and end with the parent, so that none writes on after a kill."""
+    threads.n_threads = n_threads
 
     def watch(parent: Any) -> None:
         parent.join()
