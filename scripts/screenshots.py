@@ -20,7 +20,6 @@ from napari_fuzzyseg import scenes
 from napari_fuzzyseg.evaluation.pictures import Plane
 from napari_fuzzyseg.image.source import Image
 from napari_fuzzyseg.widgets import samples
-from napari_fuzzyseg.widgets.demo import open_demo
 from napari_fuzzyseg.widgets.dock import PLUGIN
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -37,8 +36,10 @@ def main() -> None:
 
 
 def comparison(viewer: napari.Viewer) -> None:
-    widget = open_demo(viewer)
-    widget.n_classes.value = 3
+    viewer.open_sample(PLUGIN, "stained_tissue")
+    strokes = viewer.add_labels(follow("stained-area")["strokes"], name="strokes")
+    widget = dock(viewer, "Compare methods")
+    widget.truth.value = widget.inputs.scribbles.value = strokes
     run(widget)
     shoot(viewer, "compare")
 
@@ -52,6 +53,7 @@ def nuclei(viewer: napari.Viewer) -> None:
     batch.images.value = "nuclei"
     batch.recipe.source.value = fs.WatershedFCM.title
     run(batch)
+    batch.images.line_edit.value, batch.out.line_edit.value = "nuclei", "nuclei/results"
     shoot(viewer, "batch")
 
 

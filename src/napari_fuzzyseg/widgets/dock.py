@@ -27,7 +27,7 @@ class Dock(Container[Widget]):
         # napari hands plugins a proxy, which would wrap every layer and make `is` fail on them.
         self.viewer: Viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.margins = (6, 4, 6, 4)
-        self.native.layout().addStretch()
+        self.native.layout().addStretch(1)
         _make_scrollable(self.native)
         self.native_parent_changed.connect(self._on_reparented)
 

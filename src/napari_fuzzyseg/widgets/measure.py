@@ -122,9 +122,7 @@ class MeasureWidget(Dock):
         self._show_table(table)
         self._measured = layer, source
         unit = f"{source.geometry.unit:~P}"
-        self.headline.say(
-            f"{table.label.nunique():,} labels in {layer.name}. Lengths are in {unit}."
-        )
+        self.headline.say(f"{table.label.nunique():,} labels. The unit of length is {unit}.")
         _store_features(layer, table)
 
     def _show_table(self, table: pd.DataFrame | None) -> None:
