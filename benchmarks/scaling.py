@@ -1,6 +1,6 @@
 """Every method beside a peer and the floor, on four kinds of image at two sizes.
 
-Run `python -m benchmarks.scaling`, or add the sizes in megapixels. It takes about half an hour.
+Run `python -m benchmarks.scaling`, or add the sizes in megapixels. It takes ten minutes or so.
 """
 
 import math
@@ -127,4 +127,4 @@ def _outputs(result: fs.Result) -> list[Array]:
 
 
 if __name__ == "__main__":
-    main([float(size) for size in sys.argv[1:]] or [1, 10])
+    main([float(size) for size in sys.argv[1:]] or [0.5, 5])
