@@ -25,7 +25,7 @@ def test_values_are_physical_and_join_the_features(viewer, measured):
     assert features.volume.to_dict() == {2: 4.5, 5: 18.75}
     assert features.mean_intensity.to_dict() == {2: 20, 5: 50}
     assert features.note.to_dict() == {2: "a", 5: "b"}
-    assert "µm" in measured.headline.value
+    assert measured.headline.value.casefold().endswith("μm.")  # folding unites the two mu signs
 
 
 def test_new_data_drops_only_the_measured_features(viewer, measured):

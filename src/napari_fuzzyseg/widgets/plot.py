@@ -17,6 +17,7 @@ Painter = Callable[[Any, str], object]
 _CURVE_COLORS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2")
 _MARKER_COLOR = "#d55e00"
 _FONT_SIZE = 8
+_NARROWEST = 220  # pixels; any less and the labels leave no room for the axes
 
 
 class ThemedFigure(Column):
@@ -53,6 +54,7 @@ class ThemedFigure(Column):
 
         self.canvas = FigureCanvasQTAgg(Figure(figsize=(3, 2), layout="constrained"))
         self.canvas.setFixedHeight(self._height)
+        self.canvas.setMinimumWidth(_NARROWEST)
         self.canvas.wheelEvent = lambda event: event.ignore()  # let the dock scroll
         self.native.layout().addWidget(self.canvas)
 
