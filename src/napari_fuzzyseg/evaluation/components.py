@@ -49,7 +49,7 @@ def components_of(frames: Sequence[Frame], n_classes: int) -> list[Component]:
     check_some_valid(frames)
     frames = [frame for frame in frames if frame.n_valid]
     values = spread_values(frames, _SAMPLE_SIZE, seed=0)
-    sample, painted = Sample(values, np.ones(len(values), np.float32)), scribbled_values(frames)
+    sample, painted = Sample.of(values), scribbled_values(frames)
     groups = [*painted.values(), values] if len(painted) == 1 else [*painted.values()]
 
     def component(name: str, encoder: Encoder) -> Component:

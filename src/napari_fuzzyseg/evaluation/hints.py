@@ -28,7 +28,7 @@ class Silhouette:
         self._subject = subject
         self._positions = spread_positions(subject.frames, _SILHOUETTE_PIXELS, seed=0)
         values = self._sampled([frame.rows for frame in subject.frames])
-        sample = Sample(values, np.ones(len(values), np.float32))
+        sample = Sample.of(values)
         features = Encoder.fit(subject.filled_frames, sample, "auto").encode(values)
         self._distances = squareform(pdist(features.T).astype(np.float32))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -21,6 +22,11 @@ class Sample:
     values: Array
     weights: Floats
 
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        """Return a sample in which each value counts once."""
+        return cls(values, np.ones(len(values), np.float32))
+
 
 def draw_sample(frames: Sequence[Frame], seed: int) -> Sample:
     """Summarise the valid pixels in at most `SAMPLE_SIZE` weighted values.
@@ -30,8 +36,7 @@ def draw_sample(frames: Sequence[Frame], seed: int) -> Sample:
     """
     if counted := _count_values(frames):
         return counted
-    values = spread_values(frames, SAMPLE_SIZE, seed)
-    return Sample(values, np.ones(len(values), np.float32))
+    return Sample.of(spread_values(frames, SAMPLE_SIZE, seed))
 
 
 def spread_values(frames: Sequence[Frame], size: int, seed: int) -> Array:

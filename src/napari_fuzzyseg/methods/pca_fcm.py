@@ -12,7 +12,7 @@ from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.sample import draw_sample
 from napari_fuzzyseg.image.scribbles import scribbled_values
 from napari_fuzzyseg.kernels import stencils
-from napari_fuzzyseg.kernels.clustering import normalize, raise_to, strongest
+from napari_fuzzyseg.kernels.clustering import normalized, powered, strongest
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import ClassMethod, Model
@@ -30,7 +30,7 @@ from napari_fuzzyseg.methods.eigenspaces.search import Points, Search
 from napari_fuzzyseg.methods.result import Result, classify
 
 _SHADES = (0.0, 0.15, 0.45)  # that "auto" chooses among
-_SURE = np.float32(8)  # only a pixel that is nearly certain outvotes its neighbours
+_SURE = 8  # only a pixel that is nearly certain outvotes its neighbours
 
 
 class PCAFCM(ClassMethod):
@@ -165,11 +165,9 @@ class PCAFCMModel(Model):
         around = around.reshape(own.shape)
 
         def memberships(start: int, stop: int) -> Floats:
-            block = own[:, start:stop].copy()
-            raise_to(block, stop - start, _SURE)
+            block = powered(own[:, start:stop].copy(), _SURE)
             block += around[:, start:stop]
-            normalize(block, stop - start, np.empty(stop - start, np.float32))
-            return block
+            return normalized(block)
 
         return classify(self, frame, memberships)
 

@@ -7,7 +7,7 @@ import numpy as np
 from napari_fuzzyseg.arrays import as_matrix
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.image.sample import Sample, spread_positions
+from napari_fuzzyseg.image.sample import Sample, spread_values
 
 _SAMPLE_SIZE = 1 << 15
 
@@ -18,9 +18,8 @@ def fit_channel(frames: Sequence[Frame]) -> tuple[Encoder, bool]:
     Channels are mixed along the direction in which pixels stray from the median colour. Unlike a
     principal axis, that shows both the red and the green objects on a black ground.
     """
-    positions = spread_positions(frames, _SAMPLE_SIZE, seed=0)
-    values = np.concatenate([f.rows[at] for f, at in zip(frames, positions, strict=True)])
-    encoder = Encoder.fit(frames, Sample(values, np.ones(len(values), np.float32)))
+    values = spread_values(frames, _SAMPLE_SIZE, seed=0)
+    encoder = Encoder.fit(frames, Sample.of(values))
     features = encoder.encode(values).astype(float)
     if encoder.n_features == 1:
         return encoder, bool((np.abs(np.abs(features - 0.5) - 0.5) < 1e-6).all())
