@@ -22,7 +22,7 @@ lint: $(VENV)/installed-dev
 # numba's cache does not record whether bounds were checked, so these kernels get their own.
 test-bounds: $(VENV)/installed-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/bounds-checked \
-		$(BIN)/python -m pytest tests/kernels tests/methods tests/evaluation
+		$(BIN)/python -m pytest tests/kernels tests/methods tests/comparison tests/measurement
 
 # An editable install holds a copy of napari.yaml, so a change to it needs a new install.
 $(VENV)/installed-%: pyproject.toml napari.yaml

@@ -10,7 +10,7 @@ import click
 
 import benchmarks
 from benchmarks.cases import SpeedCase, best_time
-from napari_fuzzyseg.batch.ranking import rank
+from napari_fuzzyseg.comparison.ranking import rank
 
 data_argument = click.argument("data", type=click.Path(exists=True, path_type=Path))
 modules_argument = click.argument("modules", nargs=-1)

@@ -13,7 +13,7 @@ from pathlib import Path
 import imageio.v3 as iio
 
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.batch.ranking import Contender, Example
+from napari_fuzzyseg.comparison.ranking import Contender, Example
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,13 @@ from benchmarks.cases import Example, QualityCase, SpeedCase, read_set
 from benchmarks.scores import mean_dice
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.evaluation.candidates import candidates_of
-from napari_fuzzyseg.evaluation.comparison import run_comparison
-from napari_fuzzyseg.evaluation.search import find_best
-from napari_fuzzyseg.evaluation.search_space import search_space
-from napari_fuzzyseg.evaluation.subject import Subject
-from napari_fuzzyseg.evaluation.truth import Truth
-from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.comparison.candidates import candidates_of
+from napari_fuzzyseg.comparison.comparison import run_comparison
+from napari_fuzzyseg.comparison.search import find_best
+from napari_fuzzyseg.comparison.search_space import search_space
+from napari_fuzzyseg.comparison.subject import Subject
+from napari_fuzzyseg.comparison.truth import Truth
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.registry import all_methods
 
 N_CLASSES = 4

@@ -17,10 +17,10 @@ import psutil
 import skimage.data
 import zarr
 
-from napari_fuzzyseg.batch.large.fitting import fit_bounded
-from napari_fuzzyseg.batch.large.ome_zarr import read_zarr
-from napari_fuzzyseg.batch.large.writing import segment_to_zarr
-from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.engine.tiles.fitting import fit_bounded
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io.ome_zarr.reading import read_zarr
+from napari_fuzzyseg.io.ome_zarr.writing import segment_to_zarr
 from napari_fuzzyseg.methods.registry import all_methods, method_named
 
 CHUNK = 1024

@@ -17,8 +17,8 @@ from qtpy.QtTest import QTest
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
-from napari_fuzzyseg.evaluation.pictures import Plane
-from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.comparison.pictures import Plane
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets import samples
 from napari_fuzzyseg.widgets.dock import PLUGIN
 

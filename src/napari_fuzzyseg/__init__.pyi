@@ -1,23 +1,23 @@
 from .api import fit, segment
-from .batch.recipes import load_recipe, save_recipe
+from .comparison.candidates import sweep
+from .comparison.comparison import Comparison, compare
+from .comparison.search import find_best
 from .errors import InputError, SegmentationWarning
-from .evaluation.candidates import sweep
-from .evaluation.comparison import Comparison, compare
-from .evaluation.measurements import measure
-from .evaluation.search import find_best
+from .io.recipes import load_recipe, save_recipe
+from .measurement.table import measure
 from .methods.base import Method, Model
-from .methods.bias_fcm import BiasFCM
-from .methods.fcm import FCM
-from .methods.gmm_threshold import GMMThreshold
-from .methods.ifcm import IFCM
-from .methods.kmeans import KMeans
-from .methods.otsu import Otsu
-from .methods.pca_fcm import PCAFCM
+from .methods.clustering.bias_fcm import BiasFCM
+from .methods.clustering.fcm import FCM
+from .methods.clustering.ifcm import IFCM
+from .methods.clustering.kmeans import KMeans
+from .methods.clustering.pca_fcm import PCAFCM
+from .methods.clustering.rifcm import RIFCM
+from .methods.clustering.rough_kmeans import RoughKMeans
 from .methods.result import Result
-from .methods.rifcm import RIFCM
-from .methods.rough_kmeans import RoughKMeans
-from .methods.superpixel_fcm import SuperpixelFCM
-from .methods.watershed_fcm import WatershedFCM
+from .methods.threshold.gmm_threshold import GMMThreshold
+from .methods.threshold.otsu import Otsu
+from .methods.watershed.superpixel_fcm import SuperpixelFCM
+from .methods.watershed.watershed_fcm import WatershedFCM
 
 __all__ = [
     "FCM",

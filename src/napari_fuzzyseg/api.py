@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, Unpack
 
-from napari_fuzzyseg.batch.large import is_lazy
+from napari_fuzzyseg.arrays import is_lazy
+from napari_fuzzyseg.engine import pipeline
 from napari_fuzzyseg.errors import InputError, SegmentationWarning
-from napari_fuzzyseg.image.source import Image, ImageFacts
-from napari_fuzzyseg.methods import pipeline
+from napari_fuzzyseg.image.image import Image, ImageFacts
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.progress import Progress, reporting
@@ -42,7 +42,7 @@ def segment(
     checked = Image.of(image, **facts)
     with reporting(progress):
         if is_lazy(checked.data):
-            from napari_fuzzyseg.batch.large.lazy import segment_lazily  # dask is slow to import
+            from napari_fuzzyseg.engine.tiles.graph import segment_lazily  # dask is slow to import
 
             result = segment_lazily(checked, method)
         else:
@@ -64,7 +64,7 @@ def fit(
     _check_one_scale(checked)
     with reporting(progress):
         if any(is_lazy(image.data) for image in checked):
-            from napari_fuzzyseg.batch.large.fitting import fit_bounded  # dask is slow to import
+            from napari_fuzzyseg.engine.tiles.fitting import fit_bounded  # dask is slow to import
 
             model = fit_bounded(checked, method)
         else:

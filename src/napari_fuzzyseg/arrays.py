@@ -32,3 +32,8 @@ def as_matrix(array: Array) -> Matrix:
 def label_dtype(largest: int) -> np.dtype[Any]:
     """Return the narrowest unsigned type that holds labels up to `largest`."""
     return np.min_scalar_type(int(largest))
+
+
+def is_lazy(data: object) -> bool:
+    """Tell whether an array is kept in chunks, as dask's and zarr's are."""
+    return getattr(data, "chunks", None) is not None

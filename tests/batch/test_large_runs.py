@@ -9,15 +9,15 @@ import zarr
 from click.testing import CliRunner
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg.batch.executors import Workers
 from napari_fuzzyseg.batch.folder import run_folder
-from napari_fuzzyseg.batch.formats import tiff_tiles
-from napari_fuzzyseg.batch.large.cluster import connect
 from napari_fuzzyseg.batch.products import Extras
-from napari_fuzzyseg.batch.spreading import Workers
 from napari_fuzzyseg.cli import main
+from napari_fuzzyseg.engine.tiles.scheduler import connect
+from napari_fuzzyseg.io import tiff_tiles
 from tests import pictures
 from tests.batch.folders import contents, fill, names
-from tests.batch.large.clusters import kill_worker, two_workers  # noqa: F401
+from tests.engine.clusters import kill_worker, two_workers  # noqa: F401
 
 FCM = fs.FCM(n_classes=2)
 ALL = Extras(memberships=True, overlays=True)

@@ -10,11 +10,11 @@ import pytest
 import tifffile
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.batch import ledger
+from napari_fuzzyseg.batch import manifest as ledger
+from napari_fuzzyseg.batch.executors import Workers
 from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
-from napari_fuzzyseg.batch.spreading import Workers
 from tests import pictures
 from tests.batch.folders import contents, fill, names
 
@@ -122,7 +122,7 @@ def test_a_kill_before_any_rename_is_made_good(run, tmp_path, monkeypatch, out):
     with monkeypatch.context() as patch:
         for name in ("rename", "replace"):
             patch.setattr(Path, name, recording(getattr(Path, name)))
-        patch.setattr("napari_fuzzyseg.batch.spreading._QUEUED_PER_THREAD", 1)
+        patch.setattr("napari_fuzzyseg.batch.executors._QUEUED_PER_THREAD", 1)
         run(FCM, out, extras=Extras(memberships=True), workers=Workers(1))
     unbroken = contents(tmp_path / out)
     assert len(snapshots) > 15

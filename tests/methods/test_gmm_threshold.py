@@ -9,11 +9,11 @@ from sklearn.mixture import GaussianMixture
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
+from napari_fuzzyseg.engine.pipeline import apply_model
 from napari_fuzzyseg.image import excerpts
-from napari_fuzzyseg.image.source import Image
-from napari_fuzzyseg.methods.pipeline import apply_model
-from napari_fuzzyseg.methods.thresholding import energy
-from napari_fuzzyseg.methods.thresholding.mixture import Mixture
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.methods.threshold import energy
+from napari_fuzzyseg.methods.threshold.mixture import Mixture
 from tests.pictures import discs, error_rate, grey, noisy
 
 SHAPE = (300, 340)

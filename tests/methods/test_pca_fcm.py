@@ -4,8 +4,12 @@ from scipy.spatial.distance import cdist
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
-from napari_fuzzyseg.methods.eigenspaces import clusters
-from napari_fuzzyseg.methods.eigenspaces.clusters import Clusters, Lighting, directed_distances
+from napari_fuzzyseg.methods.clustering.eigenspaces import clusters
+from napari_fuzzyseg.methods.clustering.eigenspaces.clusters import (
+    Clusters,
+    Lighting,
+    directed_distances,
+)
 from tests.pictures import colour, discs, grey, noisy
 
 IMAGE, TRUTH = scenes.shaded_objects(1)

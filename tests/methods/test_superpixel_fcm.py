@@ -6,7 +6,7 @@ from skimage import data, measure
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.image import excerpts
-from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.image.image import Image
 from tests.pictures import discs, error_rate, grey, noisy
 
 PHOTO = data.astronaut()[::3, ::3]

@@ -8,8 +8,8 @@ import tifffile
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.batch.recipes import recipe_to_dict
-from napari_fuzzyseg.methods import pipeline
+from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.widgets.batch.recipe_choice import FROM_FILE, FROM_LAYER
 from napari_fuzzyseg.widgets.batch.widget import BatchWidget
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_fuzzyseg.batch.formats.files import read_labels
+from napari_fuzzyseg.io.files import read_labels
 from napari_fuzzyseg.widgets.dock import PLUGIN
 from napari_fuzzyseg.widgets.methods import OtsuWidget
 

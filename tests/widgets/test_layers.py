@@ -12,7 +12,7 @@ from qtpy.QtCore import QThreadPool
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.methods import pipeline
+from napari_fuzzyseg.engine import pipeline
 from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.methods import widget_type
 from napari_fuzzyseg.widgets.overlay import resized
@@ -208,7 +208,7 @@ CLOSE_DURING_A_RUN = """
 import time, napari, numpy as np
 from qtpy.QtCore import QTimer
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.methods import pipeline
+from napari_fuzzyseg.engine import pipeline
 from napari_fuzzyseg.widgets.methods import FCMWidget
 
 def endless(*_):

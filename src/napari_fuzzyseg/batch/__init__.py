@@ -1,1 +1,1 @@
-"""Recipes, files, folders and images larger than memory."""
+"""One recipe on many files: inputs, the manifest of outputs, and executors."""

@@ -17,14 +17,14 @@ from napari_fuzzyseg.batch.inputs import (
     read_companion,
     without_companions,
 )
-from napari_fuzzyseg.batch.ledger import Ledger
-from napari_fuzzyseg.batch.ranking import Contender, Example, Ranking, rank
-from napari_fuzzyseg.batch.recipes import recipe_text
+from napari_fuzzyseg.batch.manifest import Ledger
+from napari_fuzzyseg.comparison.columns import COLUMNS
+from napari_fuzzyseg.comparison.comparison import Comparison
+from napari_fuzzyseg.comparison.ranking import Contender, Example, Ranking, rank
+from napari_fuzzyseg.comparison.report import Section, html_report, section_of
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.evaluation.columns import COLUMNS
-from napari_fuzzyseg.evaluation.comparison import Comparison
-from napari_fuzzyseg.evaluation.csv_text import to_csv
-from napari_fuzzyseg.evaluation.report import Section, html_report, section_of
+from napari_fuzzyseg.io.csv_text import to_csv
+from napari_fuzzyseg.io.recipes import recipe_text
 from napari_fuzzyseg.methods.base import Method, Model
 
 REPORT = "report.html"

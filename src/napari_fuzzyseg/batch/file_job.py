@@ -10,15 +10,15 @@ from typing import Any
 import pandas as pd
 
 from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import is_lazy
 from napari_fuzzyseg.batch import products
-from napari_fuzzyseg.batch.formats.files import output_suffix
 from napari_fuzzyseg.batch.inputs import Input, Reading
-from napari_fuzzyseg.batch.large import is_lazy
-from napari_fuzzyseg.batch.ledger import Ledger, checksum, key_of
+from napari_fuzzyseg.batch.manifest import Ledger, checksum, key_of
 from napari_fuzzyseg.batch.output_names import output_files, source_record
-from napari_fuzzyseg.batch.recipes import recipe_to_dict
 from napari_fuzzyseg.batch.tables import as_rows
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.files import output_suffix
+from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.methods.base import Method, Model
 
 _VERSION = version("napari-fuzzyseg")

@@ -10,6 +10,7 @@ from typing import Literal
 import pandas as pd
 
 from napari_fuzzyseg import progress
+from napari_fuzzyseg.batch.executors import Workers, outcomes_of
 from napari_fuzzyseg.batch.file_job import Job, Outcome
 from napari_fuzzyseg.batch.inputs import (
     Input,
@@ -19,15 +20,14 @@ from napari_fuzzyseg.batch.inputs import (
     folded,
     foreign_image_notes,
 )
-from napari_fuzzyseg.batch.ledger import Ledger, key_of
+from napari_fuzzyseg.batch.manifest import Ledger, key_of
 from napari_fuzzyseg.batch.output_names import choose_stems
 from napari_fuzzyseg.batch.products import Extras
-from napari_fuzzyseg.batch.recipes import load_recipe, recipe_text
-from napari_fuzzyseg.batch.spreading import Workers, outcomes_of
 from napari_fuzzyseg.batch.tables import join_rows
+from napari_fuzzyseg.engine.pipeline import check_method
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.recipes import load_recipe, recipe_text
 from napari_fuzzyseg.methods.base import Method, Model
-from napari_fuzzyseg.methods.pipeline import check_method
 
 Fit = Literal["each", "once"]
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.batch.formats import files, nifti
-from napari_fuzzyseg.batch.formats.image_file import SPATIAL_AXES, ImageFile, check_axes
-from napari_fuzzyseg.batch.ledger import Ledger
+from napari_fuzzyseg.batch.manifest import Ledger
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io import files, nifti
+from napari_fuzzyseg.io.image_file import SPATIAL_AXES, ImageFile, check_axes
 
 _FOREIGN_SUFFIXES = (
     *(".czi", ".nd2", ".lif", ".oib", ".oir", ".vsi", ".ims", ".ndpi", ".mrxs"),

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from napari_fuzzyseg.batch.formats import files
 from napari_fuzzyseg.batch.inputs import folded
-from napari_fuzzyseg.batch.ledger import Ledger
+from napari_fuzzyseg.batch.manifest import Ledger
+from napari_fuzzyseg.io import files
 
 _LONGEST_STEM = 200  # bytes, of the 255 that file systems allow
 

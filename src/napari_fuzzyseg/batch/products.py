@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.batch.atomic import scratch_folder
-from napari_fuzzyseg.batch.formats.files import image_suffix, read_image, write_image
-from napari_fuzzyseg.batch.formats.image_file import ImageFile
-from napari_fuzzyseg.batch.large import is_lazy
-from napari_fuzzyseg.batch.ledger import Writer
-from napari_fuzzyseg.evaluation.measurements import measure
-from napari_fuzzyseg.image.source import Image
-from napari_fuzzyseg.methods import pipeline
+from napari_fuzzyseg.arrays import is_lazy
+from napari_fuzzyseg.batch.manifest import Writer
+from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io.atomic import scratch_folder
+from napari_fuzzyseg.io.files import image_suffix, read_image, write_image
+from napari_fuzzyseg.io.image_file import ImageFile
+from napari_fuzzyseg.measurement.table import measure
 from napari_fuzzyseg.methods.base import Method, Model
 
 _OVERLAY_SIZE = 2048
@@ -76,7 +76,9 @@ def _in_chunks(
     file: ImageFile, image: Image, recipe: Method | Model, extras: Extras, out: Path
 ) -> Iterator[Products]:
     # dask takes a second to import, which runs on ordinary files are spared.
-    from napari_fuzzyseg.batch.large import fitting, lazy, writing
+    from napari_fuzzyseg.engine.tiles import fitting
+    from napari_fuzzyseg.engine.tiles import graph as lazy
+    from napari_fuzzyseg.io.ome_zarr import writing
 
     lazy.check_can_be_tiled(image, recipe)
     with progress.stage(0, 0.2):
@@ -124,7 +126,7 @@ def _thinned(image: Image, labels: Any) -> tuple[Image, Any]:
 
 
 def _write_overlay(image: Image, labels: Any, path: Path) -> None:
-    from napari_fuzzyseg.evaluation.pictures import Plane, encoded  # brings matplotlib
+    from napari_fuzzyseg.comparison.pictures import Plane, encoded  # brings matplotlib
 
     spacing = image.spacing[-2:]
     side = np.multiply(image.spatial_shape[-2:], spacing).max() / min(spacing)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from napari_fuzzyseg.batch.inputs import Input, Reading
-from napari_fuzzyseg.batch.large.fitting import fit_bounded
+from napari_fuzzyseg.engine.tiles.fitting import fit_bounded
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method, Model
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_fuzzyseg.batch.ledger import Ledger
-from napari_fuzzyseg.evaluation.csv_text import to_csv
+from napari_fuzzyseg.batch.manifest import Ledger
+from napari_fuzzyseg.io.csv_text import to_csv
 
 
 def as_rows(table: pd.DataFrame) -> str:

@@ -9,11 +9,11 @@ from rich import box
 from rich.table import Table
 
 from napari_fuzzyseg.batch.data_set import REPORT, compare_files
-from napari_fuzzyseg.batch.ranking import Contender
-from napari_fuzzyseg.batch.recipes import load_recipe
 from napari_fuzzyseg.cli import shared_options, terminal
-from napari_fuzzyseg.evaluation.columns import filled_columns
-from napari_fuzzyseg.evaluation.truth import Kind, Zero
+from napari_fuzzyseg.comparison.columns import filled_columns
+from napari_fuzzyseg.comparison.ranking import Contender
+from napari_fuzzyseg.comparison.truth import Kind, Zero
+from napari_fuzzyseg.io.recipes import load_recipe
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.methods.registry import all_methods
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
+from napari_fuzzyseg.batch.executors import Workers
 from napari_fuzzyseg.batch.file_job import Outcome
 from napari_fuzzyseg.batch.folder import Fit, run_folder
 from napari_fuzzyseg.batch.products import Extras
-from napari_fuzzyseg.batch.spreading import Workers
 from napari_fuzzyseg.cli import shared_options, terminal
 from napari_fuzzyseg.cli.method_options import MethodCommand, given_parameters, with_parameters
 from napari_fuzzyseg.methods.base import Method
@@ -125,6 +125,6 @@ def _chosen(method: str | None, recipe: Path | None, given: Mapping[str, Any]) -
 def _client(address: str | None) -> AbstractContextManager[Any]:
     if address is None:
         return nullcontext()
-    from napari_fuzzyseg.batch.large.cluster import connect  # brings dask
+    from napari_fuzzyseg.engine.tiles.scheduler import connect  # brings dask
 
     return connect(address)

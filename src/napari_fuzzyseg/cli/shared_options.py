@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from napari_fuzzyseg.batch.formats.units import plain_unit
 from napari_fuzzyseg.batch.inputs import Reading, parse_spacing
+from napari_fuzzyseg.image.units import plain_unit
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,1 +1,1 @@
-"""The segmentation methods, one per file, and what they share."""
+"""The segmentation methods, in a folder per family, and what they share."""

@@ -12,7 +12,7 @@ from napari_fuzzyseg.methods.base import Method
 @cache
 def all_methods() -> dict[str, type[Method]]:
     """Return every method by its command-line name, in alphabetical order."""
-    modules = pkgutil.iter_modules(methods.__path__, prefix=f"{methods.__name__}.")
+    modules = pkgutil.walk_packages(methods.__path__, prefix=f"{methods.__name__}.")
     found = {
         member.name: member
         for module in modules

@@ -11,12 +11,12 @@ from magicgui.widgets import SpinBox
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.arrays import Floats
-from napari_fuzzyseg.batch.large.fitting import frames_to_fit
+from napari_fuzzyseg.comparison.components import Component, components_of
+from napari_fuzzyseg.engine.tiles.fitting import frames_to_fit
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.evaluation.components import Component, components_of
 from napari_fuzzyseg.image.color_spaces import HUE
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.methods.fcm import FCM
+from napari_fuzzyseg.methods.clustering.fcm import FCM
 from napari_fuzzyseg.widgets.controls import Choice, Form, Row, Text, button
 from napari_fuzzyseg.widgets.dock import Dock
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY, InputPicker

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from skimage import data
 
-from napari_fuzzyseg.evaluation.comparison import compare
+from napari_fuzzyseg.comparison.comparison import compare
 
 if TYPE_CHECKING:
     from napari.viewer import Viewer

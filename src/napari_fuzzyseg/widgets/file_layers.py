@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from napari_fuzzyseg.batch.formats import nifti
-from napari_fuzzyseg.batch.formats.image_file import SPATIAL_AXES, ImageFile
-from napari_fuzzyseg.batch.formats.units import METRES
-from napari_fuzzyseg.batch.large import is_lazy
+from napari_fuzzyseg.arrays import is_lazy
+from napari_fuzzyseg.image.units import METRES
+from napari_fuzzyseg.io import nifti
+from napari_fuzzyseg.io.image_file import SPATIAL_AXES, ImageFile
 from napari_fuzzyseg.widgets.palette import class_colormap
 
 NIFTI_HEADER = "nifti_header"

@@ -9,11 +9,11 @@ import napari
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, label_dtype
-from napari_fuzzyseg.batch.atomic import replacing
-from napari_fuzzyseg.batch.formats import files, nifti
-from napari_fuzzyseg.batch.formats.image_file import SPATIAL_AXES, ImageFile
-from napari_fuzzyseg.batch.formats.units import plain_unit
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.units import plain_unit
+from napari_fuzzyseg.io import files, nifti
+from napari_fuzzyseg.io.atomic import replacing
+from napari_fuzzyseg.io.image_file import SPATIAL_AXES, ImageFile
 from napari_fuzzyseg.widgets.file_layers import NIFTI_HEADER, LayerData, image_layer, labels_layer
 
 Paths = str | list[str]

@@ -8,7 +8,7 @@ from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import Colormap, CyclicLabelColormap
 
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.batch.recipes import recipe_to_dict
+from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY

@@ -11,10 +11,10 @@ from napari.viewer import Viewer
 from qtpy.QtWidgets import QFileDialog
 
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.batch.atomic import write_text
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.evaluation.csv_text import to_csv
-from napari_fuzzyseg.evaluation.measurements import measure
+from napari_fuzzyseg.io.atomic import write_text
+from napari_fuzzyseg.io.csv_text import to_csv
+from napari_fuzzyseg.measurement.table import measure
 from napari_fuzzyseg.widgets.controls import Form, LayerChoice, Text, button
 from napari_fuzzyseg.widgets.dock import Dock
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY, InputPicker

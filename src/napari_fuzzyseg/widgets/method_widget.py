@@ -12,8 +12,8 @@ from napari.layers import Layer
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QApplication
 
-from napari_fuzzyseg.batch.recipes import load_recipe, save_recipe
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.recipes import load_recipe, save_recipe
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.widgets import segmentation
 from napari_fuzzyseg.widgets.controls import Fold, Text

@@ -2,7 +2,7 @@
 
 from pprint import pformat
 
-from napari_fuzzyseg.batch.recipes import recipe_to_dict
+from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.widgets.overlay import Overlay
 from napari_fuzzyseg.widgets.source import Source
@@ -28,7 +28,7 @@ def script_for(source: Source, recipe: Method | Model, *, lazy: bool) -> str:
         body.append("markers[tuple(points.T)] = np.arange(1, len(points) + 1)")
         keywords.append("scribbles=markers")
     if isinstance(recipe, Model):
-        imports.append("from napari_fuzzyseg.batch.recipes import recipe_from_dict")
+        imports.append("from napari_fuzzyseg.io.recipes import recipe_from_dict")
         data = pformat(recipe_to_dict(recipe), compact=True, sort_dicts=False)
         body.append(f"method = recipe_from_dict({data})")
     else:

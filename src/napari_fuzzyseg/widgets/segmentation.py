@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Window
-from napari_fuzzyseg.batch.large import is_lazy
-from napari_fuzzyseg.batch.large.fitting import fit_bounded
-from napari_fuzzyseg.batch.large.lazy import check_can_be_tiled
-from napari_fuzzyseg.batch.large.levels import segment_levels
+from napari_fuzzyseg.arrays import Array, Window, is_lazy
+from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine.series import stack_frames
+from napari_fuzzyseg.engine.tiles.fitting import fit_bounded
+from napari_fuzzyseg.engine.tiles.graph import check_can_be_tiled
+from napari_fuzzyseg.engine.tiles.levels import segment_levels
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.image.source import Image
-from napari_fuzzyseg.methods import pipeline
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.result import Result
-from napari_fuzzyseg.methods.series import stack_frames
 from napari_fuzzyseg.widgets.geometry import Geometry
 from napari_fuzzyseg.widgets.source import Source, as_dask
 from napari_fuzzyseg.widgets.summary import Summary, summarize

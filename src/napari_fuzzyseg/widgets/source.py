@@ -7,9 +7,8 @@ import dask.array as da
 import numpy as np
 from napari.layers import Layer
 
-from napari_fuzzyseg.arrays import Array, label_dtype
-from napari_fuzzyseg.batch.large import is_lazy
-from napari_fuzzyseg.image.source import Image, ImageFacts
+from napari_fuzzyseg.arrays import Array, is_lazy, label_dtype
+from napari_fuzzyseg.image.image import Image, ImageFacts
 from napari_fuzzyseg.widgets.geometry import Geometry
 from napari_fuzzyseg.widgets.overlay import Overlay
 

@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Window
-from napari_fuzzyseg.batch.large.cluster import unique_name
+from napari_fuzzyseg.engine.tiles.scheduler import unique_name
 from napari_fuzzyseg.kernels.threads import parallel_map
 
 _MOST_BYTES = 1 << 28

@@ -1,1 +1,1 @@
-"""What the clustering methods share: the iteration loop, starting centres and the choice of k."""
+"""Methods that cluster the pixels."""

@@ -8,8 +8,8 @@ from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.batch.folder import Fit
-from napari_fuzzyseg.batch.recipes import recipe_from_dict
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.recipes import recipe_from_dict
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.controls import Choice, Column, Form, LayerChoice

@@ -11,8 +11,8 @@ from napari.layers import Layer
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.batch.file_job import Outcome
-from napari_fuzzyseg.batch.formats import files
 from napari_fuzzyseg.batch.inputs import Reading
+from napari_fuzzyseg.io import files
 from napari_fuzzyseg.widgets.controls import Column, Text
 from napari_fuzzyseg.widgets.file_layers import LayerData, image_layer, labels_layer
 from napari_fuzzyseg.widgets.runner import Runner

@@ -11,9 +11,9 @@ from qtpy.QtCore import QTimer
 
 from napari_fuzzyseg.batch.file_job import Outcome
 from napari_fuzzyseg.batch.folder import TABLE, Summary, run_folder
-from napari_fuzzyseg.batch.formats.units import METRES, MICROMETRE
 from napari_fuzzyseg.batch.inputs import Reading, parse_spacing
 from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.image.units import METRES, MICROMETRE
 from napari_fuzzyseg.widgets.batch.recipe_choice import RecipeChoice, path_in, typed_path
 from napari_fuzzyseg.widgets.batch.results import Results
 from napari_fuzzyseg.widgets.controls import Choice, Fold, Form, Row, Text

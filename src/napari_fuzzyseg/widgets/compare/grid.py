@@ -12,7 +12,7 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QWidget
 
-from napari_fuzzyseg.evaluation.consensus import Region
+from napari_fuzzyseg.comparison.consensus import Region
 from napari_fuzzyseg.widgets.compare.looks import Look
 from napari_fuzzyseg.widgets.compare.saved_view import SavedView
 from napari_fuzzyseg.widgets.compare.tile import Tile, is_tile

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.evaluation.candidates import Candidate, candidates_of
-from napari_fuzzyseg.evaluation.comparison import Comparison, growing_comparison, read_subject
-from napari_fuzzyseg.evaluation.search import SEARCH_SHARE, TOP, best_candidates, guided_by
-from napari_fuzzyseg.evaluation.subject import Subject
-from napari_fuzzyseg.evaluation.suggestions import ClassCount, shared_class_count, with_class_count
-from napari_fuzzyseg.evaluation.truth import Kind, Truth, Zero
+from napari_fuzzyseg.comparison.candidates import Candidate, candidates_of
+from napari_fuzzyseg.comparison.comparison import Comparison, growing_comparison, read_subject
+from napari_fuzzyseg.comparison.search import SEARCH_SHARE, TOP, best_candidates, guided_by
+from napari_fuzzyseg.comparison.subject import Subject
+from napari_fuzzyseg.comparison.suggestions import ClassCount, shared_class_count, with_class_count
+from napari_fuzzyseg.comparison.truth import Kind, Truth, Zero
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.widgets.kept import Origin
 from napari_fuzzyseg.widgets.overlay import Overlay

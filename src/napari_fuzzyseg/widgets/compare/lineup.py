@@ -9,9 +9,9 @@ from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 from qtpy.QtCore import Qt
 
+from napari_fuzzyseg.comparison.suggestions import suggested_methods
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.evaluation.suggestions import suggested_methods
-from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
 from napari_fuzzyseg.methods.registry import all_methods

@@ -16,9 +16,9 @@ from napari.utils.colormaps import (
 )
 
 from napari_fuzzyseg.arrays import Array, Floats
-from napari_fuzzyseg.evaluation.columns import COLUMNS
-from napari_fuzzyseg.evaluation.comparison import Comparison
-from napari_fuzzyseg.evaluation.entries import Entry
+from napari_fuzzyseg.comparison.columns import COLUMNS
+from napari_fuzzyseg.comparison.comparison import Comparison
+from napari_fuzzyseg.comparison.entries import Entry
 from napari_fuzzyseg.widgets.palette import class_colormap
 
 LABELS = "labels"

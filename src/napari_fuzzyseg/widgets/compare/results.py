@@ -10,11 +10,11 @@ from napari.viewer import Viewer
 from psygnal import Signal
 from qtpy.QtWidgets import QFileDialog
 
+from napari_fuzzyseg.comparison.comparison import Comparison
+from napari_fuzzyseg.comparison.consensus import Region
+from napari_fuzzyseg.comparison.entries import Entry
+from napari_fuzzyseg.comparison.exports import export
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.evaluation.comparison import Comparison
-from napari_fuzzyseg.evaluation.consensus import Region
-from napari_fuzzyseg.evaluation.entries import Entry
-from napari_fuzzyseg.evaluation.exports import export
 from napari_fuzzyseg.widgets.compare import looks
 from napari_fuzzyseg.widgets.compare.grid import TileGrid
 from napari_fuzzyseg.widgets.compare.score_table import ScoreTable, summary

@@ -4,8 +4,8 @@ import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView
 
-from napari_fuzzyseg.evaluation.columns import filled_columns, ranking_column
-from napari_fuzzyseg.evaluation.comparison import Comparison
+from napari_fuzzyseg.comparison.columns import filled_columns, ranking_column
+from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.widgets.table import Table
 
 _NO_TRUTH = "Hints are not accuracy. For scores, paint a few strokes as truth."

@@ -12,11 +12,11 @@ from napari.viewer import Viewer
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QScrollArea
 
+from napari_fuzzyseg.comparison.comparison import Comparison
+from napari_fuzzyseg.comparison.search import SECONDS
+from napari_fuzzyseg.comparison.strokes import takes_strokes
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.evaluation.comparison import Comparison
-from napari_fuzzyseg.evaluation.search import SECONDS
-from napari_fuzzyseg.evaluation.strokes import takes_strokes
-from napari_fuzzyseg.image.source import Image
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.widgets.compare.job import Job

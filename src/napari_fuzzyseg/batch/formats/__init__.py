@@ -1,1 +1,0 @@
-"""Image files, each format through its own library."""

@@ -1,0 +1,157 @@
+"""Receipts, which say what each output in a folder was made from.
+
+An output counts as done only if its receipt has the present key and the file has the checksum
+in the receipt. The receipt is written before the outputs get their names, so whatever moment a
+run is killed at, no output is without one. Receipts hold no time, so reruns write the same bytes.
+"""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import locket
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.atomic import discard, remove_partials, replacing
+
+RECEIPTS = ".fuzzyseg"
+KEPT = "kept"
+_BLOCK = 1 << 20
+_LOCK_SECONDS = 3  # long enough for a cancelled run to unwind
+
+Writer = Callable[[Path], object]
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """`key` sums up the input and the settings; `outputs` holds checksums by file name."""
+
+    key: str
+    outputs: Mapping[str, str]
+    facts: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The receipts of one output folder, by name. Each may carry text, such as table rows."""
+
+    folder: Path
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out of the folder, and clear what killed ones left half-written."""
+        (self.folder / RECEIPTS).mkdir(parents=True, exist_ok=True)
+        lock = locket.lock_file(self.folder / RECEIPTS / "lock", timeout=_LOCK_SECONDS)
+        try:
+            lock.acquire()
+        except locket.LockError:
+            raise InputError(
+                f"Another run is writing to {self.folder}. Wait for it, or choose another folder."
+            ) from None
+        with ExitStack() as leaving:
+            leaving.callback(lock.release)
+            for folder in (self.folder, self.folder / RECEIPTS):
+                remove_partials(folder)
+                leaving.callback(remove_partials, folder)  # of a cluster's lost workers
+            yield
+
+    def names(self) -> list[str]:
+        return sorted(path.stem for path in (self.folder / RECEIPTS).glob("*.receipt"))
+
+    def receipts(self) -> Iterator[tuple[str, Receipt]]:
+        return ((name, receipt) for name in self.names() if (receipt := self.receipt(name)))
+
+    def receipt(self, name: str) -> Receipt | None:
+        """Return a receipt, unless it is missing or damaged."""
+        try:
+            with self._path(name).open("rb") as file:
+                receipt = Receipt(**json.loads(file.readline()))
+        except (OSError, ValueError, TypeError):
+            return None
+        # Its names are ones that may be deleted, so they must not lead out of the folder.
+        is_plain = all(name == Path(name).name and name.strip(".") for name in receipt.outputs)
+        return receipt if is_plain else None
+
+    def text(self, name: str) -> str:
+        return self._path(name).read_bytes().partition(b"\n")[2].decode(errors="replace")
+
+    def done(self, name: str, key: str) -> Receipt | None:
+        """Return the receipt, if it has this key and all that it lists is untouched."""
+        receipt = self.receipt(name)
+        if receipt is None or receipt.key != key_of(key, self.text(name)):
+            return None
+        is_intact = all(self._checksum(file) == known for file, known in receipt.outputs.items())
+        return receipt if is_intact else None
+
+    def publish(
+        self,
+        name: str,
+        key: str,
+        writers: Mapping[str, Writer],
+        facts: Mapping[str, Any] | None = None,
+        text: str = "",
+    ) -> list[str]:
+        """Replace a receipt's outputs. Return notes on the files that were in the way."""
+        with ExitStack() as renames:
+            outputs = {}
+            for file, write in writers.items():
+                # Checksums expose what a power cut damages, so nothing waits for the disk.
+                write(partial := renames.enter_context(replacing(self.folder / file, flush=False)))
+                outputs[file] = checksum(partial)
+            notes = self.withdraw(name, outputs)
+            receipt = Receipt(key_of(key, text), outputs, facts or {})
+            with replacing(self._path(name), flush=False) as partial:
+                partial.write_bytes(f"{json.dumps(vars(receipt))}\n{text}".encode())
+        return notes
+
+    def withdraw(self, name: str, coming: Mapping[str, str] | None = None) -> list[str]:
+        """Remove a receipt's outputs and make room for the coming ones. Edited files are kept."""
+        old, new = getattr(self.receipt(name), "outputs", {}), coming or {}
+        notes = []
+        for file in {**old, **new}:
+            if (found := self._checksum(file)) is None:
+                continue
+            if found in (old.get(file), new.get(file)):
+                discard(self.folder / file)
+            else:
+                notes.append(self._keep(file))
+        return notes
+
+    def _keep(self, file: str) -> str:
+        (self.folder / KEPT).mkdir(exist_ok=True)
+        names = (f"{number}_{file}" if number > 1 else file for number in itertools.count(1))
+        free = next(name for name in names if not (self.folder / KEPT / name).exists())
+        (self.folder / file).rename(self.folder / KEPT / free)
+        return f"{file} was edited or made elsewhere, so it was moved to {KEPT}/{free}."
+
+    def _checksum(self, file: str) -> str | None:
+        return checksum(path) if (path := self.folder / file).exists() else None
+
+    def _path(self, name: str) -> Path:
+        return self.folder / RECEIPTS / f"{name}.receipt"
+
+
+def key_of(*parts: Any) -> str:
+    """Return a checksum of plain data."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def checksum(path: Path) -> str:
+    """Return a checksum of a file, or of all that a folder holds. Dates do not count."""
+    digest = hashlib.sha256()
+    if path.is_dir():
+        for child in sorted(path.iterdir()):
+            if not child.name.startswith((".DS_Store", "._")):
+                digest.update(key_of(child.name, checksum(child)).encode())
+        return digest.hexdigest()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(_BLOCK):
+            progress.report()
+            digest.update(block)
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Scores, matching, comparison, Find best, and the ranking of a data set."""

@@ -1,0 +1,94 @@
+"""Tells what a label image is, which the array itself does not say."""
+
+import numpy as np
+from scipy import ndimage as ndi
+from skimage import measure
+
+from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.comparison.overlap import Overlap, values_in, within
+from napari_fuzzyseg.comparison.subject import Subject
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.intensity import signal_range
+from napari_fuzzyseg.methods.parameters import MAX_CLASSES
+
+_FEW_VALUES = 8
+_IN_ONE_PIECE = 0.7  # of the values: annotated objects are cut in two now and then
+_FREE_OUTLINE = 1 / 3  # an object borders on the background, unlike a nucleus in its cell
+_RIM = 3  # pixels, which reaches past a blurred edge
+_EDGE_CONTRAST = 0.15  # of the contrast among the labels and what is around them
+_MOST_STROKE_CLASSES = 30
+_MOST_PAINTED = 0.5  # of the image
+_BROAD = 0.2
+_SPARSE = 0.02
+
+
+def numbers_objects(labels: Array, subject: Subject) -> bool:
+    """Tell whether labels number objects, each in one piece on a background, or classes."""
+    if len(values_in(labels)) > MAX_CLASSES:
+        return True
+    labels, frame = _fullest_frame(labels, subject)
+    n_values = len(values_in(labels))
+    if n_values < 2 or within(labels, frame.valid).all():
+        return False
+    pieces = Overlap.of(labels, measure.label(labels))
+    if np.mean(np.bincount(pieces.rows)[1:] == 1) < _IN_ONE_PIECE:
+        return False
+    return n_values > _FEW_VALUES or bool(_free_outlines(labels).min() > _FREE_OUTLINE)
+
+
+def is_strokes(labels: Array, subject: Subject) -> bool:
+    """Tell whether labels are brush strokes, whose 0 is unpainted, or complete.
+
+    Complete labels end at edges in the image, whereas a stroke looks like what is around it.
+    """
+    if not 2 <= len(values_in(labels)) <= _MOST_STROKE_CLASSES:
+        return False  # strokes of one class could score nothing, and nobody paints so many
+    share = np.mean(within(labels, subject.valid) > 0)
+    labels, frame = _fullest_frame(labels, subject)
+    if within(labels, frame.valid).all():
+        return bool(share < 1)  # some frames are labelled in full, and others not at all
+    if share > _MOST_PAINTED:
+        return False
+    contrasts = _rim_contrasts(labels, frame)
+    if share > _BROAD or len(contrasts) > _FEW_VALUES:
+        return bool(np.median(contrasts) < _EDGE_CONTRAST)
+    # A stroke in a thin class reaches its edges, but the one in the background does not.
+    return bool(contrasts.min() < _EDGE_CONTRAST * (2 if share < _SPARSE else 1))
+
+
+def _fullest_frame(labels: Array, subject: Subject) -> tuple[Array, Frame]:
+    frames = subject.by_frame(labels)
+    index = int(np.argmax([np.count_nonzero(frame) for frame in frames]))
+    return frames[index], subject.frames[index]
+
+
+def _free_outlines(labels: Array) -> Array:
+    """Return the share of each value's outline that borders on 0."""
+    sides = []
+    for axis in range(labels.ndim):
+        along = np.moveaxis(labels, axis, 0)
+        differ = along[1:] != along[:-1]
+        sides.append([along[1:][differ], along[:-1][differ]])
+    one, other = np.concatenate(sides, axis=1)
+    borders = Overlap.of(np.r_[one, other], np.r_[other, one]).table()[1:]
+    return borders[:, 0] / borders.sum(axis=1)
+
+
+def _rim_contrasts(labels: Array, frame: Frame) -> Array:
+    """Return how much each value differs from the 0 around it, against the image's own spread."""
+    nearest = ndi.maximum_filter(labels, 2 * _RIM + 1)
+    rim = (labels == 0) & (nearest > 0)
+    if frame.valid is not None:
+        rim &= frame.valid
+    if not rim.any():
+        return np.ones(1)
+    low, high = signal_range([frame])
+    values = np.unique(nearest[rim])
+
+    def means(owners: Array, where: Mask) -> Array:
+        channels = frame.pixels[where].astype(float).clip(low, high).T
+        return np.array([ndi.mean(channel, owners[where], values) for channel in channels])
+
+    inside, around = means(labels, labels > 0), means(nearest, rim)
+    spread = np.linalg.norm(np.ptp(np.hstack([inside, around]), axis=1))
+    return np.linalg.norm(inside - around, axis=0) / max(float(spread), 1e-300)

@@ -1,0 +1,65 @@
+"""Cross-validation by stroke, so that no pixel scores a method that it has guided."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.comparison.overlap import values_in
+from napari_fuzzyseg.comparison.subject import Subject
+from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.methods.base import Method
+
+N_FOLDS = 3
+
+
+def takes_strokes(method: Method) -> bool:
+    """Tell whether strokes of classes guide a method. One for objects would read markers."""
+    return method.guided and not method.finds_objects
+
+
+def stroke_folds(scribbles: Array, subject: Subject) -> Array:
+    """Deal each class's strokes out to the folds 1..`N_FOLDS`. Unpainted pixels get 0.
+
+    Pixels of one stroke are too alike to test each other, so a stroke stays whole, unless it is
+    its class's only one. Then it is cut across its length.
+    """
+    folds = np.zeros(scribbles.shape, np.uint8)
+    for turn, number in enumerate(values_in(scribbles)):
+        painted = scribbles == number
+        strokes, n_strokes = _strokes(painted, subject)
+        parts = strokes if n_strokes > 1 else _cut_across(np.argwhere(painted), number)
+        folds[painted] = 1 + (parts + turn) % N_FOLDS
+    return folds
+
+
+def held_out_labels(method: Method, subject: Subject, folds: Array) -> Array:
+    """Label each painted pixel by a run that was guided by the other folds' strokes only."""
+    scribbles = np.asarray(subject.scribbles)
+    labels = np.zeros(scribbles.shape, np.uint32)
+
+    def predict(fold: int) -> None:
+        held_out = folds == fold
+        image = replace(subject.image, scribbles=scribbles * ~held_out)
+        labels[held_out] = pipeline.segment_image(image, method).labels[held_out]
+
+    progress.staged_map(predict, values_in(folds).tolist())
+    return labels
+
+
+def _strokes(painted: Array, subject: Subject) -> tuple[Array, int]:
+    """Return the stroke of each painted pixel. A thin brush joins pixels by their corners."""
+    corners = ndi.iterate_structure(subject.neighbors, painted.ndim)
+    middle = (slice(painted.ndim - 1, painted.ndim + 2),) * painted.ndim
+    strokes, count = ndi.label(painted, corners[middle])
+    return strokes[painted], count
+
+
+def _cut_across(points: Array, number: int) -> Array:
+    if len(points) < 2:
+        raise InputError(f"Class {number} has only one painted pixel. Paint a few strokes of it.")
+    along = points[:, np.ptp(points, axis=0).argmax()]
+    return np.argsort(np.argsort(along, kind="stable")) * N_FOLDS // len(points)

@@ -1,0 +1,98 @@
+"""The image on which methods are compared, read once."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from napari_fuzzyseg.arrays import Array, Mask, label_dtype
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.image import Image
+
+_LARGEST_LABEL = 2**31 - 2
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """An image in memory. `valid` and `scribbles` are shaped like the labels, or None."""
+
+    image: Image
+    frames: list[Frame]
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        """Read an image, so that lazy data is not computed again for every method."""
+        in_memory = replace(
+            image,
+            data=np.asanyarray(image.data),
+            mask=None if image.mask is None else np.asarray(image.mask),
+            scribbles=None if image.scribbles is None else np.asarray(image.scribbles),
+        )
+        frames = in_memory.frames()
+        if not any(frame.n_valid for frame in frames):
+            raise InputError(
+                "No pixel is left to compare: the mask is empty, or all that it covers is "
+                "transparent, NaN or infinite. Check the mask and the image."
+            )
+        return cls(in_memory, frames)
+
+    @cached_property
+    def valid(self) -> Mask | None:
+        return self._joined([frame.valid for frame in self.frames], fill=True)
+
+    @cached_property
+    def scribbles(self) -> Array | None:
+        return self._joined([frame.scribbles for frame in self.frames], fill=False)
+
+    @property
+    def filled_frames(self) -> list[Frame]:
+        """The frames that have valid pixels."""
+        return [frame for frame in self.frames if frame.n_valid]
+
+    @property
+    def neighbors(self) -> Mask:
+        """The structure that joins a pixel to those beside it, and never to another frame."""
+        structure = ndi.generate_binary_structure(len(self.image.spatial_shape), 1)
+        empty = np.zeros_like(structure)
+        axis = self.image.label_frame_axis
+        return structure if axis is None else np.stack([empty, structure, empty], axis)
+
+    def by_frame(self, array: Array) -> Array:
+        """View an array that is shaped like the labels as (frame, *spatial)."""
+        axis = self.image.label_frame_axis
+        return array[np.newaxis] if axis is None else np.moveaxis(array, axis, 0)
+
+    def masked(self, labels: Array) -> Array:
+        """Return labels with 0 wherever the image is not segmented."""
+        return labels if self.valid is None else labels * self.valid
+
+    def checked_labels(self, labels: Any, name: str) -> Array:
+        """Return a copy of a label image that lies on this one, as unsigned integers."""
+        shape = np.shape(labels)
+        if shape != self.image.shape:
+            raise InputError(
+                f"The shape of {name}, {shape}, differs from the image's, {self.image.shape}. "
+                "Pass one label per pixel of this image, with no colour axis."
+            )
+        labels = np.asarray(labels)
+        kind = labels.dtype.kind
+        whole = kind in "bui" or (
+            kind == "f" and np.isfinite(labels).all() and (labels % 1 == 0).all()
+        )
+        if not whole or labels.min() < 0 or int(labels.max()) > _LARGEST_LABEL:
+            raise InputError(
+                f"The values of {name} must be whole numbers from 0 to {_LARGEST_LABEL:,}. "
+                "Threshold or renumber them first."
+            )
+        return self.masked(labels.astype(label_dtype(labels.max())))
+
+    def _joined(self, parts: list[Any], fill: bool) -> Array | None:
+        if all(part is None for part in parts):
+            return None
+        blank = np.broadcast_to(fill, self.image.spatial_shape)
+        axis = self.image.label_frame_axis
+        filled = [blank if part is None else part for part in parts]
+        return filled[0] if axis is None else np.stack(filled, axis)

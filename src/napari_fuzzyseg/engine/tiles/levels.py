@@ -1,0 +1,89 @@
+"""Lazy results for a viewer: one for each level of a pyramid, computed only where it is seen."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Sliceable
+from napari_fuzzyseg.engine.tiles.graph import TiledSegmentation
+from napari_fuzzyseg.engine.tiles.tiling import Shape
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.methods.base import ClassMethod, Model
+from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.methods.watershed.objects.foreground import MAX_RADIUS
+from napari_fuzzyseg.methods.watershed.watershed_fcm import WatershedFCMModel
+
+_SMALLEST_RADIUS = 1.0  # pixels; objects too small to see still show as specks
+
+
+def segment_levels(
+    image: Image, model: Model, levels: Sequence[Sliceable] | None = None
+) -> list[Result]:
+    """Return a result of dask arrays for each of the levels, of which `image` is one.
+
+    Each level is segmented from its own pixels, so an overview does not cost the whole image.
+    Objects and basins are named after their position, because counting them would.
+    """
+    results = []
+    for data in [image.data] if levels is None else levels:
+        level = _at_level(image, data)
+        rescaled = model if level.shape == image.shape else _rescaled(model, image, level)
+        results.append(TiledSegmentation(level, rescaled, joined=False).result())
+    return results
+
+
+def _at_level(image: Image, data: Sliceable) -> Image:
+    level = replace(image, data=data)
+    if level.shape == image.shape:
+        return level
+
+    def resampled(overlay: Sliceable | None) -> Sliceable | None:
+        if overlay is None:
+            return None
+        has_frames = len(overlay.shape) == len(level.shape)
+        return _Resampled(overlay, level.shape if has_frames else level.spatial_shape)
+
+    spacing = np.multiply(image.spacing, image.spatial_shape) / level.spatial_shape
+    return replace(
+        level,
+        spacing=tuple(spacing.tolist()),
+        mask=resampled(image.mask),
+        scribbles=resampled(image.scribbles),
+    )
+
+
+def _rescaled(model: Model, fitted: Image, level: Image) -> Model:
+    """Let the sizes that count pixels stand for the same lengths and areas at another level."""
+    method = model.method
+    if isinstance(model, WatershedFCMModel):
+        radius = model.appearance.radius * min(fitted.spacing) / min(level.spacing)
+        radius = min(max(radius, _SMALLEST_RADIUS), MAX_RADIUS)
+        return model.replace(appearance=model.appearance.replace(radius=radius))
+    if isinstance(method, ClassMethod) and method.min_size > 1:
+        min_size = round(method.min_size * math.prod(fitted.spacing) / math.prod(level.spacing))
+        return model.model_copy(update={"method": method.model_copy(update={"min_size": min_size})})
+    return model
+
+
+@dataclass(frozen=True, eq=False)
+class _Resampled:
+    """An array seen at another shape, by nearest neighbours, a box at a time."""
+
+    source: Sliceable
+    shape: Shape
+
+    @property
+    def dtype(self) -> Any:
+        return self.source.dtype
+
+    def __getitem__(self, box: tuple[slice, ...]) -> Array:
+        strided, picks = [], []
+        for part, own, theirs in zip(box, self.shape, self.source.shape, strict=True):
+            step = max(theirs // own, 1)
+            rows = np.arange(part.start, part.stop) * theirs // (own * step)
+            strided.append(slice(int(rows[0]) * step, int(rows[-1]) * step + 1, step))
+            picks.append(rows - rows[0])
+        return np.asarray(self.source[tuple(strided)])[np.ix_(*picks)]

@@ -1,1 +1,0 @@
-"""Scores, class matching, comparison and measurements."""

@@ -1,0 +1,1 @@
+"""OME-Zarr, read and written chunk by chunk. Imported on demand, because it brings dask."""

@@ -1,0 +1,129 @@
+"""Size, position, shape and intensity of each object or class."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.measurement.label_totals import LabelTotals
+
+_UNCERTAINTY = "uncertainty"
+
+
+def measure(
+    labels: Any,
+    image: Any = None,
+    *,
+    spacing: Sequence[float] | float | None = None,
+    uncertainty: Any = None,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+    frame_axis: int | None = None,
+) -> pd.DataFrame:
+    """Return one row for each non-zero label, and for each frame if there are frames.
+
+    The columns are `label`, `count` (pixels), `area` or `volume`, `centroid_y` and so on,
+    `equivalent_diameter`, `major_axis_length`, `minor_axis_length` and `eccentricity`, in the
+    units of `spacing`. An image adds the mean, standard deviation, minimum and maximum intensity
+    of each channel, and an uncertainty map adds `mean_uncertainty`.
+
+    The axes are those of the image, as in `segment`, or of the labels if there is no image.
+    """
+    labels = _checked_labels(labels)
+    if image is None or (np.shape(image) == labels.shape and channel_axis is None):
+        channel_axis, rgb = None, False
+    source = Image.of(
+        labels if image is None else image,
+        channel_axis=channel_axis,
+        rgb=rgb,
+        frame_axis=frame_axis,
+        spacing=spacing,
+    )
+    _check_shape("image without its channels", source.shape, labels)
+    if uncertainty is not None:
+        _check_shape(_UNCERTAINTY, np.shape(uncertainty), labels)
+    whole = (slice(None),) * len(source.spatial_shape)
+
+    def measure_frame(index: int) -> pd.DataFrame:
+        key = source.label_key(index, whole)
+        frame = source.frame(index)
+        if image is None:
+            frame = replace(frame, pixels=frame.pixels[..., :0])
+        unsure = None if uncertainty is None else np.asarray(uncertainty[key])
+        table = table_of(totals_of(labels[key], frame, unsure), source.spacing)
+        if source.frame_axis is not None:
+            table.insert(0, "frame", index)
+        return table
+
+    tables = progress.staged_map(measure_frame, range(source.n_frames))
+    return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
+
+
+def totals_of(labels: Array, frame: Frame, uncertainty: Array | None = None) -> LabelTotals:
+    """Sum up a frame or a window for `table_of`."""
+    if frame.n_channels == 1:
+        names = ["intensity"]
+    else:
+        suffixes = "rgb" if frame.rgb else [f"c{n + 1}" for n in range(frame.n_channels)]
+        names = [f"intensity_{suffix}" for suffix in suffixes]
+    images = dict(zip(names, np.moveaxis(frame.pixels, -1, 0), strict=True))
+    if uncertainty is not None:
+        images[_UNCERTAINTY] = uncertainty
+    return LabelTotals.of(labels, images, frame.origin)
+
+
+def table_of(totals: LabelTotals, spacing: tuple[float, ...]) -> pd.DataFrame:
+    """Turn one frame's totals into the table that `measure` describes."""
+    columns = {"label": totals.labels, **_geometry(totals.moments, spacing)}
+    for name, values in totals.values.items():
+        count, total, squares, lowest, highest = np.where(values[:, 0] > 0, values.T, np.nan)
+        columns[f"mean_{name}"] = mean = total / count
+        if name != _UNCERTAINTY:
+            columns[f"std_{name}"] = np.sqrt(np.maximum(squares / count - mean**2, 0))
+            columns[f"min_{name}"], columns[f"max_{name}"] = lowest, highest
+    return pd.DataFrame(columns)
+
+
+def _geometry(moments: Array, spacing: tuple[float, ...]) -> dict[str, Array]:
+    ndim, count = len(spacing), moments[:, 0, 0]
+    centroids = moments[:, 0, -ndim:] / count[:, None] * spacing
+    products = moments[:, -ndim:, -ndim:] / count[:, None, None] * np.outer(spacing, spacing)
+    variances = np.linalg.eigvalsh(products - centroids[:, :, None] * centroids[:, None]).clip(0)
+    least, most = variances[:, 0], variances[:, -1]
+    size = count * math.prod(spacing)
+    to_length = 2 * math.sqrt(ndim + 2)  # from the spread to the axis of a solid ellipsoid
+    return {
+        "count": count.astype(np.int64),
+        "area" if ndim == 2 else "volume": size,
+        **{f"centroid_{axis}": at for axis, at in zip("zyx"[-ndim:], centroids.T, strict=True)},
+        "equivalent_diameter": (2 * ndim * size / np.pi) ** (1 / ndim),
+        "major_axis_length": to_length * np.sqrt(most),
+        "minor_axis_length": to_length * np.sqrt(least),
+        "eccentricity": np.sqrt(1 - np.divide(least, most, np.ones(len(most)), where=most > 0)),
+    }
+
+
+def _checked_labels(labels: Any) -> Array:
+    labels = np.asarray(labels)
+    whole = labels.dtype.kind in "bui" or (
+        labels.dtype.kind == "f" and np.isfinite(labels).all() and not (labels % 1).any()
+    )
+    if not whole or labels.min(initial=0) < 0:
+        raise InputError("Labels must be whole numbers from 0 up. Pass result.labels first.")
+    return labels
+
+
+def _check_shape(name: str, shape: tuple[int, ...], labels: Array) -> None:
+    if tuple(shape) != labels.shape:
+        raise InputError(
+            f"The {name} has shape {shape}, but the labels have {labels.shape}. "
+            "Pass labels made from this image, and check channel_axis."
+        )

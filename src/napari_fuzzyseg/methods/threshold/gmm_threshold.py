@@ -1,0 +1,206 @@
+"""Thresholds from a Gaussian mixture, class uncertainty and fuzzy similarity (Guo 2013)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import PositiveFloat, model_validator
+
+from napari_fuzzyseg.arrays import Floats
+from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.sample import draw_sample
+from napari_fuzzyseg.kernels import stencils
+from napari_fuzzyseg.methods import parameters
+from napari_fuzzyseg.methods.base import ClassMethod, Model
+from napari_fuzzyseg.methods.result import Result, classify
+from napari_fuzzyseg.methods.threshold import levels as filters
+from napari_fuzzyseg.methods.threshold.energy import Cuts, Histogram, cut_tissues, find_tissues
+from napari_fuzzyseg.methods.threshold.explanation import threshold_chart
+from napari_fuzzyseg.methods.threshold.levels import Background, Denoising, Polarity
+from napari_fuzzyseg.methods.threshold.mixture import Mixture
+from napari_fuzzyseg.methods.threshold.objects import choose_flattening, find_polarity
+from napari_fuzzyseg.methods.threshold.otsu import otsu_thresholds
+from napari_fuzzyseg.methods.threshold.survey import Survey
+
+SIMILARITY = "similarity"
+# Objects that glow differ widely in brightness, so their faint edges must count. Objects that
+# absorb are all about as dark, and faint edges among them are stains or show-through.
+_TOLERANCES = {1: 1.65, -1: 3.0}
+_TABLE_STEPS = 2048  # posteriors are tabulated at this many levels per intensity range
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """The histogram of the levels that are thresholded, where to cut it, and how it was made."""
+
+    histogram: Histogram
+    cuts: Cuts
+    similarity_scale: float
+    denoising: Denoising
+    polarity: Polarity | None = None
+    background: Background | None = None
+
+
+class GMMThreshold(ClassMethod):
+    """Put the thresholds where the pixels that they leave uncertain lie on edges."""
+
+    name = "gmm-threshold"
+    title = "Mixture threshold (GMM)"
+    good_for = "Brightness classes with blurred edges, unequal areas or an uneven background."
+    maps = (SIMILARITY,)
+    working_bytes = 28
+
+    n_classes: parameters.NClasses = 2
+    flatten: Annotated[
+        bool,
+        parameters.basic(
+            "Even out background",
+            "With two classes, take away an uneven background if the image has one.",
+        ),
+    ] = True
+    use_neighbors: Annotated[
+        bool,
+        parameters.advanced(
+            "Use neighbours",
+            "Smooth away noise, and let the pixels around a doubtful one decide it. "
+            "Without this, a pixel's class depends on its level alone.",
+        ),
+    ] = True
+    n_gaussians: Annotated[
+        int,
+        parameters.advanced(
+            "Gaussians", "The size of the mixture. It grows if the classes need more.", ge=2, le=64
+        ),
+    ] = 7
+    seed: parameters.Seed = 0
+
+    def fit(self, frames: Sequence[Frame]) -> "GMMThresholdModel":
+        sample = draw_sample(frames, self.seed)
+        encoder = Encoder.fit(frames, sample, "grey")
+        levels = encoder.brightness(sample.values)
+        denoising = Denoising.fit(frames, encoder, self.seed)
+        found = self._cut_tissues(frames, encoder, denoising, np.unique(levels))
+        if found is None:
+            denoising = denoising.for_two_classes(_otsu_contrast(levels, sample.weights))
+            found = self._cut_objects(frames, encoder, denoising)
+
+        histogram, cuts = found.histogram, found.cuts
+        n_classes = len(cuts.thresholds) + 1
+        n_gaussians = max(self.n_gaussians, 2 * n_classes - 1)
+        mixture, outcome = Mixture.fit(histogram.levels, histogram.counts, n_gaussians)
+        otsu = otsu_thresholds(levels, sample.weights, n_classes)
+        return GMMThresholdModel(
+            method=self,
+            encoder=encoder,
+            classes=tuple(range(1, n_classes + 1)),
+            converged=outcome.converged,
+            n_iter=outcome.n_iter,
+            thresholds=tuple(encoder.low + encoder.span * cut for cut in cuts.thresholds),
+            mixture=mixture,
+            similarity_scale=found.similarity_scale,
+            denoising=found.denoising,
+            polarity=found.polarity,
+            background=found.background,
+            chart=threshold_chart(encoder, histogram, mixture, cuts, otsu),
+        )
+
+    def _cut_tissues(
+        self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising, distinct: Floats
+    ) -> _Found | None:
+        """Cut between the homogeneous levels; None if the classes are objects and background."""
+        wanted = self.n_classes if isinstance(self.n_classes, int) else None
+        one_level_each = len(distinct) <= (wanted or 2)
+        if wanted == 2 and not one_level_each:
+            return None
+        if one_level_each or not self.use_neighbors:
+            denoising = denoising.replace(edge=0)
+        survey = Survey.of(frames, encoder, denoising)
+        histogram = Histogram.of(survey.denoised, survey.edgeness)
+        tissues = distinct.astype(float) if one_level_each else find_tissues(histogram, wanted)
+        if len(tissues) <= 2 and not one_level_each:
+            return None
+        cuts = cut_tissues(Histogram.of(survey.blurred, survey.edgeness), tissues)
+        return _Found(histogram, cuts, survey.similarity_scale, denoising)
+
+    def _cut_objects(
+        self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising
+    ) -> _Found:
+        if not self.use_neighbors:
+            denoising = denoising.replace(edge=0)
+        survey = Survey.of(frames, encoder, denoising)
+        polarity = find_polarity(survey)
+        survey = replace(survey, tolerance=_TOLERANCES[polarity])
+        best = choose_flattening(survey, polarity, allowed=self.flatten)
+        histogram = Histogram.of(survey.denoised - best.excess, survey.edgeness)
+        return _Found(
+            histogram, best.cuts, survey.similarity_scale, denoising, polarity, best.background
+        )
+
+
+def _otsu_contrast(levels: Floats, weights: Floats) -> float:
+    members = np.searchsorted(otsu_thresholds(levels, weights, 2), levels)
+    return float(np.ptp(np.bincount(members, weights * levels) / np.bincount(members, weights)))
+
+
+class GMMThresholdModel(Model):
+    """Ascending thresholds in the image's own units. All else is in the encoder's scale."""
+
+    method: GMMThreshold
+    thresholds: tuple[float, ...]
+    mixture: Mixture
+    similarity_scale: PositiveFloat
+    denoising: Denoising
+    polarity: Polarity | None
+    """None unless the classes are objects and their background."""
+    background: Background | None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.thresholds) != self.n_classes - 1:
+            raise ValueError(f"{self.n_classes} classes need {self.n_classes - 1} threshold(s)")
+        if list(self.thresholds) != sorted(self.thresholds):
+            raise ValueError("the thresholds must ascend")
+        if self.background and not self.polarity:
+            raise ValueError("a background needs a polarity")
+        return self
+
+    def apply(self, frame: Frame) -> Result:
+        brightness = filters.brightness_of(frame, self.encoder)
+        blurred = self.denoising.blurred(brightness, frame.spacing)
+        levels = self._levels(brightness, blurred, frame.spacing).reshape(-1)
+        table = self._posterior_table()
+
+        def posteriors(start: int, stop: int) -> Floats:
+            place = (levels[start:stop] + HEADROOM) * _TABLE_STEPS
+            return table.take(np.fmin(np.fmax(place, 0), table.shape[1] - 1).astype(np.intp), 1)
+
+        result = classify(self, frame, posteriors)
+        gradients = stencils.squared_gradient(blurred, frame.spacing)
+        similarity = filters.similarity(gradients, self.similarity_scale)
+        if frame.valid is not None:
+            similarity *= frame.valid
+        return replace(result, maps={SIMILARITY: similarity})
+
+    def halo(self, spacing: tuple[float, ...]) -> tuple[int, ...]:
+        reach = np.array(stencils.smoothing_reach(self.denoising.sigma, spacing)) + 1
+        if self.background:
+            reach += self.background.reach(spacing)
+        if self.polarity:
+            reach += filters.neighborhood_reach(spacing)
+        return tuple(reach.tolist())
+
+    def _levels(self, brightness: Floats, blurred: Floats, spacing: tuple[float, ...]) -> Floats:
+        levels = self.denoising.denoised(brightness, spacing)
+        if self.polarity and self.background:
+            levels = self.background.flattened(levels, blurred, spacing, self.polarity)
+        if self.polarity and self.method.use_neighbors:
+            return filters.sharpened(levels, spacing, self.polarity)
+        return levels
+
+    def _posterior_table(self) -> Floats:
+        steps = np.arange(int((1 + 2 * HEADROOM) * _TABLE_STEPS))
+        cuts = [(threshold - self.encoder.low) / self.encoder.span for threshold in self.thresholds]
+        table = self.mixture.posteriors((steps + 0.5) / _TABLE_STEPS - HEADROOM, cuts)
+        return np.where(table < 1e-18, 0, table).astype(np.float32)  # subnormals are slow

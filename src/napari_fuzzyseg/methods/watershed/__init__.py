@@ -1,0 +1,1 @@
+"""Methods that over-segment by watershed, and merge the basins."""

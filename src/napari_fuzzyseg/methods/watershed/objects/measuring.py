@@ -1,0 +1,68 @@
+"""Measures basins and their edges. Pairs of pixels are flat indices of shape (2, pair)."""
+
+import math
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.kernels.objects import N_TOTALS, add_basin_totals
+from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.methods.watershed.objects.graph import Boundaries, Regions
+from napari_fuzzyseg.methods.watershed.objects.picture import Picture
+
+
+def measure_regions(
+    basins: Array, count: int, distance: Floats, height: Floats, picture: Picture
+) -> Regions:
+    """Measure basins 1..count. Row 0 describes one dummy pixel, so that nothing divides by 0."""
+    totals, radii = np.zeros((count + 1, N_TOTALS)), np.zeros(count + 1)
+    totals[0, [0, 10]] = 1
+    shape, corner = (1, *basins.shape)[-3:], np.array((0, *picture.origin)[-3:], float)
+    add_basin_totals(
+        basins.reshape(shape), distance.reshape(shape), height.reshape(shape), corner, totals, radii
+    )
+    return Regions(totals, radii, picture.n_dimensions)
+
+
+def find_edges(basins: Array, valid: Mask | None) -> tuple[Array, Array]:
+    """Return the pixel pairs from a basin to the valid background, and those between basins."""
+    pairs = _unlike_neighbors(basins)
+    first_in, second_in = basins.take(pairs) > 0
+    outline = np.concatenate([pairs[:, ~second_in], pairs[::-1, ~first_in]], axis=1)
+    if valid is not None:
+        outline = outline[:, valid.take(outline[1])]
+    return outline, pairs[:, first_in & second_in]
+
+
+def measure_contacts(
+    basins: Array, contacts: Array, distance: Floats, height: Floats, cover: Floats, pixel: float
+) -> Boundaries:
+    """Describe each pair of pixels as a boundary. `pixel` is the finest spacing."""
+    first, second = basins.take(contacts)
+    nearer, further = np.sort(distance.take(contacts), axis=0).astype(float)
+    ends = (nearer < 1.2 * pixel).astype(float)
+    weighted = further * height.take(contacts).min(axis=0)
+    return Boundaries(
+        first, second, further, further, weighted, ends, ends * cover.take(contacts).mean(axis=0)
+    )
+
+
+def measure_slopes(height: Floats, pairs: Array, spacing: tuple[float, ...]) -> Array:
+    """Return how fast the height falls from the first to the second pixel of each pair."""
+    strides = np.cumprod((1, *height.shape[:0:-1]))
+    axes = np.searchsorted(strides, np.abs(pairs[0] - pairs[1]), side="right") - 1
+    return (height.take(pairs[0]) - height.take(pairs[1])) / np.take(spacing[::-1], axes)
+
+
+def _unlike_neighbors(labels: Array) -> Array:
+    flat = labels.reshape(-1)
+
+    def along(axis: int) -> Array:
+        stride = math.prod(labels.shape[axis + 1 :])
+        unlike = np.empty(labels.shape, bool)
+        np.not_equal(flat[:-stride], flat[stride:], out=unlike.reshape(-1)[:-stride])
+        np.moveaxis(unlike, axis, 0)[-1] = False
+        first = np.flatnonzero(unlike)
+        return np.stack([first, first + stride])
+
+    return np.concatenate(parallel_map(along, range(labels.ndim)), axis=1)

@@ -1,0 +1,146 @@
+"""Fuzzy c-means on watershed basins (Zhang, Yang, Miao and Han 2013)."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Floats, label_dtype
+from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.excerpts import excerpts
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.sample import Sample, draw_sample
+from napari_fuzzyseg.image.scribbles import scribbled_values
+from napari_fuzzyseg.kernels.clustering import distances
+from napari_fuzzyseg.methods import parameters
+from napari_fuzzyseg.methods.clustering.centres import CentreModel
+from napari_fuzzyseg.methods.clustering.fcm import FCM
+from napari_fuzzyseg.methods.clustering.problem import Problem
+from napari_fuzzyseg.methods.result import Result, classify
+from napari_fuzzyseg.methods.watershed.superpixels import Flooding, Relief, Superpixels
+
+_LIGHTNESS = 0.5  # shading varies lightness within one object far more than it varies hue
+# Flat pixels join up far sooner in a volume, and would leak through every faint boundary.
+_FLAT_IN_2D, _FLAT_IN_3D = 0.5, 0.2
+_TEXTURE = 8.0  # brings a gradient per pixel to the scale of the colour differences
+
+# Applying a model to the frames just fitted would repeat the flooding, which is most of the work.
+_flooded: WeakKeyDictionary[Frame, tuple[object, Superpixels, Floats]] = WeakKeyDictionary()
+
+
+class SuperpixelFCM(FCM):
+    """Cut the image into watershed basins, and cluster those, each weighted by its area."""
+
+    name = "superpixel-fcm"
+    title = "Superpixel FCM"
+    good_for = "Textured or noisy images, where classes should be whole regions with clean edges."
+    oversegments = True
+    needs_whole_frame = "One superpixel can reach across the whole image."
+    working_bytes = 48
+
+    flat_share: Annotated[
+        Annotated[float, Field(ge=0, le=0.95)] | Literal["auto"],
+        parameters.basic(
+            "Gradient threshold",
+            "The share of the image that counts as flat. More gives fewer and larger superpixels. "
+            "Auto is 0.5 in 2D and 0.2 in 3D.",
+        ),
+    ] = "auto"
+    grain: Annotated[
+        int,
+        parameters.advanced(
+            "Grain",
+            "Faint details up to this radius in pixels get no superpixel of their own.",
+            ge=0,
+            le=63,
+        ),
+    ] = 3
+    texture: Annotated[
+        float,
+        parameters.advanced(
+            "Texture", "How much roughness counts beside colour. 0 is colour alone.", ge=0, le=10
+        ),
+    ] = 1.0
+
+    def fit(self, frames: Sequence[Frame]) -> "SuperpixelModel":
+        encoder = self.encoder(frames, draw_sample(frames, self.seed))
+        with progress.stage(0, 0.5):
+            reliefs = progress.staged_map(
+                lambda frame: Relief.of(frame, encoder, self.grain),
+                excerpts(frames, with_scribbles=True),
+            )
+        flooding = Flooding.fit(reliefs, self._flat_share(frames[0]), self.seed)
+        problem = self._pose_basins(frames, encoder, reliefs, flooding)
+        with progress.stage(0.5, 1):
+            solved = self.solve(problem, self.step(problem), *self.start(problem))
+        return SuperpixelModel(**solved, flooding=flooding)
+
+    def encoder(self, frames: Sequence[Frame], sample: Sample) -> Encoder:
+        encoder = super().encoder(frames, sample)
+        if self.color_space == "auto" and encoder.color_space == "lab" and not self.components:
+            return encoder.replace(projection=((_LIGHTNESS, 0, 0), (0, 1, 0), (0, 0, 1)))
+        return encoder
+
+    def _flat_share(self, frame: Frame) -> float:
+        if not isinstance(self.flat_share, str):
+            return self.flat_share
+        return _FLAT_IN_3D if sum(n > 1 for n in frame.shape) == 3 else _FLAT_IN_2D
+
+    def _pose_basins(
+        self,
+        frames: Sequence[Frame],
+        encoder: Encoder,
+        reliefs: Sequence[Relief],
+        flooding: Flooding,
+    ) -> Problem:
+        """Pose the problem with one point per basin. Its sample holds their mean brightness."""
+        features, areas, brightness = [], [], []
+        under = defaultdict(list)  # the features of the basins under each class's scribbles
+        for relief in reliefs:
+            superpixels, described = flooding.flood(relief, _TEXTURE * self.texture)
+            _flooded[relief.frame] = (self, encoder, flooding), superpixels, described
+            features.append(described)
+            areas.append(superpixels.areas)
+            brightness.append(superpixels.means([encoder.brightness(relief.frame.rows)])[0])
+            basins = replace(relief.frame, pixels=superpixels.basins[..., None])
+            for number, painted in scribbled_values([basins]).items():
+                under[number].append(described[:, painted[:, 0] - 1])
+        greys = encoder.low + encoder.span * np.concatenate(brightness).astype(float)
+        values = np.tile(greys[:, None], encoder.n_channels)
+        sample = Sample(values, np.concatenate(areas).astype(np.float32))
+        anchors = {n: np.hstack(under[n]).mean(axis=1, dtype=float) for n in sorted(under)}
+        return Problem(frames, encoder, sample, np.hstack(features), anchors)
+
+
+class SuperpixelModel(CentreModel):
+    """One centre per class, in the encoder's features followed by texture."""
+
+    method: SuperpixelFCM
+    flooding: Flooding
+
+    @model_validator(mode="after")
+    def _check_centres(self) -> Self:
+        width = self.encoder.n_features + 1
+        if [len(centre) for centre in self.centres] != [width] * self.n_classes:
+            raise ValueError(f"centres must be {self.n_classes} rows of {width} numbers")
+        return self
+
+    def apply(self, frame: Frame) -> Result:
+        superpixels, features = self._flood(frame)
+        memberships = self.method.scores(distances(features, np.array(self.centres)))
+        table, index = np.pad(memberships, ((0, 0), (1, 0))), superpixels.basins.reshape(-1)
+        result = classify(self, frame, lambda start, stop: table.take(index[start:stop], axis=1))
+        basins = superpixels.basins.astype(label_dtype(len(superpixels.areas)))
+        return replace(result, oversegmentation=basins)
+
+    def _flood(self, frame: Frame) -> tuple[Superpixels, Floats]:
+        kept = _flooded.pop(frame, None)
+        if kept and kept[0] == (self.method, self.encoder, self.flooding):
+            return kept[1:]
+        relief = Relief.of(frame, self.encoder, self.method.grain)
+        return self.flooding.flood(relief, _TEXTURE * self.method.texture)

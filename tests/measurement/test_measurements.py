@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import ndimage as ndi
+from skimage.measure import regionprops_table
+
+import napari_fuzzyseg as fs
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io.csv_text import to_csv
+from napari_fuzzyseg.measurement.label_totals import LabelTotals
+from napari_fuzzyseg.measurement.table import table_of, totals_of
+
+
+def blobs(shape):
+    image = ndi.gaussian_filter(np.random.default_rng(0).normal(size=shape), 2)
+    return ndi.label(ndi.binary_opening(image > image.std()))[0], image
+
+
+@pytest.mark.parametrize(("shape", "spacing"), [((80, 90), (0.5, 2)), ((30, 40, 35), (5, 1, 0.7))])
+def test_agrees_with_scikit_image(shape, spacing):
+    labels, image = blobs(shape)
+    names = {
+        "label": "label",
+        "num_pixels": "count",
+        "area": "area" if len(shape) == 2 else "volume",
+        "equivalent_diameter_area": "equivalent_diameter",
+        "axis_major_length": "major_axis_length",
+        "axis_minor_length": "minor_axis_length",
+        **{f"intensity_{s}": f"{s}_intensity" for s in ("mean", "std", "min", "max")},
+        **({"eccentricity": "eccentricity"} if len(shape) == 2 else {}),
+    }
+    expected = regionprops_table(labels, image, [*names, "centroid"], spacing=spacing)
+    names |= {f"centroid-{i}": f"centroid_{axis}" for i, axis in enumerate("zyx"[-len(shape) :])}
+    table = fs.measure(labels, image, spacing=spacing)
+    assert len(table) > 5
+    for theirs, ours in names.items():
+        np.testing.assert_allclose(table[ours], expected[theirs], atol=1e-5, err_msg=ours)
+
+
+def test_channels_uncertainty_and_sparse_ids_by_hand():
+    labels = np.array([[0, 4_000_000_000], [7, 7]], np.uint32)
+    image = np.array([[[9, 9, 9], [1, 2, 3]], [[10, 20, np.nan], [30, 40, 50]]])
+    table = fs.measure(labels, image, uncertainty=np.array([[1, 0.5], [0.1, 0.3]]))
+    assert table.label.tolist() == [7, 4_000_000_000]
+    assert table.mean_intensity_r.tolist() == [20, 1]
+    assert table.mean_intensity_b.tolist() == [50, 3]
+    assert table.mean_uncertainty.tolist() == pytest.approx([0.2, 0.5])
+
+
+def test_frames_are_measured_apart():
+    labels = np.zeros((2, 4, 3), np.uint8)
+    labels[0, :2], labels[1, :3] = 1, 1
+    table = fs.measure(labels, frame_axis=0, spacing=(2, 2))
+    assert table[["frame", "label", "area"]].to_numpy().tolist() == [[0, 1, 24], [1, 1, 36]]
+
+
+def test_no_labels_give_an_empty_table_with_its_columns():
+    table = fs.measure(np.zeros((4, 4), int), np.ones((4, 4)))
+    assert table.empty
+    assert {"area", "mean_intensity"} <= set(table)
+
+
+def test_windows_add_up_to_the_whole():
+    labels, image = blobs((80, 90))
+    windows = [np.s_[:, :37], np.s_[:41, 37:], np.s_[41:, 37:]]
+    parts = [totals_of(labels[w], Image.of(image).frame(window=w)) for w in windows]
+    merged = table_of(LabelTotals.merged(parts), (1, 1))
+    pd.testing.assert_frame_equal(merged, fs.measure(labels, image), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("labels", "image", "cause"),
+    [(np.full((3, 3), 0.5), None, "whole"), (np.ones((3, 3), int), np.ones((4, 5)), "shape")],
+)
+def test_bad_input(labels, image, cause):
+    with pytest.raises(fs.InputError, match=cause):
+        fs.measure(labels, image)
+
+
+def test_csv_keeps_text_as_text_and_numbers_as_numbers():
+    table = pd.DataFrame({"file": ["=1+1", "a,b"], "@x": [-1.5, 2]})
+    assert to_csv(table) == "file,'@x\n'=1+1,-1.5\n\"a,b\",2\n"
