@@ -11,14 +11,13 @@ import numpy as np
 import psutil
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.engine.notes import blank_notes, fit_notes, scale_notes
+from napari_fuzzyseg.engine.notes import blank_notes, scale_notes
 from napari_fuzzyseg.engine.series import stack_frames
-from napari_fuzzyseg.engine.small_regions import absorb_small_regions, small_region_halo
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.methods.base import ClassMethod, Method, Model
+from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.methods.notes import fit_notes
 from napari_fuzzyseg.methods.result import Result
 
 _FIT_SHARE = 0.5  # of the progress bar
@@ -68,23 +67,12 @@ def fit_frames(frames: Sequence[Frame], method: Method) -> Model:
 def apply_model(model: Model, frame: Frame) -> Result:
     """Label a frame or a window, keep painted pixels as painted, and remove small regions."""
     model.encoder.check(frame)
-    result, method = model.apply(frame), model.method
-    if not isinstance(method, ClassMethod):
-        return result
-    scribbles = frame.scribbles if method.guided else None
-    if scribbles is not None:
-        _impose_scribbles(result, scribbles)
-    if method.min_size > 1:
-        return replace(
-            result, labels=absorb_small_regions(result.labels, method.min_size, scribbles)
-        )
-    return result
+    return model.method.post_process(model.apply(frame), frame)
 
 
 def halo_of(model: Model, spacing: tuple[float, ...]) -> tuple[int, ...]:
     """Return the margin, per axis, within which `apply_model` looks around a pixel."""
-    method = model.method
-    cleanup = small_region_halo(method.min_size) if isinstance(method, ClassMethod) else 0
+    cleanup = model.method.post_processing_halo
     return tuple(reach + cleanup for reach in model.halo(spacing))
 
 
@@ -122,17 +110,3 @@ def check_some_valid(frames: Sequence[Frame]) -> None:
             "No pixel is left to segment: the mask is empty, or all that it covers is "
             "transparent, NaN or infinite. Check the mask and the image."
         )
-
-
-def _impose_scribbles(result: Result, scribbles: Array) -> None:
-    painted = scribbles != 0
-    numbers = scribbles[painted]
-    if (unknown := np.setdiff1d(numbers, result.classes)).size:
-        raise InputError(
-            f"The scribbles hold class {unknown[0]}, but the model's classes are "
-            f"{result.classes}. Fit again with these scribbles."
-        )
-    result.labels[painted] = numbers
-    if result.memberships is not None and result.uncertainty is not None:
-        result.memberships[:, painted] = np.equal.outer(result.classes, numbers)
-        result.uncertainty[painted] = 0

@@ -26,6 +26,7 @@ class Frame:
     scribbles: Array | None
     origin: tuple[int, ...]
     full_shape: tuple[int, ...]
+    channel_names: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, ...]:

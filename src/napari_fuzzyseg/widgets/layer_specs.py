@@ -93,7 +93,7 @@ def layer_specs(outcome: Outcome) -> Iterator[LayerSpec]:
             yield image(role, MEMBERSHIPS, data("memberships", index), (0, 1), _tint(number))
         yield image(UNCERTAINTY, UNCERTAINTY, data("uncertainty"), (0, 1), "magma")
     for name, values in result.maps.items():
-        colormap = "gray" if name.startswith("corrected") else "viridis"
+        colormap = "gray" if name in result.method.intensity_maps else "viridis"
         yield image(name, name, data("maps", name), _limits(values), colormap)
 
 

@@ -55,7 +55,7 @@ def frames_to_fit(images: Images, method: Method) -> list[Frame]:
     """
     if (whole := _read_if_small(images)) is not None:
         return whole
-    rng = np.random.default_rng(getattr(method, "seed", 0))
+    rng = np.random.default_rng(method.sampling_seed)
     with progress.stage(0, 0.8):
         found = _survey_all(images, method, rng)
     chosen = _choose_plain([each for each in found if not each[1].painted], rng)

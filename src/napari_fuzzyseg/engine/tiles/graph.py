@@ -120,7 +120,7 @@ class TiledSegmentation:
 
     def joiner(self, output: str) -> Callable[..., dict[Place, Array]]:
         """Return the function from every tile's seams to the final numbers of its ids."""
-        unanimous = output == LABELS and getattr(self.model.method, "drop_border", False)
+        unanimous = output == LABELS and self.model.method.drops_whole_objects
         return partial(joining.join, self.tiles.places, self.tiles.image.spatial_shape, unanimous)
 
     def dtype(self, output: str) -> np.dtype[Any]:

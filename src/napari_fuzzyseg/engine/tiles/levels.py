@@ -1,6 +1,5 @@
 """Lazy results for a viewer: one for each level of a pyramid, computed only where it is seen."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,12 +10,8 @@ from napari_fuzzyseg.arrays import Array, Sliceable
 from napari_fuzzyseg.engine.tiles.graph import TiledSegmentation
 from napari_fuzzyseg.engine.tiles.tiling import Shape
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.methods.base import ClassMethod, Model
+from napari_fuzzyseg.methods.base import Model
 from napari_fuzzyseg.methods.result import Result
-from napari_fuzzyseg.methods.watershed.objects.foreground import MAX_RADIUS
-from napari_fuzzyseg.methods.watershed.watershed_fcm import WatershedFCMModel
-
-_SMALLEST_RADIUS = 1.0  # pixels; objects too small to see still show as specks
 
 
 def segment_levels(
@@ -30,7 +25,9 @@ def segment_levels(
     results = []
     for data in [image.data] if levels is None else levels:
         level = _at_level(image, data)
-        rescaled = model if level.shape == image.shape else _rescaled(model, image, level)
+        rescaled = (
+            model if level.shape == image.shape else model.rescaled(image.spacing, level.spacing)
+        )
         results.append(TiledSegmentation(level, rescaled, joined=False).result())
     return results
 
@@ -53,19 +50,6 @@ def _at_level(image: Image, data: Sliceable) -> Image:
         mask=resampled(image.mask),
         scribbles=resampled(image.scribbles),
     )
-
-
-def _rescaled(model: Model, fitted: Image, level: Image) -> Model:
-    """Let the sizes that count pixels stand for the same lengths and areas at another level."""
-    method = model.method
-    if isinstance(model, WatershedFCMModel):
-        radius = model.appearance.radius * min(fitted.spacing) / min(level.spacing)
-        radius = min(max(radius, _SMALLEST_RADIUS), MAX_RADIUS)
-        return model.replace(appearance=model.appearance.replace(radius=radius))
-    if isinstance(method, ClassMethod) and method.min_size > 1:
-        min_size = round(method.min_size * math.prod(fitted.spacing) / math.prod(level.spacing))
-        return model.model_copy(update={"method": method.model_copy(update={"min_size": min_size})})
-    return model
 
 
 @dataclass(frozen=True, eq=False)

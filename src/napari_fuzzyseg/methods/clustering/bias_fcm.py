@@ -34,6 +34,7 @@ class BiasFCM(CentreMethod):
     good_for = "MRI and unevenly lit images, where one tissue is brighter in some places."
     guided = True
     maps = (FIELD, CORRECTED)
+    intensity_maps = (CORRECTED,)
     needs_whole_frame = "It estimates one field across the whole image."
     working_bytes = 20
     usual_classes = 3  # fluid, grey matter and white matter

@@ -1,10 +1,9 @@
 """Fuzzy c-means on watershed basins (Zhang, Yang, Miao and Han 2013)."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Literal, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -18,6 +17,7 @@ from napari_fuzzyseg.image.sample import Sample, draw_sample
 from napari_fuzzyseg.image.scribbles import scribbled_values
 from napari_fuzzyseg.kernels.clustering import distances
 from napari_fuzzyseg.methods import parameters
+from napari_fuzzyseg.methods.base import Apply
 from napari_fuzzyseg.methods.clustering.centres import CentreModel
 from napari_fuzzyseg.methods.clustering.fcm import FCM
 from napari_fuzzyseg.methods.clustering.problem import Problem
@@ -29,8 +29,8 @@ _LIGHTNESS = 0.5  # shading varies lightness within one object far more than it 
 _FLAT_IN_2D, _FLAT_IN_3D = 0.5, 0.2
 _TEXTURE = 8.0  # brings a gradient per pixel to the scale of the colour differences
 
-# Applying a model to the frames just fitted would repeat the flooding, which is most of the work.
-_flooded: WeakKeyDictionary[Frame, tuple[object, Superpixels, Floats]] = WeakKeyDictionary()
+Flood = tuple[Superpixels, Floats]
+"""A frame's basins, and their features."""
 
 
 class SuperpixelFCM(FCM):
@@ -68,6 +68,10 @@ class SuperpixelFCM(FCM):
     ] = 1.0
 
     def fit(self, frames: Sequence[Frame]) -> "SuperpixelModel":
+        return self.fit_and_prepare(frames)[0]
+
+    def fit_and_prepare(self, frames: Sequence[Frame]) -> tuple["SuperpixelModel", Apply]:
+        """Hand on the basins of the frames, because flooding is most of the work."""
         encoder = self.encoder(frames, draw_sample(frames, self.seed))
         with progress.stage(0, 0.5):
             reliefs = progress.staged_map(
@@ -75,10 +79,12 @@ class SuperpixelFCM(FCM):
                 excerpts(frames, with_scribbles=True),
             )
         flooding = Flooding.fit(reliefs, self._flat_share(frames[0]), self.seed)
-        problem = self._pose_basins(frames, encoder, reliefs, flooding)
+        floods = {each.frame: flooding.flood(each, _TEXTURE * self.texture) for each in reliefs}
+        problem = self._pose_basins(frames, encoder, floods)
         with progress.stage(0.5, 1):
             solved = self.solve(problem, self.step(problem), *self.start(problem))
-        return SuperpixelModel(**solved, flooding=flooding)
+        model = SuperpixelModel(**solved, flooding=flooding)
+        return model, lambda frame: model.apply(frame, floods.pop(frame, None))
 
     def encoder(self, frames: Sequence[Frame], sample: Sample) -> Encoder:
         encoder = super().encoder(frames, sample)
@@ -92,22 +98,16 @@ class SuperpixelFCM(FCM):
         return _FLAT_IN_3D if sum(n > 1 for n in frame.shape) == 3 else _FLAT_IN_2D
 
     def _pose_basins(
-        self,
-        frames: Sequence[Frame],
-        encoder: Encoder,
-        reliefs: Sequence[Relief],
-        flooding: Flooding,
+        self, frames: Sequence[Frame], encoder: Encoder, floods: Mapping[Frame, Flood]
     ) -> Problem:
         """Pose the problem with one point per basin. Its sample holds their mean brightness."""
         features, areas, brightness = [], [], []
         under = defaultdict(list)  # the features of the basins under each class's scribbles
-        for relief in reliefs:
-            superpixels, described = flooding.flood(relief, _TEXTURE * self.texture)
-            _flooded[relief.frame] = (self, encoder, flooding), superpixels, described
+        for frame, (superpixels, described) in floods.items():
             features.append(described)
             areas.append(superpixels.areas)
-            brightness.append(superpixels.means([encoder.brightness(relief.frame.rows)])[0])
-            basins = replace(relief.frame, pixels=superpixels.basins[..., None])
+            brightness.append(superpixels.means([encoder.brightness(frame.rows)])[0])
+            basins = replace(frame, pixels=superpixels.basins[..., None])
             for number, painted in scribbled_values([basins]).items():
                 under[number].append(described[:, painted[:, 0] - 1])
         greys = encoder.low + encoder.span * np.concatenate(brightness).astype(float)
@@ -130,17 +130,14 @@ class SuperpixelModel(CentreModel):
             raise ValueError(f"centres must be {self.n_classes} rows of {width} numbers")
         return self
 
-    def apply(self, frame: Frame) -> Result:
-        superpixels, features = self._flood(frame)
+    def apply(self, frame: Frame, flood: Flood | None = None) -> Result:
+        superpixels, features = flood or self._flood(frame)
         memberships = self.method.scores(distances(features, np.array(self.centres)))
         table, index = np.pad(memberships, ((0, 0), (1, 0))), superpixels.basins.reshape(-1)
         result = classify(self, frame, lambda start, stop: table.take(index[start:stop], axis=1))
         basins = superpixels.basins.astype(label_dtype(len(superpixels.areas)))
         return replace(result, oversegmentation=basins)
 
-    def _flood(self, frame: Frame) -> tuple[Superpixels, Floats]:
-        kept = _flooded.pop(frame, None)
-        if kept and kept[0] == (self.method, self.encoder, self.flooding):
-            return kept[1:]
+    def _flood(self, frame: Frame) -> Flood:
         relief = Relief.of(frame, self.encoder, self.method.grain)
         return self.flooding.flood(relief, _TEXTURE * self.method.texture)

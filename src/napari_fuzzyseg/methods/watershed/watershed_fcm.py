@@ -12,7 +12,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Window
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame, window_radii
-from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.methods.base import Method, Model, Spacing
 from napari_fuzzyseg.methods.chart import Chart, Curve
 from napari_fuzzyseg.methods.chart import Markers as ChartMarkers
 from napari_fuzzyseg.methods.parameters import advanced, basic
@@ -41,6 +41,7 @@ _MOST_FRAMES = 8  # that a fit looks at
 _GLIMPSE = 1 << 14  # pixels, by which a frame is told to be nearly blank
 _ROUNDING_MARGIN = 8  # pixels, for the filters' reaches
 _CHART_BINS = 30
+_SMALLEST_RADIUS = 1.0  # pixels; objects too small to see at a coarse level still show as specks
 
 
 class WatershedFCM(Method):
@@ -53,6 +54,7 @@ class WatershedFCM(Method):
     finds_objects = True
     oversegments = True
     maps = (BOUNDARY_STRENGTH,)
+    recut_parameter = "split"
     working_bytes = 44
 
     split: Annotated[
@@ -75,6 +77,10 @@ class WatershedFCM(Method):
         Literal["auto", "bright", "dark"],
         advanced("Objects are", "Whether objects are brighter or darker than their background."),
     ] = "auto"
+
+    @property
+    def drops_whole_objects(self) -> bool:
+        return self.drop_border
 
     def fit(self, frames: Sequence[Frame]) -> "WatershedFCMModel":
         encoder, binary = fit_channel(frames)
@@ -121,6 +127,11 @@ class WatershedFCMModel(Model):
     def halo(self, spacing: tuple[float, ...]) -> tuple[int, ...]:
         reaches = window_radii(spacing, math.ceil(REACH * self.appearance.radius))
         return tuple(reach + _ROUNDING_MARGIN for reach in reaches)
+
+    def rescaled(self, spacing: Spacing, new_spacing: Spacing) -> Self:
+        radius = self.appearance.radius * min(spacing) / min(new_spacing)
+        radius = min(max(radius, _SMALLEST_RADIUS), MAX_RADIUS)
+        return self.replace(appearance=self.appearance.replace(radius=radius))
 
     def apply(self, frame: Frame) -> Result:
         picture, look = Picture.of(frame, self.encoder), self.appearance

@@ -1,6 +1,6 @@
 import numpy as np
 
-from napari_fuzzyseg.engine.small_regions import absorb_small_regions
+from napari_fuzzyseg.methods.small_regions import absorb_small_regions
 
 LABELS = np.array(
     [
