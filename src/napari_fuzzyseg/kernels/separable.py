@@ -1,14 +1,14 @@
-"""Gaussian blur, box erosion and the distance transform, as one separable filter.
+"""The loop behind the Gaussian and the distance transform in `filters`: a separable filter.
 
-They are several times faster than scipy.ndimage's, because whole rows are combined with vector
-instructions. Edge pixels are repeated beyond the image. Lengths are in the units of `spacing`.
+It is several times faster than scipy.ndimage's, because whole rows are combined with vector
+instructions. Edge pixels are repeated beyond the image.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.kernels.jit import kernel
 from napari_fuzzyseg.kernels.threads import map_chunks
 
@@ -16,43 +16,16 @@ _CHUNK = 1 << 17
 _CHECK_EVERY = 4  # taps
 
 
-def blur(image: Floats, sigma: float, spacing: Sequence[float]) -> Floats:
-    """Return the image smoothed by a Gaussian that ends at three sigmas."""
-    return _filter(image, [_gaussian(sigma / step) for step in spacing], lowest=False)
-
-
-def erode(image: Floats, reach: float, spacing: Sequence[float]) -> Floats:
-    """Return the minimum over a box that extends `reach` to each side."""
-    return _filter(image, [np.zeros(round(reach / step) + 1) for step in spacing], lowest=True)
-
-
-def dilate(image: Floats, reach: float, spacing: Sequence[float]) -> Floats:
-    """Return the maximum over a box that extends `reach` to each side."""
-    return -erode(-image, reach, spacing)
-
-
-def distance_inside(mask: Mask, limit: float, spacing: Sequence[float]) -> Floats:
-    """Return the Euclidean distance to the nearest pixel outside the mask, up to `limit`."""
-    taps = [(np.arange(int(limit / step) + 1) * step) ** 2 for step in spacing]
-    squared = _filter(mask * np.float32(limit**2), taps, lowest=True)
-    return np.sqrt(squared, out=squared)
-
-
-def _gaussian(sigma: float) -> Array:
-    reach = round(3 * sigma)
-    taps = np.exp(-0.5 * (np.arange(reach + 1) / sigma) ** 2) if reach else np.ones(1)
-    return taps / (2 * taps.sum() - taps[0])
-
-
-def _filter(image: Floats, taps: Sequence[Array], *, lowest: bool) -> Floats:
+def filter_axes(image: Floats, taps: Sequence[Array], *, lowest: bool) -> Floats:
     """Filter with symmetric taps, given from the middle outward, for each axis.
 
     The result is Σ tap·value, or min(tap + value) if `lowest`.
     """
     shape = image.shape
-    if image.ndim == 3 and len(taps[0]) > 1:
+    if len(taps) == 3 and len(taps[0]) > 1:
+        columns = image.reshape(-1, shape[-3], shape[-2] * shape[-1])
         identity = np.zeros(1) if lowest else np.ones(1)
-        image = _filter_planes(image.reshape(1, shape[0], -1), taps[0], identity, lowest)
+        image = _filter_planes(columns, taps[0], identity, lowest)
     return _filter_planes(image.reshape(-1, *shape[-2:]), taps[-2], taps[-1], lowest).reshape(shape)
 
 
@@ -114,8 +87,6 @@ def _add(row: Floats, before: Floats, after: Floats, tap: np.float32, lowest: bo
 @kernel
 def _settled(squared: Floats, tap: np.float32) -> bool:
     """Tell whether a row of squared distances is final, since no further tap can be nearer."""
-    if tap == 0:  # an erosion
-        return False
     further = False
     for x in range(len(squared)):
         further |= squared[x] > tap

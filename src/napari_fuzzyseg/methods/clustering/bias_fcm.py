@@ -13,7 +13,7 @@ from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import Sample
 from napari_fuzzyseg.kernels.clustering import distances, to_memberships
-from napari_fuzzyseg.kernels.separable import blur
+from napari_fuzzyseg.kernels.filters import gaussian
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.clustering.bias_field import BiasField
 from napari_fuzzyseg.methods.clustering.centres import CentreMethod, CentreModel
@@ -129,7 +129,7 @@ def _smoothed(features: Floats, frame: Frame, width: float) -> Floats:
     """Return the mean of each pixel's valid neighbours under a Gaussian, overwriting features."""
     sigma = width * min(frame.spacing)
     for plane in features:
-        plane[:] = blur(plane, sigma, frame.spacing)
+        plane[:] = gaussian(plane, sigma, frame.spacing)
     if frame.valid is not None:
-        features /= np.maximum(blur(frame.valid.astype(np.float32), sigma, frame.spacing), 1e-6)
+        features /= np.maximum(gaussian(frame.valid.astype(np.float32), sigma, frame.spacing), 1e-6)
     return features

@@ -11,7 +11,7 @@ from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.sample import draw_sample
 from napari_fuzzyseg.image.scribbles import scribbled_values
-from napari_fuzzyseg.kernels import stencils
+from napari_fuzzyseg.kernels import filters
 from napari_fuzzyseg.kernels.clustering import normalized, powered, strongest
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.methods import parameters
@@ -161,7 +161,7 @@ class PCAFCMModel(Model):
             own[:, ~frame.valid.reshape(-1)] = np.nan
         if not self.method.smoothing:
             return classify(self, frame, lambda start, stop: own[:, start:stop].copy())
-        around = stencils.blur(own.reshape(-1, *frame.shape), self.halo(frame.spacing))
+        around = filters.triangle_blur(own.reshape(-1, *frame.shape), self.halo(frame.spacing))
         around = around.reshape(own.shape)
 
         def memberships(start: int, stop: int) -> Floats:

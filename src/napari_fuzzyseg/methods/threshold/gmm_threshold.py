@@ -8,17 +8,23 @@ import numpy as np
 from pydantic import PositiveFloat, model_validator
 
 from napari_fuzzyseg.arrays import Floats
+from napari_fuzzyseg.image.background import Background, Polarity
 from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import draw_sample
-from napari_fuzzyseg.kernels import stencils
+from napari_fuzzyseg.kernels import filters
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import ClassMethod, Model
 from napari_fuzzyseg.methods.result import Result, classify
-from napari_fuzzyseg.methods.threshold import levels as filters
 from napari_fuzzyseg.methods.threshold.energy import Cuts, Histogram, cut_tissues, find_tissues
 from napari_fuzzyseg.methods.threshold.explanation import threshold_chart
-from napari_fuzzyseg.methods.threshold.levels import Background, Denoising, Polarity
+from napari_fuzzyseg.methods.threshold.levels import (
+    Denoising,
+    brightness_of,
+    neighborhood_reach,
+    sharpened,
+    similarity,
+)
 from napari_fuzzyseg.methods.threshold.mixture import Mixture
 from napari_fuzzyseg.methods.threshold.objects import choose_flattening, find_polarity
 from napari_fuzzyseg.methods.threshold.otsu import otsu_thresholds
@@ -167,7 +173,7 @@ class GMMThresholdModel(Model):
         return self
 
     def apply(self, frame: Frame) -> Result:
-        brightness = filters.brightness_of(frame, self.encoder)
+        brightness = brightness_of(frame, self.encoder)
         blurred = self.denoising.blurred(brightness, frame.spacing)
         levels = self._levels(brightness, blurred, frame.spacing).reshape(-1)
         table = self._posterior_table()
@@ -177,18 +183,18 @@ class GMMThresholdModel(Model):
             return table.take(np.fmin(np.fmax(place, 0), table.shape[1] - 1).astype(np.intp), 1)
 
         result = classify(self, frame, posteriors)
-        gradients = stencils.squared_gradient(blurred, frame.spacing)
-        similarity = filters.similarity(gradients, self.similarity_scale)
+        gradients = filters.squared_gradient(blurred, frame.spacing)
+        similarities = similarity(gradients, self.similarity_scale)
         if frame.valid is not None:
-            similarity *= frame.valid
-        return replace(result, maps={SIMILARITY: similarity})
+            similarities *= frame.valid
+        return replace(result, maps={SIMILARITY: similarities})
 
     def halo(self, spacing: tuple[float, ...]) -> tuple[int, ...]:
-        reach = np.array(stencils.smoothing_reach(self.denoising.sigma, spacing)) + 1
+        reach = np.array(self.denoising.reach(spacing)) + 1
         if self.background:
             reach += self.background.reach(spacing)
         if self.polarity:
-            reach += filters.neighborhood_reach(spacing)
+            reach += neighborhood_reach(spacing)
         return tuple(reach.tolist())
 
     def _levels(self, brightness: Floats, blurred: Floats, spacing: tuple[float, ...]) -> Floats:
@@ -196,7 +202,7 @@ class GMMThresholdModel(Model):
         if self.polarity and self.background:
             levels = self.background.flattened(levels, blurred, spacing, self.polarity)
         if self.polarity and self.method.use_neighbors:
-            return filters.sharpened(levels, spacing, self.polarity)
+            return sharpened(levels, spacing, self.polarity)
         return levels
 
     def _posterior_table(self) -> Floats:

@@ -8,14 +8,9 @@ import numpy as np
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Floats
-from napari_fuzzyseg.kernels import stencils
+from napari_fuzzyseg.image.background import Background, Polarity, soften, without_objects
+from napari_fuzzyseg.kernels import filters
 from napari_fuzzyseg.methods.threshold.energy import Cuts, Histogram, cut_objects
-from napari_fuzzyseg.methods.threshold.levels import (
-    Background,
-    Polarity,
-    soften,
-    without_objects,
-)
 from napari_fuzzyseg.methods.threshold.survey import Grid, Survey
 
 _RADII = (127, 63, 31, 15, 7)  # finest pixels
@@ -37,7 +32,9 @@ class Flattening:
 
 def find_polarity(survey: Survey) -> Polarity:
     """Tell on which side of their surroundings pixels stand out."""
-    wide = [stencils.blur(grid.blurred, grid.radii(_POLARITY_RADIUS)) for grid in survey.grids]
+    wide = [
+        filters.triangle_blur(grid.blurred, grid.radii(_POLARITY_RADIUS)) for grid in survey.grids
+    ]
     detail = survey.blurred - survey.points(wide)
     return 1 if np.sum(detail * detail * detail, dtype=float) >= 0 else -1
 
@@ -76,6 +73,6 @@ def _fits(grid: Grid, radius: int) -> bool:
 def _has_wall(opened: Floats, grid: Grid, radius: int, height: float) -> bool:
     """Tell whether a background jumps by `height` at as many points as a face of its box has."""
     near = [max(1, reach) for reach in grid.radii(max(2, radius / 8))]
-    jumps = stencils.dilate(opened, near) - stencils.erode(opened, near)
+    jumps = filters.dilate(opened, near) - filters.erode(opened, near)
     sides = np.minimum(2 * np.array(grid.radii(radius)) + 1, opened.shape)
     return bool(np.count_nonzero(jumps >= height) >= math.prod(sides) / sides.max())

@@ -14,7 +14,7 @@ from napari_fuzzyseg.arrays import Floats, Mask
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.excerpts import excerpts
 from napari_fuzzyseg.image.frame import Frame, window_radii
-from napari_fuzzyseg.kernels import stencils
+from napari_fuzzyseg.kernels import filters
 from napari_fuzzyseg.methods.threshold.levels import Denoising, brightness_of, similarity
 
 _MOST_POINTS = 1 << 17
@@ -100,7 +100,7 @@ def _grid(tile: Frame, encoder: Encoder, denoising: Denoising, stride: int, size
     return Grid(
         denoised=denoising.denoised(brightness, tile.spacing)[kept].copy(),
         blurred=blurred[kept].copy(),
-        squared_gradient=stencils.squared_gradient(blurred, tile.spacing)[kept].copy(),
+        squared_gradient=filters.squared_gradient(blurred, tile.spacing)[kept].copy(),
         valid=~np.isnan(blurred[kept]),
         steps=tuple(np.multiply(strides, tile.spacing) / size),
     )

@@ -13,7 +13,7 @@ from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.sample import spread_positions
-from napari_fuzzyseg.kernels import stencils
+from napari_fuzzyseg.kernels import filters
 from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.kernels.watershed import watershed
 
@@ -40,9 +40,10 @@ class Relief:
             features[:, ~frame.valid] = gradient[~frame.valid] = np.nan
         for plane in features:
             progress.report()
-            gradient += stencils.squared_gradient(stencils.smooth(plane, _SIGMA, spacing), spacing)
+            smooth = filters.diffuse(plane, _SIGMA * min(spacing), spacing)
+            gradient += filters.squared_gradient(smooth, spacing)
         np.sqrt(gradient, out=gradient)
-        closed = stencils.closing(gradient, window_radii(spacing, radius))
+        closed = filters.closing(gradient, window_radii(spacing, radius))
         return cls(frame, features, gradient, np.minimum(closed, gradient + _DEEPEST_FILL))
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
-from napari_fuzzyseg.kernels.separable import dilate, erode
+from napari_fuzzyseg.kernels.filters import dilate, erode
 from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 from napari_fuzzyseg.methods.watershed.objects.pyramid import Pyramid, blur_of, sample_tiles
@@ -115,8 +115,8 @@ def _extremes(band: Floats, floor: float, tile: Picture) -> Array:
     if tile.valid is not None:
         band = band * tile.valid
     unit = (1,) * band.ndim
-    peaks = (band > floor) & (band == dilate(band, 1, unit))
-    extremes = peaks | (band < -floor) & (band == erode(band, 1, unit))
+    peaks = (band > floor) & (band == dilate(band, unit))
+    extremes = peaks | (band < -floor) & (band == erode(band, unit))
     for axis in np.flatnonzero(np.array(band.shape) > _THIN).tolist():
         np.moveaxis(extremes, axis, 0)[[0, -1]] = False  # where a blur leaves more of the noise
     return np.flatnonzero(extremes)

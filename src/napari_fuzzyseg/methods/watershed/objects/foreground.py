@@ -8,8 +8,8 @@ from pydantic import Field
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.declared import Declared
+from napari_fuzzyseg.kernels.filters import dilate, erode, gaussian
 from napari_fuzzyseg.kernels.objects import FILLED, fill_shallow_holes, foreground_memberships
-from napari_fuzzyseg.kernels.separable import blur, dilate, erode
 from napari_fuzzyseg.kernels.threads import map_chunks, parallel_map
 from napari_fuzzyseg.methods.watershed.objects.grid import Grid
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
@@ -117,17 +117,17 @@ def _background(coarse: Picture, look: Appearance) -> Floats:
     Boxes that stay inside the image fall short of a slope that rises to its border. Boxes that may
     leave it follow the slope, but also an object in a corner, so they only get a limited say.
     """
-    reach, spacing = _BACKGROUND_REACH * look.radius, coarse.spacing
-    rims = [
-        (min(round(reach / step), n),) * 2 for step, n in zip(spacing, coarse.shape, strict=True)
-    ]
+    radii, spacing = coarse.radii(_BACKGROUND_REACH * look.radius), coarse.spacing
+    rims = [(min(radius, n),) * 2 for radius, n in zip(radii, coarse.shape, strict=True)]
     inner = tuple(slice(rim, rim + n) for (rim, _), n in zip(rims, coarse.shape, strict=True))
     valid = True if coarse.valid is None else coarse.valid
-    lowest = erode(np.pad(np.where(valid, coarse.grey, np.inf), rims, "edge"), reach, spacing)
-    within = dilate(np.where(valid, lowest[inner], -np.inf), reach, spacing)
-    beyond = dilate(np.where(lowest < np.inf, lowest, -np.inf), reach, spacing)[inner]
+    lowest = erode(np.pad(np.where(valid, coarse.grey, np.inf), rims, "edge"), radii)
+    within = dilate(np.where(valid, lowest[inner], -np.inf), radii)
+    beyond = dilate(np.where(lowest < np.inf, lowest, -np.inf), radii)[inner]
     opened = np.minimum(beyond, within + _BORDER_RISE * look.contrast)
-    return blur(np.where(opened > -np.inf, opened, 0), _BACKGROUND_SMOOTHING * look.radius, spacing)
+    return gaussian(
+        np.where(opened > -np.inf, opened, 0), _BACKGROUND_SMOOTHING * look.radius, spacing
+    )
 
 
 def _threshold(coarse: Picture, background: Floats, look: Appearance, fine: Picture) -> Floats:
@@ -135,9 +135,10 @@ def _threshold(coarse: Picture, background: Floats, look: Appearance, fine: Pict
     height = (coarse.grey - background) / look.contrast
     if coarse.valid is not None:
         height *= coarse.valid
-    peak = blur(dilate(height, _PEAK_REACH * radius, spacing), _PEAK_SMOOTHING * radius, spacing)
+    highest = dilate(height, coarse.radii(_PEAK_REACH * radius))
+    peak = gaussian(highest, _PEAK_SMOOTHING * radius, spacing)
     edge = np.maximum(_EDGE_LEVEL[max(fine.n_dimensions, 2)] * peak, _FAINTEST)
-    mean = blur(height, _MEAN_SMOOTHING * radius, spacing)
+    mean = gaussian(height, _MEAN_SMOOTHING * radius, spacing)
     noise = look.noise * fine.noise_gain(_smoothing(fine, look)) / look.contrast
     floor = max(min(_NOISE_MARGIN * noise, 0.6), (1 - _MEAN_SHARE) * _FAINTEST)
     return np.maximum(edge + _MEAN_SHARE * (mean - edge), floor)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask, label_dtype
-from napari_fuzzyseg.kernels.separable import blur, distance_inside
+from napari_fuzzyseg.kernels.filters import distance_inside, gaussian
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.kernels.watershed import watershed
 from napari_fuzzyseg.methods.watershed.objects import foreground
@@ -93,7 +93,7 @@ def analyse(picture: Picture, found: Foreground, look: Appearance, centres: Cent
     regions = measure_regions(basins, count, distance, found.height, picture)
     outline, contacts = find_edges(basins, picture.valid)
     sigma = max(_NOTCH_SMOOTHING * look.radius, _LEAST_NOTCH_SMOOTHING * min(picture.spacing))
-    cover = blur(solid.astype(np.float32), sigma, picture.spacing)
+    cover = gaussian(solid.astype(np.float32), sigma, picture.spacing)
     pieces = measure_contacts(basins, contacts, distance, found.height, cover, min(picture.spacing))
     boundaries, part_of = pieces.pooled(np.arange(count + 1))
     verdict = judge(regions, boundaries, picture.ball_volume(look.radius), centres)
@@ -139,7 +139,7 @@ def _relief(
     relief *= 0 if look.binary else -_BRIGHTNESS * look.radius
     relief -= distance
     sigma = max(_LEAST_SMOOTHING * min(spacing), _RELIEF_SMOOTHING * look.radius)
-    return blur(relief, sigma, spacing)
+    return gaussian(relief, sigma, spacing)
 
 
 def _restricted(whole: Hierarchy, kept: Mask) -> Hierarchy:

@@ -9,7 +9,7 @@ import numpy as np
 from napari_fuzzyseg.arrays import Floats, Mask, Window
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.kernels.separable import blur
+from napari_fuzzyseg.kernels.filters import gaussian
 
 LEAST_WEIGHT = 1e-4  # of valid pixels in an average; below it, rounding errors take over
 _BALL_VOLUMES = (1, 2, math.pi, 4 / 3 * math.pi)  # at radius 1, by the number of dimensions
@@ -46,6 +46,10 @@ class Picture:
         radii = [min(max(radius / step, 0.5), length / 2) for step, length in axes if length > 1]
         return _BALL_VOLUMES[len(radii)] * math.prod(radii)
 
+    def radii(self, length: float) -> list[int]:
+        """Return a length as whole pixels along each axis."""
+        return [round(length / step) for step in self.spacing]
+
     def noise_gain(self, sigma: float) -> float:
         """Return the share of white noise that a Gaussian blur leaves."""
         averaged = (max(1, 2 * math.sqrt(math.pi) * sigma / step) for step in self.spacing)
@@ -54,10 +58,10 @@ class Picture:
     def blurred(self, sigma: float) -> Floats:
         """Return the Gaussian average of the valid pixels."""
         if self.valid is None:
-            return blur(self.grey, sigma, self.spacing)
+            return gaussian(self.grey, sigma, self.spacing)
         # One minus the invalid share is exactly 1 away from them, as in a window that has none.
-        weight = 1 - blur((~self.valid).astype(np.float32), sigma, self.spacing)
-        average = blur(self.grey * self.valid, sigma, self.spacing)
+        weight = 1 - gaussian((~self.valid).astype(np.float32), sigma, self.spacing)
+        average = gaussian(self.grey * self.valid, sigma, self.spacing)
         average /= weight.clip(LEAST_WEIGHT)
         return average
 
