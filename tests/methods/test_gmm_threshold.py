@@ -29,9 +29,9 @@ def test_the_mixture_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     values = np.r_[rng.normal(0.3, 0.08, 8000), rng.normal(0.65, 0.04, 2000)]
     counts, edges = np.histogram(values, 500)
-    mixture, outcome = Mixture.fit((edges[1:] + edges[:-1]) / 2, counts, 2)
+    mixture, solution = Mixture.fit((edges[1:] + edges[:-1]) / 2, counts, 2)
     peer = GaussianMixture(2, tol=1e-7, means_init=[[0.3], [0.6]]).fit(values[:, None])
-    assert outcome.converged
+    assert solution.converged
     np.testing.assert_allclose(mixture.weights, peer.weights_, atol=3e-3)
     np.testing.assert_allclose(mixture.means, peer.means_.ravel(), atol=2e-3)
     np.testing.assert_allclose(mixture.spreads, np.sqrt(peer.covariances_.ravel()), atol=2e-3)
@@ -161,7 +161,7 @@ def test_the_chart_is_in_the_images_units():
     image = 1000 + 10.0 * grey()
     model = fs.fit(image, fs.GMMThreshold())
     histogram, mixture, curve = model.chart.curves
-    ours, otsu = model.chart.markers
+    ours, otsu = model.chart.lines
     assert histogram.x[np.argmax(histogram.y)] == pytest.approx(1500, abs=30)
     assert np.abs(np.cumsum(histogram.y) - np.cumsum(mixture.y)).max() < 0.05
     assert curve.x[np.argmin(curve.y)] == pytest.approx(model.thresholds[0], abs=5)

@@ -5,7 +5,7 @@ from napari.components import ViewerModel
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 
-from napari_fuzzyseg.methods.chart import Chart, Curve, Markers
+from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
 from napari_fuzzyseg.widgets.plot import Plot
 from napari_fuzzyseg.widgets.table import Table
 
@@ -27,7 +27,7 @@ def test_a_plot_follows_the_theme(qtbot):
     viewer = ViewerModel()
     plot = Plot(viewer, "A chart")
     curves = [Curve("a", [0, 1], [1, 2], "area"), Curve("b", [0, 1], [9, 8], secondary=True)]
-    plot.draw(Chart("$x", "y", curves, [Markers("cuts", [0.2, 0.7])]))
+    plot.draw(Chart("$x", "y", curves, [VerticalLines("cuts", [0.2, 0.7])]))
     for name in ("light", "dark"):
         viewer.theme = name
         plot.canvas.draw()

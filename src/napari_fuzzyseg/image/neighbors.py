@@ -1,4 +1,4 @@
-"""Sampled pixels together with their neighbours, for fits that look at more than one pixel."""
+"""Sampled pixels together with their neighbours, for fits that use more than one pixel."""
 
 from collections.abc import Sequence
 from itertools import product

@@ -48,7 +48,7 @@ def spread_values(frames: Sequence[Frame], size: int, seed: int) -> Array:
 def spread_positions(frames: Sequence[Frame], size: int, seed: int) -> list[Array]:
     """Return each frame's flat indices of up to `size` valid pixels, spread evenly over all.
 
-    One pixel is drawn from each equal run, which cannot lock on to a periodic pattern.
+    Stratified sampling, one pixel from each equal run, cannot lock on to a periodic pattern.
     """
     bounds = np.cumsum([0, *(frame.n_valid for frame in frames)])
     if bounds[-1] <= size:

@@ -19,8 +19,8 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Markers:
-    """Vertical lines. Those of a reference, such as another method's thresholds, are dashed."""
+class VerticalLines:
+    """Lines at `x`. Those of a reference, such as another method's thresholds, are dashed."""
 
     label: str
     x: Sequence[float] | Array
@@ -32,4 +32,4 @@ class Chart:
     x_label: str
     y_label: str
     curves: Sequence[Curve]
-    markers: Sequence[Markers] = ()
+    lines: Sequence[VerticalLines] = ()

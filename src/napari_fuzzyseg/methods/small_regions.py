@@ -1,4 +1,4 @@
-"""Removal of regions under a given size."""
+"""A sieve filter: connected regions under a given size join their neighbours."""
 
 import numpy as np
 from skimage import measure

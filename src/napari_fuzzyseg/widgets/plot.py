@@ -73,10 +73,10 @@ def _draw_chart(chart: Chart, figure: Any, ink: str) -> None:
     handles = {}
     for curve, color in zip(chart.curves, cycle(_CURVE_COLORS)):
         handles[curve.label] = _draw_curve(second if curve.secondary else axes, curve, color)
-    for markers in chart.markers:
-        color, style = (ink, "--") if markers.reference else (_MARKER_COLOR, "-")
-        for x in markers.x:
-            handles[markers.label] = axes.axvline(x, color=color, linestyle=style, linewidth=1)
+    for lines in chart.lines:
+        color, style = (ink, "--") if lines.reference else (_MARKER_COLOR, "-")
+        for x in lines.x:
+            handles[lines.label] = axes.axvline(x, color=color, linestyle=style, linewidth=1)
     text = {"color": ink, "fontsize": _FONT_SIZE, "parse_math": False}
     axes.set_xlabel(chart.x_label, **text)
     axes.set_ylabel(chart.y_label, **text)

@@ -78,15 +78,15 @@ class CentreMethod(ClassMethod):
         self, problem: Problem, step: Step, start: Array, chart: Chart | None
     ) -> dict[str, Any]:
         """Iterate from the start, and return the fields of a `CentreModel`."""
-        outcome = iterate(step, start, self.max_iter, self.tol)
-        classes, centres = problem.numbered(outcome.centres)
+        solution = iterate(step, start, self.max_iter, self.tol)
+        classes, centres = problem.numbered(solution.centres)
         return {
             "method": self,
             "encoder": problem.encoder,
             "classes": classes,
             "centres": as_matrix(centres),
-            "converged": outcome.converged,
-            "n_iter": outcome.n_iter,
+            "converged": solution.converged,
+            "n_iter": solution.n_iter,
             "chart": chart,
         }
 

@@ -13,20 +13,22 @@ Step = Callable[[Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Solution:
+    """Where an iteration ended."""
+
     centres: Array
     n_iter: int
     converged: bool
 
 
-def iterate(step: Step, centres: Array, max_iter: int, tol: float) -> Outcome:
-    """Repeat `step` until no coordinate moves by `tol` or more, or `max_iter` times."""
+def iterate(step: Step, centres: Array, max_iter: int, tol: float) -> Solution:
+    """Fixed-point iteration: repeat `step` until nothing moves by `tol`, or `max_iter` times."""
     for n_iter in range(1, max_iter + 1):
         previous, centres = centres, step(centres)
         if np.abs(centres - previous).max() < tol:
-            return Outcome(centres, n_iter, converged=True)
+            return Solution(centres, n_iter, converged=True)
         progress.report(n_iter / max_iter)
-    return Outcome(centres, max_iter, converged=False)
+    return Solution(centres, max_iter, converged=False)
 
 
 def c_means_step(features: Floats, weights: Floats, fuzziness: float, alpha: float = 1.0) -> Step:

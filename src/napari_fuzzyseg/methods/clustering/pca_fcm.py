@@ -25,7 +25,7 @@ from napari_fuzzyseg.methods.clustering.eigenspaces.clusters import (
 from napari_fuzzyseg.methods.clustering.eigenspaces.guidance import guided
 from napari_fuzzyseg.methods.clustering.eigenspaces.search import Points, Search
 from napari_fuzzyseg.methods.clustering.problem import class_numbers, mean_per_class
-from napari_fuzzyseg.methods.clustering.starts import summarize
+from napari_fuzzyseg.methods.clustering.starts import coreset
 from napari_fuzzyseg.methods.clustering.validity import choose_class_count, denoised_features
 from napari_fuzzyseg.methods.result import Result, classify
 
@@ -68,7 +68,7 @@ class PCAFCM(ClassMethod):
     def fit(self, frames: Sequence[Frame]) -> "PCAFCMModel":
         sample = draw_sample(frames, self.seed)
         encoder = Encoder.fit(frames, sample)
-        points = Points(*summarize(encoder.encode(sample.values), sample.weights))
+        points = Points(*coreset(encoder.encode(sample.values), sample.weights))
         painted = {n: encoder.encode(values) for n, values in scribbled_values(frames).items()}
         lightings, chart = self._lightings(encoder), None
         search = Search(self.fuzziness, self.max_iter, self.tol, self.seed)

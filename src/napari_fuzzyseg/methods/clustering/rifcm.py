@@ -32,7 +32,7 @@ from napari_fuzzyseg.methods.result import Result
 Strength = Annotated[float, Field(ge=0, le=1)]
 
 _SAMPLE_SIZE = 1 << 14
-_WINDOW_BUDGET = 1 << 19  # neighbours that one iteration looks at
+_WINDOW_BUDGET = 1 << 19  # neighbours that one iteration reads
 _PIECE = 1 << 16  # of those, in one task
 _FEW_CLASSES = 5
 _DISTINCT = 0.8  # a silhouette; one cloud cut in two scores about 0.7

@@ -8,10 +8,10 @@ import numpy as np
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.image.neighbors import CENTRE, local_medians, neighborhoods
 from napari_fuzzyseg.kernels.clustering import distances
-from napari_fuzzyseg.methods.chart import Chart, Curve, Markers
+from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
 from napari_fuzzyseg.methods.clustering.kmeans import KMeans
 from napari_fuzzyseg.methods.clustering.problem import Problem
-from napari_fuzzyseg.methods.clustering.starts import add_centres, summarize
+from napari_fuzzyseg.methods.clustering.starts import add_centres, coreset
 from napari_fuzzyseg.methods.clustering.validity import MOST_CLASSES
 
 _SAMPLE_SIZE = 1 << 13
@@ -30,7 +30,7 @@ class RoughKMeans(KMeans):
 
     def start(self, problem: Problem, clean: Floats | None = None) -> tuple[Array, Chart | None]:
         granules = Granules.of(problem, self.seed)
-        candidates = summarize(granules.features, granules.upper_weights)[0][:, ::8].T
+        candidates = coreset(granules.features, granules.upper_weights)[0][:, ::8].T
         peaks = granules.significant_peaks(candidates)[:MOST_CLASSES]
         n_classes = max(len(peaks), 2) if self.n_classes == "auto" else self.n_classes
         centres = granules.spread_out(peaks, candidates, n_classes)
@@ -106,5 +106,5 @@ def _chart(granules: Granules, centres: Array, problem: Problem) -> Chart:
     lower, upper = granules.approximations(levels[:, None])
     values = encoder.low + encoder.span * levels
     curves = [Curve("histogram", values, lower, style="area"), Curve("histon", values, upper)]
-    starts = Markers("start", encoder.low + encoder.span * centres[:, 0].astype(float))
+    starts = VerticalLines("start", encoder.low + encoder.span * centres[:, 0].astype(float))
     return Chart("intensity", "share of pixels", curves, [starts])

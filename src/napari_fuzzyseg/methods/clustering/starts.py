@@ -1,4 +1,4 @@
-"""Starting centres: the best of several quick k-means runs on a small summary of the pixels."""
+"""Starting centres: the best of several quick k-means runs on a coreset of the pixels."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from napari_fuzzyseg.kernels.clustering import HARD, distances, nearest_centres
 from napari_fuzzyseg.kernels.color import mix
 from napari_fuzzyseg.methods.clustering.loop import c_means_step, iterate
 
-_SUMMARY_SIZE = 2048
+_CORESET_SIZE = 2048
 _RESTARTS = 6
 _CANDIDATES = 8
 _SAME_POINT = 1e-12  # a squared distance that rounding alone can cause
@@ -16,17 +16,17 @@ _SAME_POINT = 1e-12  # a squared distance that rounding alone can cause
 
 def starting_centres(features: Floats, weights: Floats, n_classes: int, seed: int) -> Array:
     """Return `n_classes` well-placed centres, or as many as there are distinct points."""
-    points, masses = summarize(features, weights)
+    points, masses = coreset(features, weights)
     rng = np.random.default_rng(seed)
     tries = [quick_k_means(points, masses, n_classes, rng) for _ in range(_RESTARTS)]
     best = min(tries, key=lambda centres: inertia(points, masses, centres))
-    return add_centres(features, weights, best, n_classes, rng)  # any that the summary missed
+    return add_centres(features, weights, best, n_classes, rng)  # any that the coreset missed
 
 
-def summarize(features: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Return a few weighted points that stand for all, rare and distant ones included.
+def coreset(features: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return a lightweight coreset: a few weighted points for all, rare and distant ones too.
 
-    Points are picked at even steps after sorting, so the summary does not depend on the order of
+    Points are picked at even steps after sorting, so the coreset does not depend on the order of
     the pixels, nor on whether equal ones were counted together.
     """
     direction = np.sqrt(np.arange(2, len(features) + 2))  # irrational ratios rarely tie
@@ -35,7 +35,7 @@ def summarize(features: Floats, weights: Floats) -> tuple[Floats, Floats]:
     spread = distances(features, mean[None])[0]
     importance = spread + np.float32(np.average(spread, weights=weights) + _SAME_POINT)
     cumulative = np.cumsum((weights * importance)[order], dtype=float)
-    steps = (np.arange(_SUMMARY_SIZE) + 0.5) * (cumulative[-1] / _SUMMARY_SIZE)
+    steps = (np.arange(_CORESET_SIZE) + 0.5) * (cumulative[-1] / _CORESET_SIZE)
     picked = order[np.searchsorted(cumulative, steps)]
     return features.take(picked, axis=1), importance.min() / importance[picked]
 
@@ -45,10 +45,10 @@ def quick_k_means(
 ) -> Array:
     """Return the centres that a short k-means run reaches from a k-means++ start."""
     first = features[:, _draw(weights, 1, rng)].T
-    return settle(features, weights, add_centres(features, weights, first, n_classes, rng))
+    return refine_centres(features, weights, add_centres(features, weights, first, n_classes, rng))
 
 
-def settle(features: Floats, weights: Floats, centres: Array) -> Array:
+def refine_centres(features: Floats, weights: Floats, centres: Array) -> Array:
     """Return the centres after a short k-means run."""
     with progress.stage(0, 0):
         return iterate(c_means_step(features, weights, HARD), centres, 30, 1e-3).centres

@@ -9,8 +9,8 @@ from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.neighbors import local_medians, neighborhoods
 from napari_fuzzyseg.kernels.clustering import distances, strongest
-from napari_fuzzyseg.methods.chart import Chart, Curve, Markers
-from napari_fuzzyseg.methods.clustering.starts import add_centres, settle, summarize
+from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
+from napari_fuzzyseg.methods.clustering.starts import add_centres, coreset, refine_centres
 
 MOST_CLASSES = 10
 _SAMPLE_SIZE = 1 << 14
@@ -35,25 +35,25 @@ def choose_class_count(features: Floats, seed: int, usual: int | None = None) ->
     if usual in scores and scores[usual] >= best - _CLEARLY_BETTER:
         chosen = usual
     curve = Curve("silhouette", list(scores), list(scores.values()), style="points")
-    return chosen, Chart("classes", "validity", [curve], [Markers("chosen", [chosen])])
+    return chosen, Chart("classes", "validity", [curve], [VerticalLines("chosen", [chosen])])
 
 
 def silhouettes(features: Floats, most_classes: int, seed: int) -> dict[int, float]:
     """Return the silhouette for each number of classes, adding one centre at a time."""
-    features, weights = summarize(features, np.ones(features.shape[1], np.float32))
+    features, weights = coreset(features, np.ones(features.shape[1], np.float32))
     rng = np.random.default_rng(seed)
     centres, scores = features[:, :1].T, {}
     for n_classes in range(2, most_classes + 1):
         centres = add_centres(features, weights, centres, n_classes, rng)
         if len(centres) < n_classes:
             break
-        centres = settle(features, weights, centres)
+        centres = refine_centres(features, weights, centres)
         scores[n_classes] = silhouette(features, weights, centres)
     return scores
 
 
 def silhouette(features: Floats, weights: Floats, centres: Array) -> float:
-    """Return 1 - (distance to the nearest centre) / (distance to the next), averaged.
+    """Return the simplified silhouette: 1 - (distance to the nearest centre) / (to the next).
 
     Each class counts equally, so that a large background cannot hide how the rest is split. A
     handful of stray pixels scores 0.

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.encoder import Encoder
-from napari_fuzzyseg.methods.chart import Chart, Curve, Markers
+from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
 from napari_fuzzyseg.methods.threshold.energy import Cuts, Histogram
 from napari_fuzzyseg.methods.threshold.mixture import Mixture
 
@@ -28,11 +28,11 @@ def threshold_chart(
         Curve("mixture", middles, _pooled(mixture.density(levels)) * (levels[1] - levels[0])),
         Curve("energy", in_units(cuts.levels), cuts.energy, secondary=True),
     ]
-    markers = [
-        Markers("threshold", in_units(cuts.thresholds)),
-        Markers("Otsu", in_units(otsu), reference=True),
+    lines = [
+        VerticalLines("threshold", in_units(cuts.thresholds)),
+        VerticalLines("Otsu", in_units(otsu), reference=True),
     ]
-    return Chart("intensity", "share of pixels", curves, markers)
+    return Chart("intensity", "share of pixels", curves, lines)
 
 
 def _pooled(values: Array) -> Array:

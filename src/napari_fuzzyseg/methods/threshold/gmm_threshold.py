@@ -18,6 +18,7 @@ from napari_fuzzyseg.methods.base import ClassMethod, Model
 from napari_fuzzyseg.methods.result import Result, classify
 from napari_fuzzyseg.methods.threshold.energy import Cuts, Histogram, cut_tissues, find_tissues
 from napari_fuzzyseg.methods.threshold.explanation import threshold_chart
+from napari_fuzzyseg.methods.threshold.flattening import choose_flattening, find_polarity
 from napari_fuzzyseg.methods.threshold.levels import (
     Denoising,
     brightness_of,
@@ -26,9 +27,8 @@ from napari_fuzzyseg.methods.threshold.levels import (
     similarity,
 )
 from napari_fuzzyseg.methods.threshold.mixture import Mixture
-from napari_fuzzyseg.methods.threshold.objects import choose_flattening, find_polarity
 from napari_fuzzyseg.methods.threshold.otsu import otsu_thresholds
-from napari_fuzzyseg.methods.threshold.survey import Survey
+from napari_fuzzyseg.methods.threshold.subsample import Subsample
 
 SIMILARITY = "similarity"
 # Objects that glow differ widely in brightness, so their faint edges must count. Objects that
@@ -38,7 +38,7 @@ _TABLE_STEPS = 2048  # posteriors are tabulated at this many levels per intensit
 
 
 @dataclass(frozen=True, eq=False)
-class _Found:
+class _Thresholding:
     """The histogram of the levels that are thresholded, where to cut it, and how it was made."""
 
     histogram: Histogram
@@ -95,14 +95,14 @@ class GMMThreshold(ClassMethod):
         histogram, cuts = found.histogram, found.cuts
         n_classes = len(cuts.thresholds) + 1
         n_gaussians = max(self.n_gaussians, 2 * n_classes - 1)
-        mixture, outcome = Mixture.fit(histogram.levels, histogram.counts, n_gaussians)
+        mixture, solution = Mixture.fit(histogram.levels, histogram.counts, n_gaussians)
         otsu = otsu_thresholds(levels, sample.weights, n_classes)
         return GMMThresholdModel(
             method=self,
             encoder=encoder,
             classes=tuple(range(1, n_classes + 1)),
-            converged=outcome.converged,
-            n_iter=outcome.n_iter,
+            converged=solution.converged,
+            n_iter=solution.n_iter,
             thresholds=tuple(encoder.low + encoder.span * cut for cut in cuts.thresholds),
             mixture=mixture,
             similarity_scale=found.similarity_scale,
@@ -114,7 +114,7 @@ class GMMThreshold(ClassMethod):
 
     def _cut_tissues(
         self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising, distinct: Floats
-    ) -> _Found | None:
+    ) -> _Thresholding | None:
         """Cut between the homogeneous levels; None if the classes are objects and background."""
         wanted = self.n_classes if isinstance(self.n_classes, int) else None
         one_level_each = len(distinct) <= (wanted or 2)
@@ -122,26 +122,26 @@ class GMMThreshold(ClassMethod):
             return None
         if one_level_each or not self.use_neighbors:
             denoising = denoising.replace(edge=0)
-        survey = Survey.of(frames, encoder, denoising)
-        histogram = Histogram.of(survey.denoised, survey.edgeness)
+        subsample = Subsample.of(frames, encoder, denoising)
+        histogram = Histogram.of(subsample.denoised, subsample.edgeness)
         tissues = distinct.astype(float) if one_level_each else find_tissues(histogram, wanted)
         if len(tissues) <= 2 and not one_level_each:
             return None
-        cuts = cut_tissues(Histogram.of(survey.blurred, survey.edgeness), tissues)
-        return _Found(histogram, cuts, survey.similarity_scale, denoising)
+        cuts = cut_tissues(Histogram.of(subsample.blurred, subsample.edgeness), tissues)
+        return _Thresholding(histogram, cuts, subsample.similarity_scale, denoising)
 
     def _cut_objects(
         self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising
-    ) -> _Found:
+    ) -> _Thresholding:
         if not self.use_neighbors:
             denoising = denoising.replace(edge=0)
-        survey = Survey.of(frames, encoder, denoising)
-        polarity = find_polarity(survey)
-        survey = replace(survey, tolerance=_TOLERANCES[polarity])
-        best = choose_flattening(survey, polarity, allowed=self.flatten)
-        histogram = Histogram.of(survey.denoised - best.excess, survey.edgeness)
-        return _Found(
-            histogram, best.cuts, survey.similarity_scale, denoising, polarity, best.background
+        subsample = Subsample.of(frames, encoder, denoising)
+        polarity = find_polarity(subsample)
+        subsample = replace(subsample, tolerance=_TOLERANCES[polarity])
+        best = choose_flattening(subsample, polarity, allowed=self.flatten)
+        histogram = Histogram.of(subsample.denoised - best.excess, subsample.edgeness)
+        return _Thresholding(
+            histogram, best.cuts, subsample.similarity_scale, denoising, polarity, best.background
         )
 
 

@@ -88,7 +88,7 @@ def sharpened(levels: Floats, spacing: tuple[float, ...], polarity: Polarity) ->
 
 
 def neighborhood_reach(spacing: tuple[float, ...]) -> tuple[int, ...]:
-    """Return how far `sharpened` looks."""
+    """Return how many pixels `sharpened` reaches along each axis."""
     return window_radii(spacing, _NEIGHBORHOOD)
 
 

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.declared import Declared
-from napari_fuzzyseg.methods.clustering.loop import Outcome, iterate
+from napari_fuzzyseg.methods.clustering.loop import Solution, iterate
 
 _MAX_ITER = 300
 _TOL = 1e-4
@@ -30,7 +30,7 @@ class Mixture(Declared):
         return self
 
     @classmethod
-    def fit(cls, levels: Array, counts: Array, n_components: int) -> tuple[Self, Outcome]:
+    def fit(cls, levels: Array, counts: Array, n_components: int) -> tuple[Self, Solution]:
         """Fit a histogram with evenly spaced `levels` by expectation-maximisation."""
         least_spread = levels[1] - levels[0]
         levels, shares = levels[counts > 0], counts[counts > 0] / counts.sum()
@@ -51,9 +51,9 @@ class Mixture(Declared):
 
         # Overlapping components trade weight long after their sum has settled, so it is the
         # likelihood that has to converge.
-        outcome = iterate(step, np.array([-np.inf]), _MAX_ITER, _TOL)
+        solution = iterate(step, np.array([-np.inf]), _MAX_ITER, _TOL)
         weights, means, spreads = components[:, components[1].argsort()].tolist()
-        return cls(weights=weights, means=means, spreads=spreads), outcome
+        return cls(weights=weights, means=means, spreads=spreads), solution
 
     def density(self, levels: Array) -> Array:
         terms = _log_terms(self._offsets(levels), np.array(self.weights), np.array(self.spreads))

@@ -14,7 +14,7 @@ from napari_fuzzyseg.image.sample import draw_sample
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import ClassMethod, Model
-from napari_fuzzyseg.methods.chart import Chart, Curve, Markers
+from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
 from napari_fuzzyseg.methods.result import Result
 
 # One threshold is a scan of the bins, so it can afford every 16-bit level. More take all pairs.
@@ -50,7 +50,7 @@ class Otsu(ClassMethod):
                 "intensity",
                 "share of pixels",
                 [Curve("histogram", middles, counts / counts.sum(), style="area")],
-                [Markers("threshold", in_units)],
+                [VerticalLines("threshold", in_units)],
             ),
         )
 

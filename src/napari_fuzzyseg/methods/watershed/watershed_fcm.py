@@ -13,8 +13,7 @@ from napari_fuzzyseg.arrays import Array, Window
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.methods.base import Method, Model, Spacing
-from napari_fuzzyseg.methods.chart import Chart, Curve
-from napari_fuzzyseg.methods.chart import Markers as ChartMarkers
+from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
 from napari_fuzzyseg.methods.parameters import advanced, basic
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.methods.watershed.objects.calibration import calibrate
@@ -91,16 +90,16 @@ class WatershedFCM(Method):
             radius=None if self.object_size == "auto" else self.object_size / 2,
         )
         constant = encoder.low == encoder.high
-        outcome = fit_centres(trial.evidence)
+        solution = fit_centres(trial.evidence)
         return WatershedFCMModel(
             method=self,
             encoder=encoder,
             classes=(1, 2),
             appearance=trial.look.replace(dark=False) if constant else trial.look,
-            centres=tuple(outcome.centres.tolist()),
-            converged=outcome.converged,
-            n_iter=outcome.n_iter,
-            chart=_chart(trial.evidence, outcome.centres),
+            centres=tuple(solution.centres.tolist()),
+            converged=solution.converged,
+            n_iter=solution.n_iter,
+            chart=_chart(trial.evidence, solution.centres),
         )
 
 
@@ -198,5 +197,5 @@ def _chart(evidence: Array, centres: Array) -> Chart | None:
         "evidence that a boundary is real",
         "boundaries",
         [Curve("boundaries", (edges[1:] + edges[:-1]) / 2, counts, style="area")],
-        [ChartMarkers("spurious and real", centres)],
+        [VerticalLines("spurious and real", centres)],
     )

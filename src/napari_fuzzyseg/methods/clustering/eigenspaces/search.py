@@ -95,9 +95,9 @@ class Search:
             clusters = Clusters.of(points.features, shares)
             return clusters.centres
 
-        outcome = iterate(step, clusters.centres, self.max_iter, self.tol)
+        solution = iterate(step, clusters.centres, self.max_iter, self.tol)
         return Found(
-            clusters, np.arange(len(clusters)), lighting, outcome.n_iter, outcome.converged
+            clusters, np.arange(len(clusters)), lighting, solution.n_iter, solution.converged
         )
 
 

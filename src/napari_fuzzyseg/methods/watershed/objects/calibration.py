@@ -16,7 +16,7 @@ from napari_fuzzyseg.methods.watershed.objects.pyramid import Pyramid, pyramid_o
 from napari_fuzzyseg.methods.watershed.objects.trial import (
     CLEARLY,
     Trial,
-    settle,
+    refine_centres,
     try_once,
     weighted_median,
 )
@@ -117,7 +117,7 @@ def _best_trial(guesses: Sequence[_Guess], pyramids: Sequence[Pyramid]) -> Trial
     for guess in guesses[:_MOST_GUESSES]:
         if guess.votes < best_merit:
             break
-        trial = settle(guess.look, guess.blobs, pyramids)
+        trial = refine_centres(guess.look, guess.blobs, pyramids)
         if not _stands_out(trial, pyramids[0][0]):
             continue
         if _may_be_lighting(trial):
@@ -149,6 +149,6 @@ def _not_the_gaps(trial: Trial, blobs: Array, pyramids: Sequence[Pyramid]) -> Tr
         return trial
     look = trial.look
     radius = min(_GAP_RATIO * look.radius, MAX_RADIUS)
-    rival = settle(look.replace(dark=not look.dark, radius=radius), blobs, pyramids)
+    rival = refine_centres(look.replace(dark=not look.dark, radius=radius), blobs, pyramids)
     round_and_many = rival.roundness > _ROUND and rival.n_objects > _FEW_OBJECTS
     return rival if round_and_many and rival.look.radius > CLEARLY * look.radius else trial

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.methods.clustering.loop import Outcome, iterate
+from napari_fuzzyseg.methods.clustering.loop import Solution, iterate
 from napari_fuzzyseg.methods.watershed.objects.graph import Boundaries, Regions, connected_groups
 
 Centres = tuple[float, float]
@@ -43,7 +43,7 @@ def membership(values: Array, low: float, high: float) -> Array:
     return share**2 / (share**2 + (1 - share) ** 2)
 
 
-def fit_centres(evidence: Array) -> Outcome:
+def fit_centres(evidence: Array) -> Solution:
     """Cluster the evidence in two. Priors hold the centres apart where only one kind exists."""
     prior = np.array(PRIOR)
     evidence = evidence.clip(*prior * 1.5)

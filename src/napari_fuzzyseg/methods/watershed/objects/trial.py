@@ -41,7 +41,7 @@ class Trial:
     """The share of their surface that touches no other object."""
 
 
-def settle(look: Appearance, blobs: Array, pyramids: Sequence[Pyramid]) -> Trial:
+def refine_centres(look: Appearance, blobs: Array, pyramids: Sequence[Pyramid]) -> Trial:
     """Try an appearance, and again with the corrected one for as long as the radius is far off."""
     for _ in range(_MOST_TRIES):
         trial = try_once(look, blobs, pyramids)

@@ -1,4 +1,4 @@
-"""A bounded, evenly spaced view of the frames, on which the thresholds are chosen."""
+"""A strided subsample of the frames, on which the thresholds are chosen."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _MOST_POINTS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class SampledTile:
     """Every few pixels of a filtered tile. `steps` is their distance in finest pixels."""
 
     denoised: Floats
@@ -36,10 +36,10 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
-    """Grids, the size of their finest pixel, and their valid points as flat arrays."""
+class Subsample:
+    """Sampled tiles, the size of their finest pixel, and their valid points as flat arrays."""
 
-    grids: Sequence[Grid]
+    tiles: Sequence[SampledTile]
     pixel_size: float
     tolerance: float = 1.8
     """The similarity's σ over the root mean square gradient."""
@@ -49,20 +49,20 @@ class Survey:
         tiles = excerpts(frames)
         stride = next(s for s in count(1) if _count_points(tiles, s) <= _MOST_POINTS)
         size = min(min(tile.spacing) for tile in tiles)
-        return cls([_grid(tile, encoder, denoising, stride, size) for tile in tiles], size)
+        return cls([_sampled(tile, encoder, denoising, stride, size) for tile in tiles], size)
 
     def points(self, images: Sequence[Floats]) -> Floats:
-        """Return the valid points of one image per grid."""
-        pairs = zip(images, self.grids, strict=True)
-        return np.concatenate([image[grid.valid] for image, grid in pairs])
+        """Return the valid points of one image per tile."""
+        pairs = zip(images, self.tiles, strict=True)
+        return np.concatenate([image[tile.valid] for image, tile in pairs])
 
     @cached_property
     def denoised(self) -> Floats:
-        return self.points([grid.denoised for grid in self.grids])
+        return self.points([tile.denoised for tile in self.tiles])
 
     @cached_property
     def blurred(self) -> Floats:
-        return self.points([grid.blurred for grid in self.grids])
+        return self.points([tile.blurred for tile in self.tiles])
 
     @cached_property
     def similarity_scale(self) -> float:
@@ -75,7 +75,7 @@ class Survey:
 
     @cached_property
     def _squared_gradients(self) -> Floats:
-        return self.points([grid.squared_gradient for grid in self.grids])
+        return self.points([tile.squared_gradient for tile in self.tiles])
 
 
 def _strides(frame: Frame, stride: int) -> list[int]:
@@ -90,14 +90,16 @@ def _count_points(tiles: Sequence[Frame], stride: int) -> float:
     return sum(tile.n_valid * share(tile) for tile in tiles)
 
 
-def _grid(tile: Frame, encoder: Encoder, denoising: Denoising, stride: int, size: float) -> Grid:
+def _sampled(
+    tile: Frame, encoder: Encoder, denoising: Denoising, stride: int, size: float
+) -> SampledTile:
     progress.report()
     brightness = brightness_of(tile, encoder).clip(0, 1)
     blurred = denoising.blurred(brightness, tile.spacing)
     strides = _strides(tile, stride)
     first = np.unravel_index(0 if tile.valid is None else tile.valid.argmax(), tile.shape)
     kept = tuple(slice(at % step, None, step) for at, step in zip(first, strides, strict=True))
-    return Grid(
+    return SampledTile(
         denoised=denoising.denoised(brightness, tile.spacing)[kept].copy(),
         blurred=blurred[kept].copy(),
         squared_gradient=filters.squared_gradient(blurred, tile.spacing)[kept].copy(),
