@@ -36,9 +36,7 @@ def _allowed(parameter: Parameter) -> str:
         return ", ".join(parameter.choices)
     if parameter.minimum is None:
         return {"boolean": "true, false"}.get(parameter.kind, parameter.kind)
-    low = f"{'above ' * parameter.minimum_excluded}{parameter.minimum:,}"
-    high = "" if parameter.maximum is None else f" to {parameter.maximum:,}"
-    return f"{low}{high}{', or auto' * parameter.allows_auto}"
+    return parameter.limits + ", or auto" * parameter.allows_auto
 
 
 if __name__ == "__main__":

@@ -1,48 +1,26 @@
-from .api import fit, segment
-from .comparison.candidates import sweep
-from .comparison.comparison import Comparison, compare
-from .comparison.search import find_best
-from .errors import InputError, SegmentationWarning
-from .io.recipes import load_recipe, save_recipe
-from .measurement.table import measure
-from .methods.base import Method, Model
-from .methods.clustering.bias_fcm import BiasFCM
-from .methods.clustering.fcm import FCM
-from .methods.clustering.ifcm import IFCM
-from .methods.clustering.kmeans import KMeans
-from .methods.clustering.pca_fcm import PCAFCM
-from .methods.clustering.rifcm import RIFCM
-from .methods.clustering.rough_kmeans import RoughKMeans
-from .methods.result import Result
-from .methods.threshold.gmm_threshold import GMMThreshold
-from .methods.threshold.otsu import Otsu
-from .methods.watershed.superpixel_fcm import SuperpixelFCM
-from .methods.watershed.watershed_fcm import WatershedFCM
-
-__all__ = [
-    "FCM",
-    "IFCM",
-    "PCAFCM",
-    "RIFCM",
-    "BiasFCM",
-    "Comparison",
-    "GMMThreshold",
-    "InputError",
-    "KMeans",
-    "Method",
-    "Model",
-    "Otsu",
-    "Result",
-    "RoughKMeans",
-    "SegmentationWarning",
-    "SuperpixelFCM",
-    "WatershedFCM",
-    "compare",
-    "find_best",
-    "fit",
-    "load_recipe",
-    "measure",
-    "save_recipe",
-    "segment",
-    "sweep",
-]
+# "x as x" marks a name as public. Some editors do not find it otherwise.
+from .api import fit as fit
+from .api import segment as segment
+from .comparison.candidates import sweep as sweep
+from .comparison.comparison import Comparison as Comparison
+from .comparison.comparison import compare as compare
+from .comparison.search import find_best as find_best
+from .errors import InputError as InputError
+from .errors import SegmentationWarning as SegmentationWarning
+from .io.recipes import load_recipe as load_recipe
+from .io.recipes import save_recipe as save_recipe
+from .measurement.table import measure as measure
+from .methods.base import Method as Method
+from .methods.base import Model as Model
+from .methods.clustering.bias_fcm import BiasFCM as BiasFCM
+from .methods.clustering.fcm import FCM as FCM
+from .methods.clustering.ifcm import IFCM as IFCM
+from .methods.clustering.kmeans import KMeans as KMeans
+from .methods.clustering.pca_fcm import PCAFCM as PCAFCM
+from .methods.clustering.rifcm import RIFCM as RIFCM
+from .methods.clustering.rough_kmeans import RoughKMeans as RoughKMeans
+from .methods.result import Result as Result
+from .methods.threshold.gmm_threshold import GMMThreshold as GMMThreshold
+from .methods.threshold.otsu import Otsu as Otsu
+from .methods.watershed.superpixel_fcm import SuperpixelFCM as SuperpixelFCM
+from .methods.watershed.watershed_fcm import WatershedFCM as WatershedFCM

@@ -77,7 +77,8 @@ def recipe_from_dict(data: Any) -> Method | Model:
     method = method_named(recipe.method.strip().lower())(**recipe.parameters or {})
     if recipe.model is None:
         return method
-    return method.model_type()(**recipe.model | {"method": method})
+    fields: dict[str, Any] = recipe.model | {"method": method}
+    return method.model_type()(**fields)
 
 
 def _read_json(path: Path) -> Any:

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_type_hints
 
 from pydantic import Field, InstanceOf, PositiveInt, SerializeAsAny
 
@@ -12,6 +12,7 @@ from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.methods.chart import Chart
+from napari_fuzzyseg.methods.docstrings import full_docstring
 from napari_fuzzyseg.methods.parameters import MinSize
 from napari_fuzzyseg.methods.scribbles import impose_scribbles
 from napari_fuzzyseg.methods.small_regions import absorb_small_regions, small_region_halo
@@ -24,14 +25,33 @@ Spacing = tuple[float, ...]
 
 
 class Method(Declared):
-    """A way to segment. Its fields are its parameters, and all have defaults."""
+    """A way to segment: the base class of `FCM`, `Otsu` and the other methods.
+
+    A method is immutable. Its parameters are keywords, which all have defaults and are checked
+    when it is made. Give it to `segment`, `fit`, `compare` or `save_recipe`.
+
+    Attributes
+    ----------
+    name : str
+        On the command line and in recipes.
+    title : str
+        Of the dock widget.
+    good_for : str
+        One line that says when to choose it.
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> method = fs.FCM(n_classes=3)
+    >>> isinstance(method, fs.Method), method.name
+    (True, 'fcm')
+    >>> method.replace(n_classes=4).n_classes, method.n_classes
+    (4, 3)
+    """
 
     name: ClassVar[str]
-    """On the command line and in recipes."""
     title: ClassVar[str]
-    """Of the dock widget."""
     good_for: ClassVar[str]
-    """One line that says when to choose it."""
     fuzzy: ClassVar[bool] = True
     """Whether results have memberships and uncertainty."""
     guided: ClassVar[bool] = False
@@ -51,6 +71,11 @@ class Method(Declared):
     working_bytes: ClassVar[int] = 0
     """About how much memory a pixel takes while a frame is labelled, outputs not counted."""
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        super().__pydantic_init_subclass__(**kwargs)
+        cls.__doc__ = full_docstring(cls)
+
     @abstractmethod
     def fit(self, frames: Sequence[Frame]) -> "Model":
         """Learn from frames or windows that have the same channels and some valid pixels each."""
@@ -66,7 +91,7 @@ class Method(Declared):
 
     @property
     def post_processing_halo(self) -> int:
-        """How many pixels further than the model `post_process` looks."""
+        """How many pixels further than the model `post_process` reaches."""
         return 0
 
     @property
@@ -125,16 +150,48 @@ class ClassMethod(Method):
 
 
 class Model(Declared):
-    """The few numbers that a method has learned. They label any image of the same kind."""
+    """The few numbers that a method has learned. They label any image of the same kind.
+
+    `fit` and `load_recipe` return one, and `Result.model` holds one. Give it to `segment` in place
+    of a method, and a class gets the same number on every image. Each method's model adds fields
+    of its own, such as `centres` or `thresholds`.
+
+    Parameters
+    ----------
+    method : Method
+        The method that was fitted.
+    encoder : Encoder
+        The intensity range and the colour space in which it was fitted.
+    classes : tuple of int
+        The label of each membership, ascending. For objects: 1 background, 2 foreground.
+    converged : bool, default True
+        Whether the fit ended before its limit of iterations.
+    n_iter : int, default 0
+        How many iterations it took.
+    notes : tuple of str, default ()
+        What the user should know about this fit. `fit` and `segment` issue them as warnings.
+    chart : Chart or None, default None
+        A plot that explains the fit. Recipes store neither it nor the notes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_fuzzyseg as fs
+    >>> model = fs.fit(np.array([[10, 10], [90, 90]]), fs.Otsu())
+    >>> model.classes, model.thresholds
+    ((1, 2), (50.0,))
+    >>> fs.segment(np.array([[20, 60], [70, 40]]), model).labels.tolist()
+    [[1, 2], [2, 1]]
+    """
+
+    _shown_in_help: ClassVar[tuple[str, ...]] = ("n_classes", "replace")
 
     method: SerializeAsAny[Method]
     encoder: Encoder
     classes: Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
-    """The label of each membership, ascending. For objects: 1 background, 2 foreground."""
     converged: bool = True
     n_iter: int = 0
     notes: tuple[str, ...] = Field(default=(), exclude=True, repr=False)
-    """What the user should know about this fit. `fit` and `segment` issue them as warnings."""
     chart: InstanceOf[Chart] | None = Field(default=None, exclude=True, repr=False)
 
     @abstractmethod
@@ -151,6 +208,7 @@ class Model(Declared):
 
     @property
     def n_classes(self) -> int:
+        """How many classes were found."""
         return len(self.classes)
 
     def __eq__(self, other: object) -> bool:

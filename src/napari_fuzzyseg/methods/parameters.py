@@ -1,10 +1,12 @@
 """Parameters that methods share, and the description from which forms and options are made."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, Field
+from pydantic.fields import FieldInfo
 
+from napari_fuzzyseg.declared import ADVANCED, alternatives, fields_of, is_advanced
 from napari_fuzzyseg.image.color_spaces import ColorSpaceName
 
 AUTO = "auto"
@@ -18,7 +20,7 @@ def basic(title: str, help_text: str, **limits: Any) -> Any:
 
 def advanced(title: str, help_text: str, **limits: Any) -> Any:
     """Declare a parameter that a widget folds away."""
-    return Field(title=title, description=help_text, json_schema_extra={"advanced": True}, **limits)
+    return Field(title=title, description=help_text, json_schema_extra=ADVANCED, **limits)
 
 
 def _spelled_plainly(name: Any) -> Any:
@@ -85,6 +87,7 @@ MinSize = Annotated[
 ]
 
 Kind = Literal["integer", "number", "boolean", "choice", "names"]
+_KINDS: dict[Any, Kind] = {int: "integer", float: "number", bool: "boolean", tuple: "names"}
 
 
 @dataclass(frozen=True)
@@ -103,30 +106,40 @@ class Parameter:
     maximum: float | None
     minimum_excluded: bool
 
+    @property
+    def limits(self) -> str:
+        """The range of a number in words, such as "above 1 to 10"; empty if it has none."""
+        if self.minimum is None:
+            return ""
+        high = "" if self.maximum is None else f" to {self.maximum:,}"
+        return f"{'above ' * self.minimum_excluded}{self.minimum:,}{high}"
+
 
 def parameters_of(method: type[BaseModel]) -> list[Parameter]:
     """Describe a method's parameters, the basic ones first."""
-    schemas = method.model_json_schema()["properties"]
-    described = [
-        _describe(name, schemas[name], field.default) for name, field in method.model_fields.items()
-    ]
-    return sorted(described, key=lambda parameter: parameter.advanced)
+    return [_describe(name, field) for name, field in fields_of(method).items()]
 
 
-def _describe(name: str, schema: dict[str, Any], default: Any) -> Parameter:
-    options = schema.get("anyOf", [schema])
-    value = next(option for option in options if option.get("const") != AUTO)
-    kinds: dict[str, Kind] = {"string": "choice", "array": "names"}
+def _describe(name: str, field: FieldInfo) -> Parameter:
+    options = alternatives(field.annotation)
+    value = FieldInfo.from_annotation(next(o for o in options if get_args(o) != (AUTO,)))
+    origin = get_origin(value.annotation) or value.annotation
+    bounds = {
+        bound: getattr(constraint, bound)
+        for constraint in (*field.metadata, *value.metadata)
+        for bound in ("ge", "gt", "le")
+        if hasattr(constraint, bound)
+    }
     return Parameter(
         name=name,
-        title=schema["title"],
-        help=schema["description"],
-        kind=kinds.get(value["type"], value["type"]),
-        default=default,
-        advanced=schema.get("advanced", False),
+        title=field.title or name,
+        help=field.description or "",
+        kind=_KINDS.get(origin, "choice"),
+        default=field.default,
+        advanced=is_advanced(field),
         allows_auto=len(options) > 1,
-        choices=tuple(value.get("enum", ())),
-        minimum=value.get("minimum", value.get("exclusiveMinimum")),
-        maximum=value.get("maximum"),
-        minimum_excluded="exclusiveMinimum" in value,
+        choices=get_args(value.annotation) if origin is Literal else (),
+        minimum=bounds.get("ge", bounds.get("gt")),
+        maximum=bounds.get("le"),
+        minimum_excluded="gt" in bounds,
     )

@@ -1,5 +1,7 @@
 """What a segmentation returns, and how memberships become one."""
 
+from __future__ import annotations  # so that help shows the arrays' short names
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -7,6 +9,7 @@ import numpy as np
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, label_dtype
+from napari_fuzzyseg.brief_help import BriefHelp
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.kernels.clustering import normalized_entropy, strongest
 from napari_fuzzyseg.kernels.threads import map_chunks
@@ -14,28 +17,42 @@ from napari_fuzzyseg.methods.base import Method, Model
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(metaclass=BriefHelp):
     """A segmentation. Its arrays have the image's shape without the channel axis.
 
     Pixels that are masked out, not finite or transparent are 0 in all of them.
 
-    Attributes
+    Parameters
     ----------
-    labels
+    model : Model
+        What was fitted. Give it to `segment` to label other images alike.
+    labels : ndarray
         Unsigned integers: classes from dark to bright, the scribbles' numbers, or objects 1..n.
-    memberships
+    memberships : ndarray or None
         float32 with a leading class axis in the order of `classes`; None for hard methods.
-    uncertainty
+    uncertainty : ndarray or None
         The memberships' entropy as float32 in 0..1; None for hard methods.
-    oversegmentation
+    oversegmentation : ndarray or None
         The watershed basins before merging; None for other methods.
-    maps
+    maps : dict of str to ndarray
         Further images by name, such as "hesitation" or "bias field".
-    recut
+    recut : callable or None
         For objects: gives the labels for another split-or-merge value without recomputing.
-    notes
+    notes : tuple of str
         What the user should know, such as that fewer classes exist than were asked for.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_fuzzyseg as fs
+    >>> result = fs.segment(np.array([[10, 12], [90, 88]]), fs.FCM(n_classes=2))
+    >>> result.labels.tolist()
+    [[1, 1], [2, 2]]
+    >>> result.classes, result.memberships.shape
+    ((1, 2), (2, 2, 2))
     """
+
+    _shown_in_help = ("method", "classes", "n_classes", "converged")
 
     model: Model
     labels: Array
@@ -48,18 +65,22 @@ class Result:
 
     @property
     def method(self) -> Method:
+        """The method that was fitted."""
         return self.model.method
 
     @property
     def classes(self) -> tuple[int, ...]:
+        """The label of each membership, ascending."""
         return self.model.classes
 
     @property
     def n_classes(self) -> int:
+        """How many classes were found."""
         return self.model.n_classes
 
     @property
     def converged(self) -> bool:
+        """Whether the fit ended before its limit of iterations."""
         return self.model.converged
 
 

@@ -27,7 +27,22 @@ _FURTHEST_BLACK = 4  # ranges below the darkest pixel; a larger pedestal is an o
 
 
 class BiasFCM(CentreMethod):
-    """Fit the classes together with the smooth field that brightens and dims them."""
+    """Fuzzy c-means together with a polynomial bias field that brightens and dims the classes.
+
+    References
+    ----------
+    .. [1] Li, Gore and Davatzikos (2014). Multiplicative intrinsic component optimization
+       (MICO) for MRI bias field estimation and tissue segmentation.
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> volume, truth = scenes.brain_phantom()
+    >>> result = fs.segment(volume, fs.BiasFCM(), mask=truth > 0)
+    >>> result.classes, sorted(result.maps)
+    ((1, 2, 3), ['bias field', 'corrected'])
+    """
 
     name = "bias-fcm"
     title = "Bias-corrected FCM"

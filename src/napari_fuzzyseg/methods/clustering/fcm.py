@@ -9,7 +9,22 @@ from napari_fuzzyseg.methods.clustering.problem import Problem
 
 
 class FCM(Clustering):
-    """Minimise Σ uᵐ‖x - v‖² over memberships u and centres v."""
+    """Fuzzy c-means: minimise Σ uᵐ‖x - v‖² over memberships u and centres v.
+
+    References
+    ----------
+    .. [1] Bezdek, Ehrlich and Full (1984). FCM: the fuzzy c-means clustering algorithm.
+       :doi:`10.1016/0098-3004(84)90020-7`
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.patches(3)
+    >>> result = fs.segment(image, fs.FCM())
+    >>> result.classes, result.memberships.shape
+    ((1, 2, 3), (3, 200, 200))
+    """
 
     name = "fcm"
     title = "Fuzzy c-means"

@@ -22,7 +22,22 @@ HESITATION = "hesitation"
 
 
 class IFCM(FCM):
-    """Fuzzy c-means whose centres also count each pixel's hesitation between the classes."""
+    """Fuzzy c-means whose centres also count each pixel's hesitation between the classes.
+
+    References
+    ----------
+    .. [1] Chaira (2011). A novel intuitionistic fuzzy c means clustering algorithm and its
+       application to medical images.
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.patches(3)
+    >>> result = fs.segment(image, fs.IFCM(n_classes=3, alpha=0.7))
+    >>> result.maps["hesitation"].shape
+    (200, 200)
+    """
 
     name = "ifcm"
     title = "Intuitionistic FCM"

@@ -8,7 +8,21 @@ from napari_fuzzyseg.methods.clustering.problem import Problem
 
 
 class KMeans(Clustering):
-    """Give each pixel to the nearest of k means, placed to minimise the squared distances."""
+    """K-means from a k-means++ start: give each pixel to the nearest of k means.
+
+    References
+    ----------
+    .. [1] Lloyd (1982). Least squares quantization in PCM. :doi:`10.1109/TIT.1982.1056489`
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.patches(3)
+    >>> result = fs.segment(image, fs.KMeans(n_classes=3))
+    >>> print((result.labels == truth).mean() > 0.99)
+    True
+    """
 
     name = "kmeans"
     title = "K-means"

@@ -34,7 +34,21 @@ _SURE = 8  # only a pixel that is nearly certain outvotes its neighbours
 
 
 class PCAFCM(ClassMethod):
-    """Cluster colours by a distance that counts little along the directions of lighting."""
+    """Fuzzy c-means with a Mahalanobis distance that discounts shadows and highlights.
+
+    References
+    ----------
+    .. [1] Zhang Xiaoyun. MSc thesis on colour image segmentation, Chongqing University.
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.shaded_objects()
+    >>> result = fs.segment(image, fs.PCAFCM(), scribbles=scenes.dabs(truth))
+    >>> print((result.labels == truth).mean() > 0.95)
+    True
+    """
 
     name = "pca-fcm"
     title = "Shadow-robust colour FCM (PCA)"

@@ -40,7 +40,21 @@ _HEAVY_NOISE = 0.15  # the share of wrongly classed pixels that calls for full s
 
 
 class RIFCM(IFCM):
-    """Intuitionistic FCM in which neighbours outvote noise. On colour it clusters the hue."""
+    """Intuitionistic FCM in which neighbours outvote noise. On colour it clusters the hue.
+
+    References
+    ----------
+    .. [1] Wang, Dong, Cheng, Zhao and Li. Paper on segmenting pork images by RIFCM_HSV.
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.marbled_meat()
+    >>> result = fs.segment(scenes.with_impulses(image, 0.2), fs.RIFCM(n_classes=2))
+    >>> print((result.labels == truth).mean() > 0.98)
+    True
+    """
 
     name = "rifcm"
     title = "Noise-robust FCM (RIFCM)"

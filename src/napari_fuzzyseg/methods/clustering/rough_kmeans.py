@@ -22,7 +22,22 @@ _VALLEY = 0.6  # two peaks are classes if the histon between them dips to this s
 
 
 class RoughKMeans(KMeans):
-    """Start k-means from the peaks of the histon, a histogram that favours uniform regions."""
+    """Start k-means from the peaks of the histon, a histogram that favours uniform regions.
+
+    References
+    ----------
+    .. [1] Zhu Danqing (2014). Thesis on image segmentation by cluster analysis.
+    .. [2] Mushrif and Ray (2008). Paper on colour segmentation by rough sets and the histon.
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.patches(5, color=True)
+    >>> result = fs.segment(image, fs.RoughKMeans())
+    >>> result.n_classes
+    5
+    """
 
     name = "rough-kmeans"
     title = "Rough-set k-means"

@@ -50,7 +50,22 @@ class _Thresholding:
 
 
 class GMMThreshold(ClassMethod):
-    """Put the thresholds where the pixels that they leave uncertain lie on edges."""
+    """Threshold a Gaussian mixture where the pixels that it leaves uncertain lie on edges.
+
+    References
+    ----------
+    .. [1] Guo Hong (2013). Thresholding by a Gaussian mixture model and similarity (in
+       Chinese). 电视技术 37(3).
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.blurred_tissues()
+    >>> result = fs.segment(image, fs.GMMThreshold(n_classes=4))
+    >>> print((result.labels == truth).mean() > 0.95)
+    True
+    """
 
     name = "gmm-threshold"
     title = "Mixture threshold (GMM)"

@@ -24,7 +24,22 @@ _CHART_BINS = 85
 
 
 class Otsu(ClassMethod):
-    """Cut the brightness histogram where the variance between the classes is greatest."""
+    """Cut the brightness histogram where the variance between the classes is greatest.
+
+    References
+    ----------
+    .. [1] Otsu (1979). A threshold selection method from gray-level histograms.
+       :doi:`10.1109/TSMC.1979.4310076`
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.patches(3)
+    >>> result = fs.segment(image, fs.Otsu(n_classes=3))
+    >>> print((result.labels == truth).mean() > 0.99)
+    True
+    """
 
     name = "otsu"
     title = "Otsu threshold"

@@ -34,7 +34,22 @@ Flood = tuple[Superpixels, Floats]
 
 
 class SuperpixelFCM(FCM):
-    """Cut the image into watershed basins, and cluster those, each weighted by its area."""
+    """Cut the image into watershed basins, and cluster those, each weighted by its area.
+
+    References
+    ----------
+    .. [1] Zhang, Yang, Miao and Han (2013). Image segmentation about the touched object based
+       on improved method of watershed algorithm. :doi:`10.12677/jisp.2013.23005`
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.patches(3)
+    >>> result = fs.segment(image, fs.SuperpixelFCM(n_classes=3))
+    >>> print((result.labels == truth).mean() > 0.95)
+    True
+    """
 
     name = "superpixel-fcm"
     title = "Superpixel FCM"

@@ -44,7 +44,22 @@ _SMALLEST_RADIUS = 1.0  # pixels; objects too small to see at a coarse level sti
 
 
 class WatershedFCM(Method):
-    """Find objects, over-segment them by watershed, and merge across the spurious boundaries."""
+    """Find objects, over-segment them by watershed, and merge across the spurious boundaries.
+
+    References
+    ----------
+    .. [1] Zhang, Yang, Miao and Han (2013). Image segmentation about the touched object based
+       on improved method of watershed algorithm. :doi:`10.12677/jisp.2013.23005`
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> from napari_fuzzyseg import scenes
+    >>> image, truth = scenes.touching_nuclei()
+    >>> result = fs.segment(image, fs.WatershedFCM())
+    >>> print(result.labels.max(), truth.max())
+    60 60
+    """
 
     name = "watershed-fcm"
     title = "Touching objects (watershed + FCM)"
