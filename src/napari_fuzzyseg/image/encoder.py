@@ -118,6 +118,10 @@ class Encoder(Declared):
             planes /= self.span
         return planes.clip(-headroom, 1 + headroom, out=planes).astype(np.float32, copy=False)
 
+    def in_units(self, levels: Sequence[float] | Array) -> Array:
+        """Map scaled levels back to the image's own units, as float64."""
+        return self.low + self.span * np.asarray(levels, float)
+
     def encode(self, values: Array, headroom: float = 0.0) -> Floats:
         """Return the features of values of shape (pixel, channel), as (feature, pixel)."""
         return self._convert(self.scale(values, headroom))

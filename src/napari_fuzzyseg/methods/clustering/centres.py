@@ -118,13 +118,15 @@ class CentreModel(Model):
     method: SerializeAsAny[CentreMethod]
     centres: Matrix
 
+    @property
+    def n_features(self) -> int:
+        return self.encoder.n_features
+
     @model_validator(mode="after")
     def _check_centres(self) -> Self:
         # The kernels check no bounds, and a recipe may have been edited.
-        if [len(centre) for centre in self.centres] != [self.encoder.n_features] * self.n_classes:
-            raise ValueError(
-                f"centres must be {self.n_classes} rows of {self.encoder.n_features} number(s)"
-            )
+        if [len(centre) for centre in self.centres] != [self.n_features] * self.n_classes:
+            raise ValueError(f"centres must be {self.n_classes} rows of {self.n_features} numbers")
         return self
 
     def scores(self, frame: Frame, start: int, stop: int) -> Floats:

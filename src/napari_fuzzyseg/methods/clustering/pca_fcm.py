@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from napari_fuzzyseg.arrays import Array, Floats, Matrix, as_matrix
+from napari_fuzzyseg.arrays import Floats, Matrix, as_matrix
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.sample import draw_sample
@@ -94,7 +94,8 @@ class PCAFCM(ClassMethod):
             best = search.run(points, lightings[::2], n_classes)
 
         memberships = best.memberships(points)
-        brightness = encoder.brightness(_in_units(encoder, points.features))
+        values = encoder.in_units(points.features.T)
+        brightness = encoder.brightness(np.broadcast_to(values, (len(values), encoder.n_channels)))
         levels = mean_per_class(
             brightness, points.weights, strongest(memberships), len(memberships)
         )
@@ -133,11 +134,6 @@ class PCAFCM(ClassMethod):
             for view in views
         ]
         return max(counts, key=lambda count: max(count[1].curves[0].y, default=0))
-
-
-def _in_units(encoder: Encoder, features: Floats) -> Array:
-    values = encoder.low + encoder.span * features.T.astype(float)
-    return np.broadcast_to(values, (len(values), encoder.n_channels))
 
 
 class PCAFCMModel(Model):

@@ -119,7 +119,7 @@ class Granules:
 def _chart(granules: Granules, centres: Array, problem: Problem) -> Chart:
     levels, encoder = np.linspace(0, 1, 128), problem.encoder
     lower, upper = granules.approximations(levels[:, None])
-    values = encoder.low + encoder.span * levels
+    values = encoder.in_units(levels)
     curves = [Curve("histogram", values, lower, style="area"), Curve("histon", values, upper)]
-    starts = VerticalLines("start", encoder.low + encoder.span * centres[:, 0].astype(float))
+    starts = VerticalLines("start", encoder.in_units(centres[:, 0]))
     return Chart("intensity", "share of pixels", curves, [starts])

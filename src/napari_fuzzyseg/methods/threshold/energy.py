@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import entr, expit
 
 from napari_fuzzyseg.arrays import Array, Floats
-from napari_fuzzyseg.methods.threshold.otsu import otsu_thresholds
+from napari_fuzzyseg.methods.threshold.otsu import otsu_means
 
 BINS = 512
 _BAND = 0.04  # the step in level, over the classes' contrast, that changes the log odds by 1
@@ -60,9 +60,7 @@ class Histogram:
 
     def otsu_means(self, n_classes: int) -> Array:
         """Return the mean levels of Otsu's classes."""
-        unit = np.linspace(0, 1, BINS)
-        members = np.searchsorted(otsu_thresholds(unit, self.counts, n_classes), unit)
-        return np.bincount(members, self.counts * self.levels) / np.bincount(members, self.counts)
+        return otsu_means(np.linspace(0, 1, BINS), self.counts, n_classes, self.levels)
 
 
 def _uncertainty(distances: Array, contrast: float) -> Array:

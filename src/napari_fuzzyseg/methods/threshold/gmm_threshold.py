@@ -14,7 +14,7 @@ from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import draw_sample
 from napari_fuzzyseg.kernels import filters
 from napari_fuzzyseg.methods import parameters
-from napari_fuzzyseg.methods.base import ClassMethod, Model
+from napari_fuzzyseg.methods.base import ClassMethod
 from napari_fuzzyseg.methods.result import Result, classify
 from napari_fuzzyseg.methods.threshold.energy import Cuts, Histogram, cut_tissues, find_tissues
 from napari_fuzzyseg.methods.threshold.explanation import threshold_chart
@@ -27,7 +27,7 @@ from napari_fuzzyseg.methods.threshold.levels import (
     similarity,
 )
 from napari_fuzzyseg.methods.threshold.mixture import Mixture
-from napari_fuzzyseg.methods.threshold.otsu import otsu_thresholds
+from napari_fuzzyseg.methods.threshold.otsu import ThresholdModel, otsu_means, otsu_thresholds
 from napari_fuzzyseg.methods.threshold.subsample import Subsample
 
 SIMILARITY = "similarity"
@@ -104,7 +104,8 @@ class GMMThreshold(ClassMethod):
         denoising = Denoising.fit(frames, encoder, self.seed)
         found = self._cut_tissues(frames, encoder, denoising, np.unique(levels))
         if found is None:
-            denoising = denoising.for_two_classes(_otsu_contrast(levels, sample.weights))
+            contrast = float(np.ptp(otsu_means(levels, sample.weights, 2, levels)))
+            denoising = denoising.for_two_classes(contrast)
             found = self._cut_objects(frames, encoder, denoising)
 
         histogram, cuts = found.histogram, found.cuts
@@ -118,7 +119,7 @@ class GMMThreshold(ClassMethod):
             classes=tuple(range(1, n_classes + 1)),
             converged=solution.converged,
             n_iter=solution.n_iter,
-            thresholds=tuple(encoder.low + encoder.span * cut for cut in cuts.thresholds),
+            thresholds=tuple(encoder.in_units(cuts.thresholds).tolist()),
             mixture=mixture,
             similarity_scale=found.similarity_scale,
             denoising=found.denoising,
@@ -160,16 +161,10 @@ class GMMThreshold(ClassMethod):
         )
 
 
-def _otsu_contrast(levels: Floats, weights: Floats) -> float:
-    members = np.searchsorted(otsu_thresholds(levels, weights, 2), levels)
-    return float(np.ptp(np.bincount(members, weights * levels) / np.bincount(members, weights)))
-
-
-class GMMThresholdModel(Model):
+class GMMThresholdModel(ThresholdModel):
     """Ascending thresholds in the image's own units. All else is in the encoder's scale."""
 
     method: GMMThreshold
-    thresholds: tuple[float, ...]
     mixture: Mixture
     similarity_scale: PositiveFloat
     denoising: Denoising
@@ -179,8 +174,6 @@ class GMMThresholdModel(Model):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(self.thresholds) != self.n_classes - 1:
-            raise ValueError(f"{self.n_classes} classes need {self.n_classes - 1} threshold(s)")
         if list(self.thresholds) != sorted(self.thresholds):
             raise ValueError("the thresholds must ascend")
         if self.background and not self.polarity:
@@ -222,6 +215,5 @@ class GMMThresholdModel(Model):
 
     def _posterior_table(self) -> Floats:
         steps = np.arange(int((1 + 2 * HEADROOM) * _TABLE_STEPS))
-        cuts = [(threshold - self.encoder.low) / self.encoder.span for threshold in self.thresholds]
-        table = self.mixture.posteriors((steps + 0.5) / _TABLE_STEPS - HEADROOM, cuts)
+        table = self.mixture.posteriors((steps + 0.5) / _TABLE_STEPS - HEADROOM, self.cuts.tolist())
         return np.where(table < 1e-18, 0, table).astype(np.float32)  # subnormals are slow

@@ -48,15 +48,15 @@ class Otsu(ClassMethod):
 
     n_classes: parameters.FixedNClasses = 2
 
-    def fit(self, frames: Sequence[Frame]) -> "OtsuModel":
+    def fit(self, frames: Sequence[Frame]) -> "ThresholdModel":
         sample = draw_sample(frames, seed=0)
         encoder = Encoder.fit(frames, sample, "grey")
         levels = encoder.brightness(sample.values)
         thresholds = otsu_thresholds(levels, sample.weights, self.n_classes)
         counts, edges = np.histogram(levels, _CHART_BINS, (0, 1), weights=sample.weights)
-        middles = encoder.low + encoder.span * (edges[1:] + edges[:-1]).astype(float) / 2
-        in_units = encoder.low + encoder.span * thresholds
-        return OtsuModel(
+        middles = encoder.in_units((edges[1:] + edges[:-1]) / 2)
+        in_units = encoder.in_units(thresholds)
+        return ThresholdModel(
             method=self,
             encoder=encoder,
             classes=tuple(range(1, len(thresholds) + 2)),
@@ -70,7 +70,7 @@ class Otsu(ClassMethod):
         )
 
 
-class OtsuModel(Model):
+class ThresholdModel(Model):
     """Ascending thresholds in the image's own units."""
 
     thresholds: tuple[float, ...]
@@ -81,13 +81,17 @@ class OtsuModel(Model):
             raise ValueError(f"{self.n_classes} classes need {self.n_classes - 1} threshold(s)")
         return self
 
+    @property
+    def cuts(self) -> Array:
+        """The thresholds in the encoder's scale."""
+        return (np.array(self.thresholds) - self.encoder.low) / self.encoder.span
+
     def apply(self, frame: Frame) -> Result:
-        cuts = (np.array(self.thresholds) - self.encoder.low) / self.encoder.span
         labels = np.ones(frame.size, label_dtype(self.n_classes))
 
         def fill(start: int, stop: int) -> None:
             levels = self.encoder.encode_range(frame, start, stop)[0]
-            for cut in cuts.astype(np.float32):
+            for cut in self.cuts.astype(np.float32):
                 labels[start:stop] += levels > cut
 
         map_chunks(fill, frame.size, chunk=1 << 17)
@@ -108,8 +112,14 @@ def otsu_thresholds(levels: Array, weights: Array, n_classes: int) -> Array:
     return (means[cuts - 1] + means[cuts]) / 2
 
 
+def otsu_means(levels: Array, weights: Array, n_classes: int, values: Array) -> Array:
+    """Return the weighted mean of `values` in each of Otsu's classes of `levels`."""
+    members = np.searchsorted(otsu_thresholds(levels, weights, n_classes), levels)
+    return np.bincount(members, weights * values) / np.bincount(members, weights)
+
+
 def _best_cuts(masses: Array, moments: Array, n_classes: int) -> Array:
-    """Return the first bin of each class but the first, maximising Σ moment² / mass exactly."""
+    """Return where each later class begins, by dynamic programming on Σ moment² / mass."""
     if n_classes == 1:
         return np.empty(0, np.intp)
     mass, moment = np.cumsum(masses), np.cumsum(moments)

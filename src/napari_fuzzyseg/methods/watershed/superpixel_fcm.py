@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Floats, label_dtype
@@ -125,7 +125,7 @@ class SuperpixelFCM(FCM):
             basins = replace(frame, pixels=superpixels.basins[..., None])
             for number, painted in scribbled_values([basins]).items():
                 under[number].append(described[:, painted[:, 0] - 1])
-        greys = encoder.low + encoder.span * np.concatenate(brightness).astype(float)
+        greys = encoder.in_units(np.concatenate(brightness))
         values = np.tile(greys[:, None], encoder.n_channels)
         sample = Sample(values, np.concatenate(areas).astype(np.float32))
         anchors = {n: np.hstack(under[n]).mean(axis=1, dtype=float) for n in sorted(under)}
@@ -138,12 +138,9 @@ class SuperpixelModel(CentreModel):
     method: SuperpixelFCM
     flooding: Flooding
 
-    @model_validator(mode="after")
-    def _check_centres(self) -> Self:
-        width = self.encoder.n_features + 1
-        if [len(centre) for centre in self.centres] != [width] * self.n_classes:
-            raise ValueError(f"centres must be {self.n_classes} rows of {width} numbers")
-        return self
+    @property
+    def n_features(self) -> int:
+        return self.encoder.n_features + 1
 
     def apply(self, frame: Frame, flood: Flood | None = None) -> Result:
         superpixels, features = flood or self._flood(frame)
