@@ -17,7 +17,8 @@ import psutil
 import skimage.data
 import zarr
 
-from napari_fuzzyseg.engine.tiles.fitting import fit_bounded
+from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.engine.run import by_tiles
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.ome_zarr.reading import read_zarr
 from napari_fuzzyseg.io.ome_zarr.writing import segment_to_zarr
@@ -67,7 +68,7 @@ def segment(name: str, path: Path, output: Path) -> None:
     image = Image.of(read_zarr(path).data)
     method_type = method_named(name)
     method = method_type(n_classes=4) if "n_classes" in method_type.model_fields else method_type()
-    table = segment_to_zarr(image, fit_bounded([image], method), output)
+    table, _ = segment_to_zarr(by_tiles(image, Recipe(method)), output)
     if not method.finds_objects and table["count"].sum() != math.prod(image.shape):
         raise click.ClickException("Some pixels have no class.")
 

@@ -1,12 +1,16 @@
 # "x as x" marks a name as public. Some editors do not find it otherwise.
 from .api import fit as fit
 from .api import segment as segment
+from .batch.public import run as run
 from .comparison.candidates import sweep as sweep
 from .comparison.comparison import Comparison as Comparison
 from .comparison.comparison import compare as compare
 from .comparison.search import find_best as find_best
 from .errors import InputError as InputError
 from .errors import SegmentationWarning as SegmentationWarning
+from .image.image import Image as Image
+from .io.public import read as read
+from .io.public import write as write
 from .io.recipes import load_recipe as load_recipe
 from .io.recipes import save_recipe as save_recipe
 from .measurement.table import measure as measure

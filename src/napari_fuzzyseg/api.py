@@ -1,13 +1,12 @@
 """`segment` and `fit`, the two calls that most scripts need."""
 
-import warnings
-from collections.abc import Iterable, Iterator
-from typing import Any, Unpack
+from collections.abc import Iterator
+from typing import Any
 
-from napari_fuzzyseg.arrays import is_lazy
-from napari_fuzzyseg.engine import pipeline
-from napari_fuzzyseg.errors import InputError, SegmentationWarning
-from napari_fuzzyseg.image.image import Image, ImageFacts
+from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.errors import InputError, warn
+from napari_fuzzyseg.image.image import Image, Spacing
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.progress import Progress, reporting
@@ -17,75 +16,135 @@ def segment(
     image: Any,
     method: Method | Model,
     *,
+    mask: Any = None,
+    scribbles: Any = None,
+    spacing: Spacing | None = None,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+    frame_axis: int | None = None,
     progress: Progress | None = None,
-    **facts: Unpack[ImageFacts],
 ) -> Result:
     """Segment an image with a method, or with a model that `fit` returned.
 
     Parameters
     ----------
     image
-        A 2D or 3D array of any numeric type, perhaps with channels and frames. A dask or zarr
-        array is fitted on a bounded sample, and gives a result of dask arrays.
+        An `Image`, or a 2D or 3D array of any real type, perhaps with channels and frames. Dask
+        or zarr data is fitted on a bounded sample, and gives a result of dask arrays.
     method
         A method such as `FCM(n_classes=3)`, or a fitted model.
+    mask
+        Only its non-zero pixels are segmented. An `Image`, or an array shaped like the labels or
+        like one frame.
+    scribbles
+        Painted class numbers, 0 where unpainted. Given like the mask.
+    spacing
+        The pixel size along each spatial axis. Like the next three, it overrides an `Image`'s own.
+    channel_axis
+        The axis of the channels. Without it, an array's last axis of 3 is RGB and one of 4 RGBA.
+    rgb
+        Whether the channels are red, green, blue and perhaps alpha. Overrides that guess.
+    frame_axis
+        The axis of time or of independent slices, which are never treated as depth.
     progress
         Called with the fraction done. An exception that it raises cancels the work.
-    **facts
-        `channel_axis`, `rgb`, `frame_axis`, `spacing`, `mask` and `scribbles`: see `Image.of`.
+
+    Returns
+    -------
+    Result
+        The labels, the fitted model, and whatever else the method gives, such as memberships.
 
     Raises
     ------
     InputError
-        If the image or the facts about it cannot be used.
-    """
-    checked = Image.of(image, **facts)
-    with reporting(progress):
-        if is_lazy(checked.data):
-            from napari_fuzzyseg.engine.tiles.graph import segment_lazily  # dask is slow to import
+        If the image or what is said of it cannot be used.
 
-            result = segment_lazily(checked, method)
-        else:
-            result = pipeline.segment_image(checked, method)
-    _warn(result.notes)
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> fs.segment([[10, 12], [90, 95]], fs.FCM(n_classes=2)).labels.tolist()
+    [[1, 1], [2, 2]]
+    """
+    checked = Image.of(
+        image,
+        mask=mask,
+        scribbles=scribbles,
+        spacing=spacing,
+        channel_axis=channel_axis,
+        rgb=rgb,
+        frame_axis=frame_axis,
+    )
+    with reporting(progress):
+        result = run.segment(checked, Recipe.of(method))
+    warn(result.notes)
     return result
 
 
 def fit(
-    images: Any, method: Method, *, progress: Progress | None = None, **facts: Unpack[ImageFacts]
+    images: Any,
+    method: Method,
+    *,
+    mask: Any = None,
+    scribbles: Any = None,
+    spacing: Spacing | None = None,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+    frame_axis: int | None = None,
+    progress: Progress | None = None,
 ) -> Model:
     """Learn one set of classes from an image or a list of images.
 
-    The model gives the same class numbers on every image. The keywords are those of `segment`.
-    With a list of images, `mask` and `scribbles` may be lists too, with None for an image without.
-    Of large dask or zarr arrays, only a bounded, seeded sample is held in memory.
+    Parameters
+    ----------
+    images
+        One image as for `segment`, or a list of them with one intensity scale. Of large dask or
+        zarr arrays, only a bounded, seeded sample is held in memory.
+    method
+        A method such as `FCM(n_classes=3)`.
+    mask, scribbles
+        As for `segment`. With a list of images they may be lists, with None for an image without.
+    spacing, channel_axis, rgb, frame_axis, progress
+        As for `segment`.
+
+    Returns
+    -------
+    Model
+        Plain data that gives the same class numbers on every image, for `segment` or `save_recipe`.
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> model = fs.fit([[[10, 12], [90, 95]], [[11, 14], [85, 99]]], fs.Otsu())
+    >>> fs.segment([[88, 13], [97, 91]], model).labels.tolist()
+    [[2, 1], [2, 2]]
     """
-    checked = _listed_images(images, facts)
+    if isinstance(images, Iterator):
+        images = list(images)
+    overlays = {"mask": mask, "scribbles": scribbles}
+    if isinstance(images, list | tuple):
+        each = _per_image(overlays, len(images))
+    else:
+        images, each = [images], [overlays]
+    checked = [
+        Image.of(
+            image, spacing=spacing, channel_axis=channel_axis, rgb=rgb, frame_axis=frame_axis, **own
+        )
+        for image, own in zip(images, each, strict=True)
+    ]
     _check_one_scale(checked)
     with reporting(progress):
-        if any(is_lazy(image.data) for image in checked):
-            from napari_fuzzyseg.engine.tiles.fitting import fit_bounded  # dask is slow to import
-
-            model = fit_bounded(checked, method)
-        else:
-            model = pipeline.fit_images(checked, method)
-    _warn(model.notes)
+        model = run.fit(checked, method)
+    warn(model.notes)
     return model
 
 
-def _listed_images(images: Any, facts: ImageFacts) -> list[Image]:
-    if isinstance(images, Iterator):
-        images = list(images)
-    if not isinstance(images, list | tuple):
-        return [Image.of(images, **facts)]
-    each = [facts.copy() for _ in images]
-    for name in ("mask", "scribbles"):
-        if isinstance(overlays := facts.get(name), list | tuple):
-            if len(overlays) != len(images):
-                raise InputError(f"{name} lists {len(overlays)} arrays for {len(images)} images.")
-            for own, overlay in zip(each, overlays, strict=True):
-                own[name] = overlay
-    return [Image.of(image, **own) for image, own in zip(images, each, strict=True)]
+def _per_image(overlays: dict[str, Any], n_images: int) -> list[dict[str, Any]]:
+    """Deal out the overlays that are lists. Any other serves every image."""
+    listed = {name: each for name, each in overlays.items() if isinstance(each, list | tuple)}
+    for name, each in listed.items():
+        if len(each) != n_images:
+            raise InputError(f"{name} lists {len(each)} arrays for {n_images} images.")
+    return [overlays | {name: each[n] for name, each in listed.items()} for n in range(n_images)]
 
 
 def _check_one_scale(images: list[Image]) -> None:
@@ -96,8 +155,3 @@ def _check_one_scale(images: list[Image]) -> None:
             f"The images mix {' and '.join(sorted({dtype.name for dtype in types}))} values, and "
             "one model has one intensity scale. Convert them to one type and scale first."
         )
-
-
-def _warn(notes: Iterable[str]) -> None:
-    for note in notes:
-        warnings.warn(note, SegmentationWarning, stacklevel=3)

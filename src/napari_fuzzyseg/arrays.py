@@ -1,5 +1,6 @@
 """Names for the kinds of array that the package passes around."""
 
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,6 +23,14 @@ class Sliceable(Protocol):
     def dtype(self) -> Any: ...
 
     def __getitem__(self, key: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Placeholder:
+    """Stands for an array where only its shape and type matter."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
 
 
 def as_matrix(array: Array) -> Matrix:

@@ -1,5 +1,8 @@
 """What the package raises and warns."""
 
+import warnings
+from collections.abc import Iterable
+
 from napari_fuzzyseg.brief_help import BriefHelp
 
 
@@ -47,3 +50,18 @@ class SegmentationWarning(UserWarning, metaclass=BriefHelp):
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
+
+
+def warn(notes: Iterable[str]) -> None:
+    """Issue notes as warnings, from the line that called a public function."""
+    for note in notes:
+        warnings.warn(note, SegmentationWarning, stacklevel=3)
+
+
+def explain(error: Exception, out_of_memory: str) -> str:
+    """Return a failure as one line for the user. `out_of_memory` is the remedy for that one."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"There is not enough memory. {out_of_memory}"
+    return f"{type(error).__name__}: {error}"

@@ -69,7 +69,7 @@ def test_fitting_once_keeps_class_numbers(tmp_path, out):
     again = run_folder([tmp_path], out / "recipe.json", out)
     assert again.headline == "2 already done, 1 failed."
     refitted = run_folder([tmp_path], out / "recipe.json", out, fit="each")
-    assert [outcome.count for outcome in refitted.outcomes] == [3, 3, 0]
+    assert [report.count for report in refitted.reports] == [3, 3, 0]
     assert isinstance(fs.load_recipe(out / "recipe.json"), fs.Model)
     assert fs.load_recipe(out / "recipe_used.json") == fs.FCM(n_classes=3)
 
@@ -96,8 +96,8 @@ def test_a_messy_folder(images, out):
     tifffile.imwrite(images / "=1+1.tif", pictures.grey())
     tifffile.imwrite(images / "blank.tif", np.zeros((20, 20), np.uint8))
     summary = run_folder([images], FCM, out)
-    assert [outcome.input.name for outcome in summary.failures] == ["cut.tif"]
-    assert [outcome.input.name for outcome in summary.outcomes if outcome.notes] == ["blank.tif"]
+    assert [report.input.name for report in summary.failures] == ["cut.tif"]
+    assert [report.input.name for report in summary.reports if report.notes] == ["blank.tif"]
     assert summary.notes[0].startswith("1 file(s) such as raw.czi were skipped")
     stems = ["00_png", "00_tif", "01", "02", "=1+1", "Zellkern é, 1", "blank"]
     assert names(out)[:-2] == [f"{stem}_labels.tif" for stem in stems]
@@ -167,7 +167,7 @@ def test_masks_that_do_not_belong(tmp_path, out):
     brain(tmp_path / "masks/a.nii", np.diag([2, 2, 3, 1]))
     summary = run_folder([tmp_path / "images"], FCM, out, reading=Reading(mask=tmp_path / "masks"))
     causes = ("another affine", "no mask", "could be c_mask.nii and c_mask.nii.gz")
-    assert all(cause in o.error for cause, o in zip(causes, summary.outcomes, strict=True))
+    assert all(cause in o.error for cause, o in zip(causes, summary.reports, strict=True))
     assert names(out) == []
 
 

@@ -9,7 +9,7 @@ import zarr
 from click.testing import CliRunner
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.batch.executors import Workers
+from napari_fuzzyseg.batch.executors import Executor
 from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.cli import main
@@ -79,8 +79,8 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_files(tmp_path, two_worke
     run_folder([images], FCM, tmp_path / "threads")
     ended, killed = [], []
 
-    def kill_one_midway(outcome, total):
-        ended.append(outcome)
+    def kill_one_midway(report, total):
+        ended.append(report)
         if len(ended) == 10:
             killed.append(kill_worker(two_workers))
 
@@ -89,8 +89,8 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_files(tmp_path, two_worke
             [images],
             FCM,
             tmp_path / "cluster",
-            workers=Workers(client=client),
-            on_outcome=kill_one_midway,
+            executor=Executor(client=client),
+            on_report=kill_one_midway,
         )
         assert killed[0] not in client.nthreads()
     assert summary.failures == []

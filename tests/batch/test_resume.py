@@ -10,8 +10,8 @@ import pytest
 import tifffile
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.batch import manifest as ledger
-from napari_fuzzyseg.batch.executors import Workers
+from napari_fuzzyseg.batch import manifest
+from napari_fuzzyseg.batch.executors import Executor
 from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
@@ -83,7 +83,7 @@ def test_corrections_and_foreign_files_are_never_lost(run, tmp_path):
     assert "moved to kept/measurements.csv" in run().notes[0]
     for value in (7, 8):
         tifffile.imwrite(out / "00_labels.tif", np.full((64, 96), value, np.uint8))
-        assert "moved to kept/" in run().outcomes[0].notes[0]
+        assert "moved to kept/" in run().reports[0].notes[0]
     assert (out / "kept/measurements.csv").read_text() == "mine"
     assert sorted(tifffile.imread(path).max() for path in out.glob("kept/*.tif")) == [7, 8]
 
@@ -123,7 +123,7 @@ def test_a_kill_before_any_rename_is_made_good(run, tmp_path, monkeypatch, out):
         for name in ("rename", "replace"):
             patch.setattr(Path, name, recording(getattr(Path, name)))
         patch.setattr("napari_fuzzyseg.batch.executors._QUEUED_PER_THREAD", 1)
-        run(FCM, out, extras=Extras(memberships=True), workers=Workers(1))
+        run(FCM, out, extras=Extras(memberships=True), executor=Executor(1))
     unbroken = contents(tmp_path / out)
     assert len(snapshots) > 15
     for snapshot in snapshots:
@@ -136,17 +136,20 @@ def test_a_kill_before_any_rename_is_made_good(run, tmp_path, monkeypatch, out):
 
 
 def test_an_interrupted_run_leaves_no_stale_table(run, tmp_path):
-    def interrupt(outcome, total):
+    def interrupt(report, total):
         raise Killed
 
     run(fs.Otsu())
     with pytest.raises(Killed):
-        run(on_outcome=interrupt)
+        run(on_report=interrupt)
     assert "measurements.csv" not in names(tmp_path / "out")
     assert fs.load_recipe(tmp_path / "out/recipe.json") == FCM
 
 
 def test_two_runs_cannot_share_a_folder(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(ledger, "_LOCK_SECONDS", 0)
-    with ledger.Ledger(tmp_path / "out").locked(), pytest.raises(fs.InputError, match="Another"):
+    monkeypatch.setattr(manifest, "_LOCK_SECONDS", 0)
+    with (
+        manifest.Manifest(tmp_path / "out").locked(),
+        pytest.raises(fs.InputError, match="Another"),
+    ):
         run()

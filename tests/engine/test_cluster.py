@@ -12,10 +12,10 @@ from napari_fuzzyseg.engine.tiles import fitting
 from napari_fuzzyseg.engine.tiles import scheduler as cluster
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.ome_zarr.reading import read_zarr
-from napari_fuzzyseg.io.ome_zarr.writing import segment_to_zarr
 from napari_fuzzyseg.progress import reporting
 from tests.engine.clusters import kill_worker, two_workers  # noqa: F401
 from tests.engine.test_lazy import assert_same
+from tests.io.zarrs import stream_labels
 from tests.pictures import discs, noisy
 
 IMAGE = noisy(np.tile(discs(radius=12), (20, 14)))
@@ -52,7 +52,7 @@ def test_workers_fit_and_segment_as_threads_do(two_workers, stored, monkeypatch)
 @pytest.mark.parametrize("name", ["FCM", "WatershedFCM"])
 def test_a_worker_is_killed_mid_run(name, two_workers, client, stored, tmp_path):  # noqa: F811
     model = fs.fit(IMAGE, getattr(fs, name)())
-    expected = segment_to_zarr(Image.of(IMAGE), model, tmp_path / "unbroken.zarr")
+    expected = stream_labels(Image.of(IMAGE), model, tmp_path / "unbroken.zarr")
     killed = []
 
     def kill_once(fraction):
@@ -60,7 +60,7 @@ def test_a_worker_is_killed_mid_run(name, two_workers, client, stored, tmp_path)
             killed.append(kill_worker(two_workers))
 
     with reporting(kill_once):
-        table = segment_to_zarr(Image.of(stored), model, tmp_path / "labels.zarr")
+        table = stream_labels(Image.of(stored), model, tmp_path / "labels.zarr")
     assert killed[0] not in client.nthreads()
     assert_array_equal(read_zarr(tmp_path / "labels.zarr").data, fs.segment(IMAGE, model).labels)
     pd.testing.assert_frame_equal(table, expected, atol=1e-4)
@@ -70,7 +70,7 @@ def test_a_worker_is_killed_mid_run(name, two_workers, client, stored, tmp_path)
 def test_a_workers_error_arrives_as_itself_and_leaves_no_output(stored, tmp_path):
     (tmp_path / "image.zarr/c/3/3").write_bytes(b"cut short")
     with pytest.raises(fs.InputError, match="cannot be read"):
-        segment_to_zarr(Image.of(stored), fs.fit(IMAGE, TWO), tmp_path / "labels.zarr")
+        stream_labels(Image.of(stored), fs.fit(IMAGE, TWO), tmp_path / "labels.zarr")
     assert not (tmp_path / "labels.zarr").exists()
 
 

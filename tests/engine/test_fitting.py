@@ -7,8 +7,9 @@ import pytest
 import zarr
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.tiles import fitting, survey
-from napari_fuzzyseg.engine.tiles.fitting import fit_bounded, frames_to_fit
+from napari_fuzzyseg.engine.tiles.fitting import frames_to_fit
 from napari_fuzzyseg.image.image import Image
 from tests.pictures import colour, discs, grey, noisy
 
@@ -23,7 +24,7 @@ def small_budgets(monkeypatch):
         monkeypatch.setattr(fitting, name, BUDGET)
     monkeypatch.setattr(fitting, "_CLASS_WINDOW", 1 << 10)
     monkeypatch.setattr(survey, "WORTH_A_TASK", 1 << 14)
-    monkeypatch.setattr(survey, "_FIRST_LOOK", 1 << 17)
+    monkeypatch.setattr(survey, "_FIRST_PASS", 1 << 17)
 
 
 def centres(model):
@@ -101,7 +102,7 @@ class TestPastTheBudget:
         painted = [f for f in frames_to_fit([lazy], TWO) if f.scribbles is not None]
         values = np.concatenate([f.pixels[f.scribbles > 0, 0] for f in painted])
         assert sorted(values) == sorted(image[scribbles > 0])
-        assert fit_bounded([lazy], TWO).classes == (4, 9)
+        assert run.fit([lazy], TWO, bounded=True).classes == (4, 9)
 
     def test_dense_scribbles_are_thinned_without_losing_a_class(self):
         truth = np.tile(discs(), (8, 8))
@@ -110,7 +111,7 @@ class TestPastTheBudget:
         image = Image.of(da.from_array(noisy(truth), 128), scribbles=scribbles)
         frames = frames_to_fit([image], TWO)
         assert sum(frame.size for frame in frames) < 2.6 * BUDGET
-        assert fit_bounded([image], fs.FCM()).classes == (1, 2, 5)
+        assert run.fit([image], fs.FCM(), bounded=True).classes == (1, 2, 5)
 
     def test_many_images_are_held_one_at_a_time(self):
         blank = np.zeros((256, 256), bool)
@@ -119,9 +120,9 @@ class TestPastTheBudget:
             truth = discs(blank.shape) if index == 77 else blank
             return None if index % 50 == 0 else Image.of(noisy(truth).astype(float))
 
-        fit_bounded(Files(2, read), TWO)  # compiles
+        run.fit(Files(2, read), TWO, bounded=True)  # compiles
         tracemalloc.start()
-        model = fit_bounded(Files(100, read), TWO)
+        model = run.fit(Files(100, read), TWO, bounded=True)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert centres(model) == pytest.approx([50, 180], abs=1)
@@ -134,7 +135,7 @@ class TestPastTheBudget:
         with pytest.raises(fs.InputError, match="number of channels"):
             fs.fit([lazy, colour()], TWO)
         with pytest.raises(fs.InputError, match="no image"):
-            fit_bounded([None], TWO)
+            run.fit([None], TWO, bounded=True)
         with pytest.raises(fs.InputError, match="compute_chunk_sizes"):
             fs.fit(lazy[lazy[:, 0] > 0], TWO)
 

@@ -25,7 +25,7 @@ from napari_fuzzyseg.image.image import Image
 )
 def test_axes(shape, facts, labels, channels, rgb):
     image = Image.of(np.ones(shape), **facts)
-    assert (image.shape, image.n_channels, image.rgb) == (labels, channels, rgb)
+    assert (image.label_shape, image.n_channels, image.rgb) == (labels, channels, rgb)
     assert image.frame().pixels.shape == (*image.spatial_shape, channels)
 
 

@@ -11,10 +11,9 @@ import PIL.Image
 import pytest
 import tifffile
 
-from napari_fuzzyseg import InputError
+from napari_fuzzyseg import Image, InputError
 from napari_fuzzyseg.io import tiff_tiles
-from napari_fuzzyseg.io.files import read_image, read_labels, write_image
-from napari_fuzzyseg.io.image_file import ImageFile
+from napari_fuzzyseg.io.files import read_image, write_image
 from tests import pictures
 
 OBLIQUE = np.array([[0, -0.9, 0, 40], [1.2, 0, 0, -7], [0, 0, 3, 12], [0, 0, 0, 1]])
@@ -48,7 +47,7 @@ def indices():
 def test_tiff_axes_and_depth(tmp_path, shape, options, axes):
     tifffile.imwrite(tmp_path / "a.TIF", values(*shape), **options)
     image = read_image(tmp_path / "a.TIF")
-    assert (image.axes, image.spacing, image.notes) == (axes, None, ())
+    assert (image.axes, image.is_calibrated, image.notes) == (axes, False, ())
     np.testing.assert_array_equal(image.data, values(*shape), strict=True)
 
 
@@ -72,7 +71,7 @@ def ome(**sizes):
         (imagej(unit="um", spacing=3) | {"imagej": False}, (3, 0.5, 0.25), "µm"),
         ({"resolution": (4, 2)}, (0.25, 0.5, 0.25), None),
         ({"resolution": (400, 400)}, (0.0025,) * 3, "in"),
-        ({"resolution": (72, 72), "resolutionunit": "inch"}, None, None),
+        ({"resolution": (72, 72), "resolutionunit": "inch"}, (1, 1, 1), None),
     ],
 )
 def test_tiff_spacing(tmp_path, options, spacing, unit):
@@ -82,7 +81,9 @@ def test_tiff_spacing(tmp_path, options, spacing, unit):
 
 
 def test_labels_are_calibrated_for_imagej(tmp_path):
-    write_image(tmp_path / "a.tif", ImageFile(values(3, 20, 30), "ZYX", (3, 0.5, 0.25), "µm"))
+    write_image(
+        tmp_path / "a.tif", Image(values(3, 20, 30), "ZYX", spacing=(3, 0.5, 0.25), unit="µm")
+    )
     with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
         assert tiff.pages[0].resolution == (4, 2)
         assert (tiff.imagej_metadata["spacing"], tiff.imagej_metadata["unit"]) == (3, "micron")
@@ -93,10 +94,10 @@ def test_labels_are_calibrated_for_imagej(tmp_path):
 @pytest.mark.parametrize("axes", ["TZYX", "ZTYX"])
 @pytest.mark.parametrize("unit", ["µm", "Å", "in", None])
 def test_tiff_round_trip(tmp_path, dtype, axes, unit):
-    written = ImageFile(values(2, 3, 20, 4, dtype=dtype), axes, (3, 0.5, 0.25), unit)
+    written = Image(values(2, 3, 20, 4, dtype=dtype), axes, spacing=(3, 0.5, 0.25), unit=unit)
     for name in ("a.tif", "b.tif"):
         write_image(tmp_path / name, written)
-    image = read_labels(tmp_path / "a.tif")
+    image = read_image(tmp_path / "a.tif", as_labels=True)
     assert (image.axes, image.spacing, image.unit) == (axes, (3, 0.5, 0.25), unit)
     np.testing.assert_array_equal(image.data, written.data, strict=True)
     assert (tmp_path / "a.tif").read_bytes() == (tmp_path / "b.tif").read_bytes()
@@ -128,7 +129,7 @@ def test_tiff_palette_is_a_picture_and_a_lookup_table_is_not(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", indices(), colormap=palette)
     tifffile.imwrite(tmp_path / "b.tif", indices(), colormap=green)
     np.testing.assert_array_equal(read_image(tmp_path / "a.tif").data, PALETTE[indices()])
-    np.testing.assert_array_equal(read_labels(tmp_path / "a.tif").data, indices())
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif", as_labels=True).data, indices())
     np.testing.assert_array_equal(read_image(tmp_path / "b.tif").data, indices())
 
 
@@ -160,14 +161,18 @@ def test_palette_is_colours_in_an_image_and_numbers_in_a_truth(tmp_path, name):
     picture.putpalette(PALETTE.tobytes())
     picture.save(tmp_path / name)
     np.testing.assert_array_equal(read_image(tmp_path / name).data, PALETTE[indices()])
-    np.testing.assert_array_equal(read_labels(tmp_path / name).data, indices())
+    np.testing.assert_array_equal(read_image(tmp_path / name, as_labels=True).data, indices())
 
 
 def test_truth_saved_as_rgb(tmp_path):
     PIL.Image.fromarray(indices() * 100).convert("RGB").save(tmp_path / "grey.png")
     PIL.Image.fromarray(PALETTE[indices()]).save(tmp_path / "colour.png")
-    np.testing.assert_array_equal(read_labels(tmp_path / "grey.png").data, indices() * 100)
-    assert pictures.same_partition(read_labels(tmp_path / "colour.png").data, indices())
+    np.testing.assert_array_equal(
+        read_image(tmp_path / "grey.png", as_labels=True).data, indices() * 100
+    )
+    assert pictures.same_partition(
+        read_image(tmp_path / "colour.png", as_labels=True).data, indices()
+    )
 
 
 @pytest.mark.parametrize("shape", [(20, 30), (20, 30, 3), (20, 30, 4)])
@@ -214,7 +219,7 @@ def test_nifti_keeps_voxels_and_affine(tmp_path, kind, shape, axes, spacing):
     image = read_image(tmp_path / "a.nii.gz")
     assert (image.axes, image.spacing, image.unit) == (axes, spacing, "mm")
     first = image.data[0] if "C" in axes else image.data
-    write_image(tmp_path / "b.nii.gz", image.with_labels((first > 60000).astype(np.uint8)))
+    write_image(tmp_path / "b.nii.gz", image.with_data((first > 60000).astype(np.uint8)))
     before, after = (nibabel.load(tmp_path / name) for name in ("a.nii.gz", "b.nii.gz"))
     expected = (before.get_fdata() > 60000)[(..., 0) if "C" in axes else ...]
     np.testing.assert_array_equal(after.get_fdata().squeeze(), expected.squeeze())

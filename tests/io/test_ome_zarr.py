@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import dask.array as da
 import numpy as np
@@ -11,9 +12,8 @@ from numpy.testing import assert_array_equal
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.ome_zarr.reading import is_zarr, read_zarr
-from napari_fuzzyseg.io.ome_zarr.writing import segment_to_zarr
 from napari_fuzzyseg.progress import reporting
-from tests.io.zarrs import layer_data, write_ome_zarr
+from tests.io.zarrs import layer_data, stream_labels, write_ome_zarr
 from tests.pictures import colour, discs, grey, noisy
 
 TWO = fs.FCM(n_classes=2)
@@ -28,10 +28,9 @@ def out(tmp_path):
 
 def run(path, method, out, **options):
     source = read_zarr(path)
-    model = fs.fit(source.data, method, **source.facts)
-    image = Image.of(source.data, **source.facts)
-    table = segment_to_zarr(image, model, out, placement=source.placement, **options)
-    return table, fs.segment(np.asarray(source.data), model, **source.facts)
+    model = fs.fit(source, method)
+    table = stream_labels(source, model, out, **options)
+    return table, fs.segment(replace(source, data=np.asarray(source)), model)
 
 
 def add(viewer, path):
@@ -56,8 +55,8 @@ def test_labels_and_memberships_open_in_napari_over_their_image(version, tmp_pat
         shared=[{"type": "scale", "scale": [1, 1, 1, 2, 2]}],
         version=version,
     )
-    facts = {"channel_axis": 1, "rgb": False, "frame_axis": 0, "spacing": (1, 0.5)}
-    assert (read_zarr(path).facts, read_zarr(path).unit) == (facts, "µm")
+    source = read_zarr(path)
+    assert (source.axes, source.spacing, source.unit) == ("TCYX", (1, 0.5), "µm")
     soft = out.with_name("memberships.ome.zarr")
     _, expected = run(path, TWO, out, memberships=soft)
 
@@ -107,7 +106,7 @@ def test_a_volume_in_mixed_units_shrinks_its_fine_axes_first(tmp_path, out):
         units={"y": "nanometer", "x": "nanometer"},
     )
     source = read_zarr(path)
-    assert (source.facts["spacing"], source.unit) == (pytest.approx((400, 200, 200)), "nm")
+    assert (source.spacing, source.unit) == (pytest.approx((400, 200, 200)), "nm")
     _, expected = run(path, TWO, out)
     levels = layer_data(out)[0]
     assert [level.shape for level in levels] == [(5, 64, 1152), (5, 32, 576), (3, 16, 288)]
@@ -122,7 +121,7 @@ def test_channels_shown_as_red_green_and_blue_are_rgb(tmp_path):
     root.create_group("OME")
     write_ome_zarr(path / "0", planes, "cyx", chunks=(1, 32, 32), scale=[1, 1, 1], omero=omero)
     source = read_zarr(path)
-    assert fs.fit(source.data, TWO, **source.facts) == fs.fit(colour(), TWO)
+    assert fs.fit(source, TWO) == fs.fit(colour(), TWO)
 
 
 @pytest.mark.parametrize("zarr_format", [2, 3])
@@ -139,7 +138,7 @@ def test_a_plain_array(zarr_format, tmp_path, out):
 def test_tiles_of_an_odd_size_do_not_share_chunks(out):
     image = noisy(np.tile(discs(), (20, 25)))
     model = fs.fit(image, fs.Otsu())
-    segment_to_zarr(Image.of(da.from_array(image, (1280, 1001))), model, out)
+    stream_labels(Image.of(da.from_array(image, (1280, 1001))), model, out)
     finest = zarr.open_array(out / "0", mode="r")
     assert finest.chunks == (640, 1001)
     assert_array_equal(finest[:], fs.segment(image, model).labels)
@@ -155,13 +154,13 @@ def test_an_output_is_replaced_only_by_a_whole_one(tmp_path, out):
             raise KeyboardInterrupt
 
     with reporting(cancel), pytest.raises(KeyboardInterrupt):
-        segment_to_zarr(image, model, out)
+        stream_labels(image, model, out)
     assert list(out.parent.iterdir()) == [out]
     assert_array_equal(read_zarr(out).data, first.labels)
-    segment_to_zarr(image, model, out)
+    stream_labels(image, model, out)
     assert read_zarr(out).data.max() == 3
     with pytest.raises(fs.InputError, match="is no Zarr"):
-        segment_to_zarr(image, model, out.parent)
+        stream_labels(image, model, out.parent)
 
 
 def test_damaged_or_vanished_pixels_are_not_read_as_blank(tmp_path):

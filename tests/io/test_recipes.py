@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import recipe_text, recipe_to_dict
 from napari_fuzzyseg.methods.registry import all_methods
 from tests import pictures
@@ -31,7 +32,7 @@ def test_version_1_files_keep_their_meaning(name):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_saved_by_notepad(tmp_path, encoding):
-    (tmp_path / "r.json").write_text(recipe_text(fs.FCM(seed=4)), encoding, newline="\r\n")
+    (tmp_path / "r.json").write_text(recipe_text(Recipe(fs.FCM(seed=4))), encoding, newline="\r\n")
     assert fs.load_recipe(tmp_path / "r.json") == fs.FCM(seed=4)
 
 
@@ -58,7 +59,7 @@ def test_faults_are_named(tmp_path, text, cause):
 
 
 def test_an_edited_model_is_checked(tmp_path):
-    recipe = recipe_to_dict(fs.fit(pictures.colour(), fs.FCM(n_classes=2)))
+    recipe = recipe_to_dict(Recipe.of(fs.fit(pictures.colour(), fs.FCM(n_classes=2))))
     recipe["model"]["centres"][0].pop()
     (tmp_path / "r.json").write_text(json.dumps(recipe))
     with pytest.raises(fs.InputError, match="2 rows of 3"):

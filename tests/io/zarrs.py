@@ -3,6 +3,11 @@
 import zarr
 from napari_ome_zarr import napari_get_reader
 
+from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io.ome_zarr.writing import segment_to_zarr
+
 TYPES = {"t": "time", "c": "channel"}
 
 
@@ -35,3 +40,8 @@ def layer_data(path):
     """The levels, keywords and layer type that napari-ome-zarr gives to napari."""
     [layer] = napari_get_reader(str(path))()
     return layer
+
+
+def stream_labels(image, model, path, memberships=None):
+    """Segment tile by tile into OME-Zarr, as a folder run does, and return the table."""
+    return segment_to_zarr(run.by_tiles(Image.of(image), Recipe.of(model)), path, memberships)[0]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.engine.pipeline import apply_model, halo_of
+from napari_fuzzyseg.engine.apply import apply_model, halo_of
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.parameters import parameters_of
 from tests.pictures import (

@@ -9,7 +9,7 @@ from sklearn.mixture import GaussianMixture
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
-from napari_fuzzyseg.engine.pipeline import apply_model
+from napari_fuzzyseg.engine.apply import apply_model
 from napari_fuzzyseg.image import excerpts
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.threshold import energy

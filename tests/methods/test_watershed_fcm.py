@@ -6,7 +6,7 @@ from scipy import ndimage as ndi
 from skimage import data
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.engine.pipeline import apply_model, halo_of
+from napari_fuzzyseg.engine.apply import apply_model, halo_of
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.watershed.objects.merging import PRIOR, fit_centres, membership
 from napari_fuzzyseg.scenes import touching_nuclei

@@ -47,7 +47,7 @@ def wait(qtbot):
 
 @pytest.fixture
 def run(wait):
-    """Presses the Run button of a widget that has a `runner`, and waits for the outcome."""
+    """Presses the Run button of a widget that has a `runner`, and waits for the segmentation."""
 
     def press(widget):
         widget.runner.run_button.native.click()

@@ -8,7 +8,8 @@ import tifffile
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine import run as engine
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.widgets.batch.recipe_choice import FROM_FILE, FROM_LAYER
 from napari_fuzzyseg.widgets.batch.widget import BatchWidget
@@ -81,7 +82,7 @@ def test_recipes_from_a_file_and_from_a_layer(widget, viewer, run, tmp_path):
     widget.recipe.file.value = tmp_path / "mine.json"
     run(widget)
     assert fs.load_recipe(tmp_path / "results/recipe.json") == model
-    metadata = {METADATA_KEY: {"recipe": recipe_to_dict(model)}}
+    metadata = {METADATA_KEY: {"recipe": recipe_to_dict(Recipe.of(model))}}
     viewer.add_labels(pictures.discs(), metadata=metadata)
     widget.recipe.source.value = FROM_LAYER
     widget.recipe.fit.value = "on each image"
@@ -90,7 +91,7 @@ def test_recipes_from_a_file_and_from_a_layer(widget, viewer, run, tmp_path):
 
 
 def test_cancel_stops_within_an_image_and_run_resumes(widget, run, qtbot, monkeypatch):
-    segment, stopped = pipeline.segment_image, threading.Event()
+    segment, stopped = engine.segment, threading.Event()
 
     def endless_on_the_last(image, method):
         try:
@@ -101,7 +102,7 @@ def test_cancel_stops_within_an_image_and_run_resumes(widget, run, qtbot, monkey
             raise
         return segment(image, method)
 
-    monkeypatch.setattr(pipeline, "segment_image", endless_on_the_last)
+    monkeypatch.setattr(engine, "segment", endless_on_the_last)
     widget.runner.run_button.native.click()
     qtbot.waitUntil(lambda: len(widget.results.table.frame) == 2, timeout=120_000)
     widget.runner.cancel_button.native.click()

@@ -10,6 +10,7 @@ from scipy import ndimage as ndi
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import progress, scenes
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.methods.parameters import parameters_of
 from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.compare.grid import grid_shape
@@ -159,7 +160,7 @@ def test_a_sweep_reuses_the_tiles_and_use_this_opens_the_method(
     widget.results.table.view.selectRow(1)
     press(widget, widget.results.use_button)
     assert list(viewer.layers) == [image]
-    assert opened(viewer, fs.FCM).recipe == fs.FCM(n_classes=4, color_space="hsv")
+    assert opened(viewer, fs.FCM).recipe == Recipe(fs.FCM(n_classes=4, color_space="hsv"))
 
 
 def opened(viewer, method):
@@ -191,7 +192,7 @@ def test_find_best_from_painted_strokes(viewer, plugin, dock, press, run, messag
 def test_a_kept_result_joins_and_is_not_scored_on_its_scribbles(viewer, plugin, dock, press, run):
     viewer.add_image(pictures.grey())
     strokes = viewer.add_labels(scenes.dabs(DISCS + 1))
-    widget, method_widget = dock(CompareWidget), open_method_widget(viewer, fs.FCM())
+    widget, method_widget = dock(CompareWidget), open_method_widget(viewer, Recipe(fs.FCM()))
     method_widget.inputs.scribbles.value = strokes
     run(method_widget)
     method_widget.results.keep_button.native.click()

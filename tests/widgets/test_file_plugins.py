@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_fuzzyseg.io.files import read_labels
+from napari_fuzzyseg.io.files import read_image
 from napari_fuzzyseg.widgets.dock import PLUGIN
 from napari_fuzzyseg.widgets.methods import OtsuWidget
 
@@ -67,7 +67,7 @@ def test_a_result_keeps_the_affine_when_its_image_is_closed(
 def test_labels_of_any_image_keep_their_spacing(viewer, tmp_path, name):
     data = np.arange(5 * 6 * 7).reshape(5, 6, 7)
     layer = viewer.add_labels(data, scale=(0.002, 0.5, 0.25), units=("mm", "µm", "µm"))
-    saved = read_labels(save(layer, tmp_path / name))
+    saved = read_image(save(layer, tmp_path / name), as_labels=True)
     assert (saved.spacing, saved.unit) == (pytest.approx((2, 0.5, 0.25)), "µm")
     np.testing.assert_array_equal(saved.data, data)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine import run as engine
 from napari_fuzzyseg.widgets.methods import widget_type
 from tests import pictures
 
@@ -23,13 +23,13 @@ def viewer(windowless):
 @pytest.fixture
 def runs(monkeypatch):
     """The methods that whole images were segmented with."""
-    methods, segment = [], pipeline.segment_image
+    methods, segment = [], engine.segment
 
     def counted(image, method):
         methods.append(method)
         return segment(image, method)
 
-    monkeypatch.setattr(pipeline, "segment_image", counted)
+    monkeypatch.setattr(engine, "segment", counted)
     return methods
 
 

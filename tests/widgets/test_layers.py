@@ -12,7 +12,7 @@ from qtpy.QtCore import QThreadPool
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine import run as engine
 from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.methods import widget_type
 from napari_fuzzyseg.widgets.overlay import resized
@@ -54,7 +54,7 @@ def test_czyx_loses_its_channel_axis_and_lines_up(viewer, widget, run):
     labels = labels_of(widget)
     assert labels.data.shape == (5, 64, 96)
     assert labels.data_to_world((4, 9, 9)) == pytest.approx(image.data_to_world((0, 4, 9, 9))[1:])
-    assert widget.results.outcome.source.spacing == (5, 0.5, 0.5)
+    assert widget.results.segmentation.source.layout.spacing == (5, 0.5, 0.5)
 
 
 def test_zcyx_shows_the_right_slice_on_every_channel(viewer, widget, run):
@@ -82,7 +82,9 @@ def test_several_layers_are_the_channels_of_one_image(viewer, widget, run):
     widget.inputs.image.value, widget.inputs.channels.value = first, others
     first.name = "renamed"
     run(widget)
-    assert widget.results.outcome.result.model == fs.fit(image, METHOD, channel_axis=2, rgb=False)
+    assert widget.results.segmentation.result.model == fs.fit(
+        image, METHOD, channel_axis=2, rgb=False
+    )
     assert widget.inputs.channels.choices == tuple(others)
 
 
@@ -179,7 +181,7 @@ def test_lazy_layers_compute_only_the_slice_in_view(viewer, widget, run):
 def test_nothing_is_added_once_the_layer_or_the_dock_is_gone(
     viewer, widget, qtbot, monkeypatch, messages, gone
 ):
-    started, resume, segment = threading.Event(), threading.Event(), pipeline.segment_image
+    started, resume, segment = threading.Event(), threading.Event(), engine.segment
 
     def slow(*arguments):
         with progress.reporting(lambda _: None):  # deaf to Cancel, like a long library call
@@ -187,7 +189,7 @@ def test_nothing_is_added_once_the_layer_or_the_dock_is_gone(
             resume.wait(60)
             return segment(*arguments)
 
-    monkeypatch.setattr(pipeline, "segment_image", slow)
+    monkeypatch.setattr(engine, "segment", slow)
     viewer.add_image(pictures.colour())
     widget.inputs.image.value = image = viewer.add_image(pictures.grey())
     widget.preview.value = True
@@ -208,7 +210,7 @@ CLOSE_DURING_A_RUN = """
 import time, napari, numpy as np
 from qtpy.QtCore import QTimer
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine import run as engine
 from napari_fuzzyseg.widgets.methods import FCMWidget
 
 def endless(*_):
@@ -216,7 +218,7 @@ def endless(*_):
         progress.report()
         time.sleep(0.01)
 
-pipeline.segment_image = endless
+engine.segment = endless
 viewer = napari.Viewer()
 viewer.add_image(np.eye(50))
 viewer.window.add_dock_widget(widget := FCMWidget(viewer))

@@ -8,6 +8,7 @@ import pytest
 from magicgui.widgets import Container, Label
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import recipe_from_dict
 from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.layer_specs import groups_of
@@ -41,7 +42,7 @@ def test_run_on_the_defaults_shows_what_segment_gives(viewer, dock, run, method)
     labels = viewer.layers[-1]
     np.testing.assert_array_equal(labels.data, expected.labels)
     assert [layer for layer in viewer.layers if layer.visible] == [image, labels]
-    assert recipe_from_dict(labels.metadata["fuzzyseg"]["recipe"]) == expected.model
+    assert recipe_from_dict(labels.metadata["fuzzyseg"]["recipe"]).model == expected.model
     for name, values in expected.maps.items():
         np.testing.assert_array_equal(widget.results.layers[name].data, values)
     assert ("over-segmentation" in widget.results.layers) == method.oversegments
@@ -56,7 +57,7 @@ def test_run_on_the_defaults_shows_what_segment_gives(viewer, dock, run, method)
 
 def test_deleting_the_layers_frees_their_arrays(viewer, widget, run, qtbot):
     run(widget)
-    result = weakref.ref(widget.results.outcome.result)
+    result = weakref.ref(widget.results.segmentation.result)
     viewer.layers.clear()
     qtbot.wait(100)  # Qt deletes the layers' controls later
     gc.collect()
@@ -69,7 +70,7 @@ def test_another_widget_can_open_a_method_with_its_inputs(viewer, plugin, widget
     widget.inputs.image.value, widget.inputs.mask.value = other, mask
     viewer.layers.selection.active = viewer.layers[0]
     method = fs.KMeans(n_classes=3, color_space="rgb")
-    opened = open_method_widget(viewer, method, widget.inputs)
+    opened = open_method_widget(viewer, Recipe(method), widget.inputs)
     run(opened)
     expected = fs.segment(other.data, method, mask=mask.data)
     np.testing.assert_array_equal(viewer.layers[-1].data, expected.labels)

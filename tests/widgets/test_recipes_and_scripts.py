@@ -4,6 +4,7 @@ import pytest
 from qtpy.QtWidgets import QApplication, QFileDialog
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.widgets.methods import widget_type
 from tests import pictures
 
@@ -51,7 +52,9 @@ def test_a_fitted_model_is_applied_until_a_parameter_changes(viewer, dock, run, 
 def test_another_methods_recipe_opens_its_widget(viewer, plugin, dock, path):
     fs.save_recipe(fs.KMeans(n_classes=5), path)
     dock(widget_type(fs.FCM)).recipes.load_button.native.click()
-    assert viewer.window.dock_widgets["K-means (napari-fuzzyseg)"].recipe == fs.KMeans(n_classes=5)
+    assert viewer.window.dock_widgets["K-means (napari-fuzzyseg)"].recipe == Recipe(
+        fs.KMeans(n_classes=5)
+    )
 
 
 def test_a_broken_recipe_is_a_message_in_plain_text(dock, path, messages):
@@ -60,7 +63,7 @@ def test_a_broken_recipe_is_a_message_in_plain_text(dock, path, messages):
     widget.recipes.load_button.native.click()
     assert "'<b>'" in widget.runner.status.value
     assert "<b>" not in messages[0]
-    assert widget.recipe == fs.FCM()
+    assert widget.recipe == Recipe(fs.FCM())
 
 
 def guided_channels(viewer, widget):

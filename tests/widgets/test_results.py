@@ -24,7 +24,7 @@ def widget(viewer, dock):
 
 def test_memberships_are_tinted_like_their_labels(widget, run):
     run(widget)
-    layers, result = widget.results.layers, widget.results.outcome.result
+    layers, result = widget.results.layers, widget.results.segmentation.result
     for index, number in enumerate(result.classes):
         membership = layers[f"membership {number}"]
         np.testing.assert_array_equal(membership.data, result.memberships[index])
@@ -95,7 +95,7 @@ def test_undo_after_a_rerun_cannot_bring_back_old_pixels(widget, run):
     widget.form.controls["n_classes"].value = 3
     run(widget)
     labels.redo()
-    np.testing.assert_array_equal(labels.data, widget.results.outcome.result.labels)
+    np.testing.assert_array_equal(labels.data, widget.results.segmentation.result.labels)
 
 
 def test_the_result_of_another_image_stays(viewer, widget, run):
@@ -109,7 +109,7 @@ def test_the_result_of_another_image_stays(viewer, widget, run):
 
 def test_keep_sets_the_result_aside(widget, run):
     run(widget)
-    labels, result = widget.results.layers["labels"], widget.results.outcome.result
+    labels, result = widget.results.layers["labels"], widget.results.segmentation.result
     assert not origins[labels].kept
     widget.results.keep_button.native.click()
     assert labels in widget.inputs.mask.choices

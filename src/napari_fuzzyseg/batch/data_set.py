@@ -17,11 +17,12 @@ from napari_fuzzyseg.batch.inputs import (
     read_companion,
     without_companions,
 )
-from napari_fuzzyseg.batch.manifest import Ledger
+from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.comparison.columns import COLUMNS
 from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.comparison.ranking import Contender, Example, Ranking, rank
 from napari_fuzzyseg.comparison.report import Section, html_report, section_of
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.csv_text import to_csv
 from napari_fuzzyseg.io.recipes import recipe_text
@@ -58,27 +59,27 @@ def compare_files(
     truths = companions([item.path for item in inputs], truth) if truth else {}
     images = set(without_companions([item.path for item in inputs], truths))
     inputs = [item for item in inputs if item.path in images]
-    record, ledger = _Record(inputs, on_failure), Ledger(out)
-    with ledger.locked():
+    digest, manifest = _Digest(inputs, on_failure), Manifest(out)
+    with manifest.locked():
         ranking = rank(
-            _examples(inputs, reading, truths, record.leave_out),
+            _examples(inputs, reading, truths, digest.leave_out),
             contenders,
-            on_comparison=record.add,
-            on_error=lambda example, error: record.leave_out(example.name, error),
+            on_comparison=digest.add,
+            on_error=lambda example, error: digest.leave_out(example.name, error),
             **options,
         )
-        notes = record.notes(ranking)
+        notes = digest.notes(ranking)
         texts = {
-            REPORT: html_report(record.sections, ranking.table, [*notes, *record.left_out]),
+            REPORT: html_report(digest.sections, ranking.table, [*notes, *digest.left_out]),
             "ranking.csv": to_csv(ranking.table),
             "scores.csv": to_csv(ranking.scores),
         }
         best = ranking.table["method"].iloc[0]
-        if truth and (recipe := record.recipe_of(best, (contenders or {}).get(best))):
-            texts[BEST_RECIPE] = recipe_text(recipe)
+        if truth and (recipe := digest.recipe_of(best, (contenders or {}).get(best))):
+            texts[BEST_RECIPE] = recipe_text(Recipe.of(recipe))
         writers = {name: _writer_of(text) for name, text in texts.items()}
-        moved = ledger.publish(f".{REPORT}", "", writers)
-    return Findings(ranking, [*notes, *moved], len(record.left_out))
+        moved = manifest.publish(f".{REPORT}", "", writers)
+    return Findings(ranking, [*notes, *moved], len(digest.left_out))
 
 
 def _writer_of(text: str) -> Callable[[Path], object]:
@@ -93,16 +94,16 @@ def _examples(
 ) -> Iterator[Example]:
     for index, item in enumerate(inputs):
         try:
-            file, image = item.open(reading)
-            truth = read_companion(truths[item.path], file, "truth") if truths else None
+            image = item.open(reading)
+            truth = read_companion(truths[item.path], image, "truth") if truths else None
         except InputError as error:
             leave_out(item.name, error)
             continue
         with progress.stage(index / len(inputs), (index + 1) / len(inputs)):
-            yield Example(file.data, truth, {**file.facts, "mask": image.mask}, item.name)
+            yield Example(image, truth and truth.data, name=item.name)
 
 
-class _Record:
+class _Digest:
     """The little that is kept of each comparison."""
 
     def __init__(self, inputs: Sequence[Input], on_failure: Callable[[str, str], object]) -> None:

@@ -13,14 +13,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.batch.file_job import Job, Outcome, explain
+from napari_fuzzyseg.batch.file_job import FileJob, FileReport, explain_failure
 from napari_fuzzyseg.batch.inputs import Input
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.kernels import threads
 
 Task = tuple[Input, str]
 """An image and the stem of its outputs."""
-Submit = Callable[[Input, str], Future[Outcome | None]]
+Submit = Callable[[Input, str], Future[FileReport | None]]
 
 _MOST_THREADS = 8  # each holds an image
 _MANY, _SMALL = 300, 2_000_000  # files, and bytes each
@@ -33,7 +33,7 @@ class _Stopped(BaseException):
 
 
 @dataclass(frozen=True)
-class Workers:
+class Executor:
     """Where images are worked on: `jobs` threads or processes, or else a dask.distributed client.
 
     Processes take seconds to start, but small images spend most of their time under the GIL.
@@ -45,7 +45,7 @@ class Workers:
     client: Any = None
 
     def started(
-        self, job: Job, tasks: Sequence[Task]
+        self, job: FileJob, tasks: Sequence[Task]
     ) -> AbstractContextManager[tuple[Submit, int]]:
         """Give the function that submits an image, and how many are worked on at once."""
         if self.client:
@@ -56,35 +56,35 @@ class Workers:
 
 
 def _many_small(tasks: Sequence[Task]) -> bool:
-    paths = [item.path for item, _ in tasks]
+    paths = [item.series.path for item, _ in tasks]
     return len(paths) >= _MANY and all(p.is_file() and p.stat().st_size <= _SMALL for p in paths)
 
 
-def outcomes_of(
-    job: Job, tasks: Sequence[Task], workers: Workers
-) -> Generator[Outcome, None, None]:
-    """Yield each image's outcome as it comes. Chunked images come last, one by one."""
+def reports_of(
+    job: FileJob, tasks: Sequence[Task], executor: Executor
+) -> Generator[FileReport, None, None]:
+    """Yield each image's report as it comes. Chunked images come last, one by one."""
     chunked, n_done = [], 0
-    with workers.started(job, tasks) as (submit, width):
-        for task, outcome in _completed(submit, tasks, width * _QUEUED_PER_THREAD):
-            if outcome is None:
+    with executor.started(job, tasks) as (submit, width):
+        for task, report in _completed(submit, tasks, width * _QUEUED_PER_THREAD):
+            if report is None:
                 chunked.append(task)
             else:
                 n_done += 1
                 progress.report(n_done / len(tasks))
-                yield outcome
+                yield report
     for index, task in enumerate(chunked, n_done):
         with progress.stage(index / len(tasks), (index + 1) / len(tasks)):
-            outcome = job.run(*task, chunked=True)
-        assert outcome is not None
-        yield outcome
+            report = job.run(*task, chunked=True)
+        assert report is not None
+        yield report
 
 
 def _completed(
     submit: Submit, tasks: Sequence[Task], most_queued: int
-) -> Iterator[tuple[Task, Outcome | None]]:
+) -> Iterator[tuple[Task, FileReport | None]]:
     waiting = iter(tasks)
-    running: dict[Future[Outcome | None], Task] = {}
+    running: dict[Future[FileReport | None], Task] = {}
     while True:
         for task in itertools.islice(waiting, most_queued - len(running)):
             running[submit(*task)] = task
@@ -94,21 +94,21 @@ def _completed(
         for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
             task = running.pop(future)
             try:
-                outcome = future.result()
+                report = future.result()
             except Exception as error:  # such as a file that kills each worker that opens it
-                outcome = Outcome(task[0], error=explain(error))
-            yield task, outcome
+                report = FileReport(task[0], error=explain_failure(error))
+            yield task, report
 
 
 @contextmanager
-def _on_threads(job: Job, width: int) -> Iterator[tuple[Submit, int]]:
+def _on_threads(job: FileJob, width: int) -> Iterator[tuple[Submit, int]]:
     stopped = threading.Event()
 
     def check(_: float) -> None:
         if stopped.is_set():
             raise _Stopped
 
-    def run(item: Input, stem: str) -> Outcome | None:
+    def run(item: Input, stem: str) -> FileReport | None:
         with progress.reporting(check):
             return job.run(item, stem)
 
@@ -121,7 +121,7 @@ def _on_threads(job: Job, width: int) -> Iterator[tuple[Submit, int]]:
 
 
 @contextmanager
-def _on_processes(job: Job, width: int) -> Iterator[tuple[Submit, int]]:
+def _on_processes(job: FileJob, width: int) -> Iterator[tuple[Submit, int]]:
     context, share = multiprocessing.get_context("spawn"), max(1, threads.n_threads // width)
     pool = ProcessPoolExecutor(width, context, _start_worker, (share,))
     try:
@@ -147,10 +147,10 @@ def _start_worker(n_threads: int) -> None:
 
 
 @contextmanager
-def _on_cluster(job: Job, client: Any) -> Iterator[tuple[Submit, int]]:
-    executor = client.get_executor(pure=False)
+def _on_cluster(job: FileJob, client: Any) -> Iterator[tuple[Submit, int]]:
+    pool = client.get_executor(pure=False)
     width = max(sum(client.nthreads().values()), _MOST_THREADS)  # workers may yet join
     try:
-        yield lambda item, stem: executor.submit(job.run, item, stem), width
+        yield lambda item, stem: pool.submit(job.run, item, stem), width
     finally:
-        executor.shutdown(wait=False)
+        pool.shutdown(wait=False)

@@ -7,15 +7,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.batch.manifest import Ledger
+from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.axes import spatial_letters
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.io import files, nifti
-from napari_fuzzyseg.io.image_file import SPATIAL_AXES, ImageFile, check_axes
+from napari_fuzzyseg.io import files
+from napari_fuzzyseg.io.formats import Series
 
 _FOREIGN_SUFFIXES = (
     *(".czi", ".nd2", ".lif", ".oib", ".oir", ".vsi", ".ims", ".ndpi", ".mrxs"),
@@ -38,29 +39,38 @@ class Reading:
     mask: Path | None = None
     nonzero: bool = False
 
+    def __post_init__(self) -> None:
+        if self.unit and not self.spacing:
+            raise InputError("A unit names the unit of the spacing. Give both.")
+
 
 @dataclass(frozen=True, slots=True)
 class Input:
-    """An image file, its name in tables and messages, and the files that may be its mask."""
+    """An image, its name in tables and messages, and the files that may be its mask."""
 
-    path: Path
+    series: Series
     name: str
     masks: tuple[Path, ...] = ()
 
-    def open(self, reading: Reading) -> tuple[ImageFile, Image]:
+    @property
+    def path(self) -> Path:
+        return self.series.path
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """All that is read for it."""
+        return (*self.series.files, *self.masks)
+
+    def open(self, reading: Reading) -> Image:
         """Read the image, and check it together with its mask."""
-        file = files.read_image(self.path)
-        if reading.axes:
-            file = file.with_axes(reading.axes.upper())
-        check_axes(file.axes, file.data.shape)
+        image = files.read_image(self.series)
+        image = image.with_axes(reading.axes or image.axes)
         if reading.spacing:
-            file = replace(file, spacing=_spacing_for(file, reading.spacing), unit=reading.unit)
-        mask = read_companion(self.masks, file, "mask") if reading.mask else None
-        if reading.nonzero:
-            channels = file.facts["channel_axis"]
-            filled = file.data != 0 if channels is None else (file.data != 0).any(axis=channels)
-            mask = filled if mask is None else filled & _over_frames(mask != 0, file)
-        return file, Image.of(file.data, **file.facts, mask=mask)
+            image = replace(image, unit=reading.unit)
+            image = Image.of(image, spacing=_spacing_for(image, reading.spacing))
+        if reading.mask:
+            image = Image.of(image, mask=read_companion(self.masks, image, "mask"))
+        return replace(image, mask=_nonzero_within_mask(image)) if reading.nonzero else image
 
 
 def parse_spacing(text: str) -> tuple[float, ...]:
@@ -77,8 +87,8 @@ def parse_spacing(text: str) -> tuple[float, ...]:
 def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Input]:
     """List the images among files and in folders. Masks and earlier outputs are left out."""
     found = {path.resolve(): path for given in paths for path in _images_at(absolute(given))}
-    for _, receipt in Ledger(out).receipts():
-        for file in receipt.outputs:
+    for _, record in Manifest(out).records():
+        for file in record.outputs:
             found.pop((out / file).resolve(), None)
     masks = companions(found.values(), reading.mask) if reading.mask else {}
     images = without_companions(found.values(), masks)
@@ -88,7 +98,12 @@ def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Inpu
             f"{files.FORMAT_NAMES}, and sub-folders are not searched."
         )
     names = _shortest_names(images)
-    return [Input(path, names[path], masks.get(path, ())) for path in images]
+    inputs: dict[object, Input] = {}
+    for path in images:
+        for series in _series_at(path):  # each file of one acquisition lists the same ones
+            name = f"{names[path]} [{series.name}]" if series.name else names[path]
+            inputs.setdefault((series.files, series.name), Input(series, name, masks.get(path, ())))
+    return list(inputs.values())
 
 
 def foreign_image_notes(paths: Sequence[Path]) -> list[str]:
@@ -108,7 +123,7 @@ def companions(images: Iterable[Path], place: Path) -> dict[Path, tuple[Path, ..
     place = absolute(place)
     if not place.exists():
         raise InputError(f"{place} does not exist. Check the path.")
-    if not place.is_dir() or files.image_suffix(place):
+    if not place.is_dir() or files.format_of(place):
         return dict.fromkeys(images, (place,))
     by_stem = defaultdict(list)
     for path in _images_in(place):
@@ -130,7 +145,7 @@ def without_companions(images: Iterable[Path], paired: dict[Path, tuple[Path, ..
     return [image for image in images if not taken or image.resolve() not in taken]
 
 
-def read_companion(candidates: Sequence[Path], image: ImageFile, role: str) -> Array:
+def read_companion(candidates: Sequence[Path], image: Image, role: str) -> Image:
     """Read an image's mask or truth."""
     if not candidates:
         raise InputError(f"It has no {role}. Add a file of the same name to the {role} folder.")
@@ -138,16 +153,16 @@ def read_companion(candidates: Sequence[Path], image: ImageFile, role: str) -> A
         names = " and ".join(path.name for path in candidates)
         raise InputError(f"Its {role} could be {names}. Keep one of them.")
     try:
-        companion = files.read_labels(candidates[0])
+        companion = files.read_image(candidates[0], as_labels=True)
     except InputError as error:
         raise InputError(f"Its {role}, {candidates[0].name}, cannot be read. {error}") from error
-    headers = (image.header, companion.header)
-    if all(map(nifti.is_header, headers)) and not nifti.same_place(*headers):
+    are_scans = image.coordinates == companion.coordinates == "patient"
+    if are_scans and not np.allclose(image.affine, companion.affine, atol=1e-3):
         raise InputError(
             f"Its {role}, {candidates[0].name}, has another affine, so their voxels do not "
             f"correspond. Resample the {role} to the image."
         )
-    return companion.data
+    return companion
 
 
 def absolute(path: Path) -> Path:
@@ -163,10 +178,10 @@ def folded(name: str) -> str:
 def _images_at(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    if not path.is_dir() or files.image_suffix(path):
+    if not path.is_dir() or files.format_of(path):
         return [path] if _is_image(path) else []
     images = _images_in(path)
-    outputs = {file for _, receipt in Ledger(path).receipts() for file in receipt.outputs}
+    outputs = {file for _, record in Manifest(path).records() for file in record.outputs}
     # A folder of nothing but results was chosen for them, perhaps to split their objects.
     return [image for image in images if image.name not in outputs] or images
 
@@ -176,7 +191,7 @@ def _images_in(folder: Path) -> list[Path]:
 
 
 def _is_image(path: Path) -> bool:
-    return bool(files.image_suffix(path)) and not path.name.startswith(".")
+    return not path.name.startswith(".") and files.format_of(path) is not None
 
 
 def _shortest_names(paths: Sequence[Path]) -> dict[Path, str]:
@@ -189,15 +204,25 @@ def _shortest_names(paths: Sequence[Path]) -> dict[Path, str]:
     }
 
 
-def _spacing_for(file: ImageFile, spacing: tuple[float, ...]) -> tuple[float, ...]:
-    axes = "".join(letter for letter in file.axes if letter in SPATIAL_AXES)
+def _series_at(path: Path) -> Sequence[Series]:
+    try:
+        return files.list_series(path)
+    except InputError:  # reading it fails likewise, and is reported as that file's failure
+        return [Series(path)]
+
+
+def _spacing_for(image: Image, spacing: tuple[float, ...]) -> tuple[float, ...]:
+    axes = spatial_letters(image.axes)
     if len(spacing) not in (1, len(axes)):
         raise InputError(f"The spacing has {len(spacing)} numbers. Give one for each of {axes}.")
     return spacing * (len(axes) // len(spacing))
 
 
-def _over_frames(mask: Array, file: ImageFile) -> Array:
-    """Give a mask of one frame an axis along which it serves them all."""
-    checked = Image.of(file.data, **file.facts, mask=mask)
-    axis = checked.label_frame_axis
-    return mask if axis is None or mask.shape == checked.shape else np.expand_dims(mask, axis)
+def _nonzero_within_mask(image: Image) -> Any:
+    data = image.data
+    filled = data != 0 if image.channel_axis is None else (data != 0).any(axis=image.channel_axis)
+    if (mask := image.mask) is None:
+        return filled
+    if len(mask.shape) < filled.ndim:  # one frame's mask serves them all
+        mask = mask[image.label_key(None, [slice(None)] * len(mask.shape))]
+    return filled & (mask != 0)

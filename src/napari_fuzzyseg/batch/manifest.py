@@ -1,8 +1,8 @@
-"""Receipts, which say what each output in a folder was made from.
+"""The manifest of a results folder: records that say what each output in a folder was made from.
 
-An output counts as done only if its receipt has the present key and the file has the checksum
-in the receipt. The receipt is written before the outputs get their names, so whatever moment a
-run is killed at, no output is without one. Receipts hold no time, so reruns write the same bytes.
+An output counts as done only if its record has the present key and the file has the checksum
+in the record. The record is written before the outputs get their names, so whatever moment a
+run is killed at, no output is without one. Records hold no time, so reruns write the same bytes.
 """
 
 import hashlib
@@ -20,8 +20,9 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.atomic import discard, remove_partials, replacing
 
-RECEIPTS = ".fuzzyseg"
+RECORDS = ".fuzzyseg"
 KEPT = "kept"
+_SUFFIX = ".receipt"
 _BLOCK = 1 << 20
 _LOCK_SECONDS = 3  # long enough for a cancelled run to unwind
 
@@ -29,7 +30,7 @@ Writer = Callable[[Path], object]
 
 
 @dataclass(frozen=True)
-class Receipt:
+class Record:
     """`key` sums up the input and the settings; `outputs` holds checksums by file name."""
 
     key: str
@@ -38,16 +39,16 @@ class Receipt:
 
 
 @dataclass(frozen=True)
-class Ledger:
-    """The receipts of one output folder, by name. Each may carry text, such as table rows."""
+class Manifest:
+    """The records of one output folder, by name. Each may carry text, such as table rows."""
 
     folder: Path
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other runs out of the folder, and clear what killed ones left half-written."""
-        (self.folder / RECEIPTS).mkdir(parents=True, exist_ok=True)
-        lock = locket.lock_file(self.folder / RECEIPTS / "lock", timeout=_LOCK_SECONDS)
+        (self.folder / RECORDS).mkdir(parents=True, exist_ok=True)
+        lock = locket.lock_file(self.folder / RECORDS / "lock", timeout=_LOCK_SECONDS)
         try:
             lock.acquire()
         except locket.LockError:
@@ -56,38 +57,38 @@ class Ledger:
             ) from None
         with ExitStack() as leaving:
             leaving.callback(lock.release)
-            for folder in (self.folder, self.folder / RECEIPTS):
+            for folder in (self.folder, self.folder / RECORDS):
                 remove_partials(folder)
                 leaving.callback(remove_partials, folder)  # of a cluster's lost workers
             yield
 
     def names(self) -> list[str]:
-        return sorted(path.stem for path in (self.folder / RECEIPTS).glob("*.receipt"))
+        return sorted(path.stem for path in (self.folder / RECORDS).glob(f"*{_SUFFIX}"))
 
-    def receipts(self) -> Iterator[tuple[str, Receipt]]:
-        return ((name, receipt) for name in self.names() if (receipt := self.receipt(name)))
+    def records(self) -> Iterator[tuple[str, Record]]:
+        return ((name, record) for name in self.names() if (record := self.record(name)))
 
-    def receipt(self, name: str) -> Receipt | None:
-        """Return a receipt, unless it is missing or damaged."""
+    def record(self, name: str) -> Record | None:
+        """Return a record, unless it is missing or damaged."""
         try:
             with self._path(name).open("rb") as file:
-                receipt = Receipt(**json.loads(file.readline()))
+                record = Record(**json.loads(file.readline()))
         except (OSError, ValueError, TypeError):
             return None
         # Its names are ones that may be deleted, so they must not lead out of the folder.
-        is_plain = all(name == Path(name).name and name.strip(".") for name in receipt.outputs)
-        return receipt if is_plain else None
+        is_plain = all(name == Path(name).name and name.strip(".") for name in record.outputs)
+        return record if is_plain else None
 
     def text(self, name: str) -> str:
         return self._path(name).read_bytes().partition(b"\n")[2].decode(errors="replace")
 
-    def done(self, name: str, key: str) -> Receipt | None:
-        """Return the receipt, if it has this key and all that it lists is untouched."""
-        receipt = self.receipt(name)
-        if receipt is None or receipt.key != key_of(key, self.text(name)):
+    def done(self, name: str, key: str) -> Record | None:
+        """Return the record, if it has this key and all that it lists is untouched."""
+        record = self.record(name)
+        if record is None or record.key != key_of(key, self.text(name)):
             return None
-        is_intact = all(self._checksum(file) == known for file, known in receipt.outputs.items())
-        return receipt if is_intact else None
+        is_intact = all(self._checksum(file) == known for file, known in record.outputs.items())
+        return record if is_intact else None
 
     def publish(
         self,
@@ -97,7 +98,7 @@ class Ledger:
         facts: Mapping[str, Any] | None = None,
         text: str = "",
     ) -> list[str]:
-        """Replace a receipt's outputs. Return notes on the files that were in the way."""
+        """Replace a record's outputs. Return notes on the files that were in the way."""
         with ExitStack() as renames:
             outputs = {}
             for file, write in writers.items():
@@ -105,14 +106,14 @@ class Ledger:
                 write(partial := renames.enter_context(replacing(self.folder / file, flush=False)))
                 outputs[file] = checksum(partial)
             notes = self.withdraw(name, outputs)
-            receipt = Receipt(key_of(key, text), outputs, facts or {})
+            record = Record(key_of(key, text), outputs, facts or {})
             with replacing(self._path(name), flush=False) as partial:
-                partial.write_bytes(f"{json.dumps(vars(receipt))}\n{text}".encode())
+                partial.write_bytes(f"{json.dumps(vars(record))}\n{text}".encode())
         return notes
 
     def withdraw(self, name: str, coming: Mapping[str, str] | None = None) -> list[str]:
-        """Remove a receipt's outputs and make room for the coming ones. Edited files are kept."""
-        old, new = getattr(self.receipt(name), "outputs", {}), coming or {}
+        """Remove a record's outputs and make room for the coming ones. Edited files are kept."""
+        old, new = getattr(self.record(name), "outputs", {}), coming or {}
         notes = []
         for file in {**old, **new}:
             if (found := self._checksum(file)) is None:
@@ -134,7 +135,7 @@ class Ledger:
         return checksum(path) if (path := self.folder / file).exists() else None
 
     def _path(self, name: str) -> Path:
-        return self.folder / RECEIPTS / f"{name}.receipt"
+        return self.folder / RECORDS / f"{name}{_SUFFIX}"
 
 
 def key_of(*parts: Any) -> str:

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,12 @@ import pandas as pd
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import is_lazy
 from napari_fuzzyseg.batch.manifest import Writer
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.atomic import scratch_folder
 from napari_fuzzyseg.io.files import image_suffix, read_image, write_image
-from napari_fuzzyseg.io.image_file import ImageFile
 from napari_fuzzyseg.measurement.table import measure
-from napari_fuzzyseg.methods.base import Method, Model
 
 _OVERLAY_SIZE = 2048
 # One image of this many pixels keeps all threads busy, and several could fill the memory.
@@ -45,26 +44,24 @@ class Products:
 
 
 def make(
-    file: ImageFile, image: Image, recipe: Method | Model, extras: Extras, out: Path
+    image: Image, recipe: Recipe, extras: Extras, out: Path
 ) -> AbstractContextManager[Products]:
     """Segment and measure an image. The writers work until the context is left."""
-    if is_lazy(file.data):
-        return _in_chunks(file, image, recipe, extras, out)
-    return _in_memory(file, image, recipe, extras)
+    if is_lazy(image.data):
+        return _in_chunks(image, recipe, extras, out)
+    return _in_memory(image, recipe, extras)
 
 
 @contextmanager
-def _in_memory(
-    file: ImageFile, image: Image, recipe: Method | Model, extras: Extras
-) -> Iterator[Products]:
-    with _one_big_at_a_time if math.prod(image.shape) > _BIG else nullcontext():
-        result = pipeline.segment_image(image, recipe)
-        table = measure(result.labels, file.data, uncertainty=result.uncertainty, **file.facts)
+def _in_memory(image: Image, recipe: Recipe, extras: Extras) -> Iterator[Products]:
+    with _one_big_at_a_time if math.prod(image.label_shape) > _BIG else nullcontext():
+        result = run.segment(image, recipe)
+        table = measure(result.labels, image, uncertainty=result.uncertainty)
         writers: dict[str, Writer] = {
-            "labels": partial(write_image, image=file.with_labels(result.labels))
+            "labels": partial(write_image, image=image.with_data(result.labels))
         }
         if extras.memberships and result.memberships is not None:
-            memberships = file.with_memberships(result.memberships)
+            memberships = image.with_memberships(result.memberships)
             writers["memberships"] = partial(write_image, image=memberships)
         if extras.overlays:
             writers["overlay"] = partial(_write_overlay, image, result.labels)
@@ -72,44 +69,33 @@ def _in_memory(
 
 
 @contextmanager
-def _in_chunks(
-    file: ImageFile, image: Image, recipe: Method | Model, extras: Extras, out: Path
-) -> Iterator[Products]:
+def _in_chunks(image: Image, recipe: Recipe, extras: Extras, out: Path) -> Iterator[Products]:
     # dask takes a second to import, which runs on ordinary files are spared.
-    from napari_fuzzyseg.engine.tiles import fitting
-    from napari_fuzzyseg.engine.tiles import graph as lazy
-    from napari_fuzzyseg.io.ome_zarr import writing
+    from napari_fuzzyseg.io.ome_zarr.writing import segment_to_zarr
 
-    lazy.check_can_be_tiled(image, recipe)
     with progress.stage(0, 0.2):
-        model = recipe if isinstance(recipe, Model) else fitting.fit_bounded([image], recipe)
+        tiled = run.by_tiles(image, recipe)
     with scratch_folder(out) as scratch:
         stores = {"labels": scratch / "labels.zarr"}
-        if extras.memberships and model.method.fuzzy:
+        if extras.memberships and recipe.method.fuzzy:
             stores["memberships"] = scratch / "memberships.zarr"
         with progress.stage(0.2, 0.9):
-            table = writing.segment_to_zarr(
-                image,
-                model,
-                stores["labels"],
-                placement=file.header,
-                memberships=stores.get("memberships"),
-            )
+            table, notes = segment_to_zarr(tiled, stores["labels"], stores.get("memberships"))
         writers: dict[str, Writer] = {}
         if extras.overlays:  # first, while the labels are still in the scratch folder
-            labels = read_image(stores["labels"]).data.reshape(image.shape)
+            labels = read_image(stores["labels"]).data.reshape(image.label_shape)
             writers["overlay"] = partial(_write_overlay, *_thinned(image, labels))
-        writers |= {kind: partial(_deliver, store, file) for kind, store in stores.items()}
-        yield Products(table, writers, () if model is recipe else model.notes)
+        writers |= {kind: partial(_deliver, store, image) for kind, store in stores.items()}
+        yield Products(table, writers, notes)
 
 
-def _deliver(store: Path, source: ImageFile, path: Path) -> None:
+def _deliver(store: Path, source: Image, path: Path) -> None:
     """Move an OME-Zarr to its place, or copy it there in another format."""
     if image_suffix(path).endswith(".zarr"):
         store.rename(path)
     else:
-        stored = read_image(store).in_order(source.membership_axes)
-        write_image(path, replace(stored, spacing=source.spacing, unit=source.unit))
+        stored = read_image(store).in_order(source.label_axes.replace("Y", "CY"))
+        write_image(path, source.with_data(stored.data, stored.axes))
 
 
 def _thinned(image: Image, labels: Any) -> tuple[Image, Any]:

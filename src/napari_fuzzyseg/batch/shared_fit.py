@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from napari_fuzzyseg.batch.inputs import Input, Reading
-from napari_fuzzyseg.engine.tiles.fitting import fit_bounded
+from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method, Model
@@ -14,7 +14,7 @@ def fit_inputs(inputs: Sequence[Input], reading: Reading, method: Method) -> Mod
     """Fit on the images that can be read, holding few at a time. The run reports the others."""
     images = _Opened(inputs, reading)
     try:
-        return fit_bounded(images, method)
+        return run.fit(images, method, bounded=True)
     except InputError:
         if len(images.failures) == len(inputs):
             raise InputError(f"No image can be read. {images.failures[0]}") from None
@@ -35,7 +35,7 @@ class _Opened(Sequence[Image | None]):
     def __getitem__(self, index: Any) -> Any:
         item = self._inputs[index]
         try:
-            _, image = item.open(self._reading)
+            image = item.open(self._reading)
         except InputError as error:
             self.failures[index] = f"{item.name}: {error}"
             return None

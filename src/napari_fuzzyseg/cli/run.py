@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from napari_fuzzyseg.batch.executors import Workers
-from napari_fuzzyseg.batch.file_job import Outcome
+from napari_fuzzyseg.batch.executors import Executor
+from napari_fuzzyseg.batch.file_job import FileReport
 from napari_fuzzyseg.batch.folder import Fit, run_folder
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.cli import shared_options, terminal
@@ -88,12 +88,10 @@ def run(
     n_ended = itertools.count(1)
     with _client(scheduler) as client, terminal.progress_bar("Segmenting") as set_text:
 
-        def show(outcome: Outcome, total: int) -> None:
+        def show(report: FileReport, total: int) -> None:
             set_text(f"{next(n_ended):,} of {total:,}")
-            for note in outcome.notes:
-                terminal.warn(f"{outcome.input.name}: {note}")
-            if outcome.error:
-                terminal.warn(f"{outcome.input.name} failed. {outcome.error}", "red")
+            for message in report.messages:
+                terminal.warn(message, "red" if report.error else "yellow")
 
         summary = run_folder(
             inputs,
@@ -102,8 +100,8 @@ def run(
             fit=fit,
             reading=reading,
             extras=Extras(memberships, overlays),
-            workers=Workers(jobs, processes, client),
-            on_outcome=show,
+            executor=Executor(jobs, processes, client),
+            on_report=show,
         )
     for note in summary.notes:
         terminal.warn(note)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from napari_fuzzyseg.batch.inputs import Reading, parse_spacing
-from napari_fuzzyseg.image.units import plain_unit
+from napari_fuzzyseg.image.units import unit_symbol
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -63,4 +63,4 @@ def reading_of(options: Mapping[str, Any]) -> Reading:
     if options["unit"] and not options["spacing"]:
         raise click.UsageError("--unit names the unit of --spacing. Give both.")
     reading = Reading(**{field.name: options[field.name] for field in fields(Reading)})
-    return replace(reading, unit=plain_unit(reading.unit or ""))
+    return replace(reading, unit=unit_symbol(reading.unit or ""))

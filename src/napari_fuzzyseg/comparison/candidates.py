@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine.checks import check_method
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.result import Result
@@ -43,7 +43,7 @@ def sweep(method: Method, parameter: str, values: Iterable[Any]) -> list[Method]
 
     >>> compare(image, sweep(FCM(), "n_classes", range(2, 7)))
     """
-    pipeline.check_method(method, Method)
+    check_method(method, Method)
     return [method.replace(**{parameter: value}) for value in values]
 
 
@@ -59,7 +59,7 @@ def candidates_of(sources: Iterable[Any] | Mapping[str, Any]) -> list[Candidate]
         raise InputError("There is nothing to compare. Choose at least one method.")
     for candidate in candidates:
         if not hasattr(candidate.source, "shape"):
-            pipeline.check_method(candidate.source, Method, Model, Result)
+            check_method(candidate.source, Method, Model, Result)
     methods = [c.method for c in candidates if c.method and not c.name]
     return _told_apart([replace(c, name=c.name or name_of(c.method, methods)) for c in candidates])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 import psutil
@@ -25,7 +25,7 @@ from napari_fuzzyseg.comparison.suggestions import (
 )
 from napari_fuzzyseg.comparison.truth import Kind, Truth, Zero
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.image import Image, ImageFacts
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.progress import Progress, reporting, stage
@@ -122,7 +122,7 @@ def compare(
     n_classes: ClassCount | None = None,
     stability: bool = True,
     progress: Progress | None = None,
-    **facts: Unpack[ImageFacts],
+    **facts: Any,
 ) -> Comparison:
     """Run several methods on an image and score them. One that fails does not stop the others.
 
@@ -193,7 +193,7 @@ def growing_comparison(
 def read_subject(image: Image, n_entries: int) -> Subject:
     """Read an image, or refuse at once if it and the results cannot fit in memory."""
     needed = math.prod(image.data.shape) * image.data.dtype.itemsize
-    needed += math.prod(image.shape) * _BYTES_PER_ENTRY * (n_entries + 1)
+    needed += math.prod(image.label_shape) * _BYTES_PER_ENTRY * (n_entries + 1)
     if needed > (available := psutil.virtual_memory().available):
         raise InputError(
             f"This comparison needs about {needed / 1e9:,.1f} GB of memory, and "

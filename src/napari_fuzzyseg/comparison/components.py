@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats
-from napari_fuzzyseg.engine.pipeline import check_some_valid
+from napari_fuzzyseg.engine.checks import check_some_valid
 from napari_fuzzyseg.image.color_spaces import RGB_SPACES, ColorSpaceName
 from napari_fuzzyseg.image.encoder import Encoder, component_names
 from napari_fuzzyseg.image.frame import Frame

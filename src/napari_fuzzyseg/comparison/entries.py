@@ -21,7 +21,8 @@ from napari_fuzzyseg.comparison.scores import score
 from napari_fuzzyseg.comparison.strokes import held_out_labels, stroke_folds, takes_strokes
 from napari_fuzzyseg.comparison.subject import Subject
 from napari_fuzzyseg.comparison.truth import Truth
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method, Model
@@ -135,10 +136,9 @@ class Bench:
         return Entry(candidate.name, method, result, matched, numbers, seconds, scores, notes)
 
     def _segment(self, image: Image, source: Method | Model) -> Result:
-        method = source.method if isinstance(source, Model) else source
-        return pipeline.segment_image(
-            image if takes_strokes(method) else replace(image, scribbles=None), source
-        )
+        recipe = Recipe.of(source)
+        guided = takes_strokes(recipe.method)
+        return run.segment(image if guided else replace(image, scribbles=None), recipe)
 
     def _scores(
         self, found: Partition, candidate: Candidate
@@ -162,7 +162,7 @@ class Bench:
         guide: Any = candidate.guide
         if guide is None and candidate.method and takes_strokes(candidate.method):
             guide = self.subject.scribbles
-        return None if guide is None else np.broadcast_to(guide, self.subject.image.shape) > 0
+        return None if guide is None else np.broadcast_to(guide, self.subject.image.label_shape) > 0
 
 
 def explain(error: Exception) -> str:

@@ -20,7 +20,7 @@ class Matcher:
     """Numbers each result after the truth and the results before it, which never change."""
 
     def __init__(self, subject: Subject, truth: Truth | None) -> None:
-        size = np.prod(subject.image.shape)
+        size = np.prod(subject.image.label_shape)
         self._sample = (
             np.sort(np.random.default_rng(0).integers(size, size=_SAMPLE_SIZE))
             if size > _SAMPLE_SIZE

@@ -18,7 +18,8 @@ from napari_fuzzyseg.comparison.suggestions import (
     with_class_count,
 )
 from napari_fuzzyseg.comparison.truth import Kind, Truth, Zero
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method, Model
@@ -132,7 +133,7 @@ def _scored(example: Example, contenders: Mapping[str, Contender], score: Score)
         start = time.perf_counter()
         if isinstance(contender, Method | Model):
             image = Image.of(example.image, **example.facts)
-            labels = pipeline.segment_image(image, contender).labels
+            labels = run.segment(image, Recipe.of(contender)).labels
         else:
             labels = contender(example)
         seconds = time.perf_counter() - start

@@ -40,7 +40,7 @@ def section_of(
     """Summarise a comparison, with pictures of `size` pixels. With 0 it has none."""
     image = comparison.subject.image
     panels = panels_of(comparison, Plane.of(image, size, palette)) if size else []
-    shape = " × ".join(map(str, image.shape))
+    shape = " × ".join(map(str, image.label_shape))
     spacing = " × ".join(f"{step:g}" for step in image.spacing)
     return Section(
         title,

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 from napari_fuzzyseg.comparison.candidates import Candidate, name_of
 from napari_fuzzyseg.comparison.comparison import Comparison, read_subject, run_comparison
@@ -12,7 +12,7 @@ from napari_fuzzyseg.comparison.subject import Subject
 from napari_fuzzyseg.comparison.suggestions import with_class_count
 from napari_fuzzyseg.comparison.truth import Kind, Truth, Zero
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.image import Image, ImageFacts
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.progress import Progress, reporting, stage
 
@@ -32,7 +32,7 @@ def find_best(
     truth_zero: Zero = "auto",
     truth_kind: Kind = "auto",
     progress: Progress | None = None,
-    **facts: Unpack[ImageFacts],
+    **facts: Any,
 ) -> Comparison:
     """Search for about `seconds`, and compare the `top` methods, each at its best, the best first.
 

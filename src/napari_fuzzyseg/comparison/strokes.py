@@ -9,7 +9,8 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.comparison.overlap import values_in
 from napari_fuzzyseg.comparison.subject import Subject
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.base import Method
 
@@ -44,7 +45,7 @@ def held_out_labels(method: Method, subject: Subject, folds: Array) -> Array:
     def predict(fold: int) -> None:
         held_out = folds == fold
         image = replace(subject.image, scribbles=scribbles * ~held_out)
-        labels[held_out] = pipeline.segment_image(image, method).labels[held_out]
+        labels[held_out] = run.segment(image, Recipe.of(method)).labels[held_out]
 
     progress.staged_map(predict, values_in(folds).tolist())
     return labels

@@ -72,9 +72,10 @@ class Subject:
     def checked_labels(self, labels: Any, name: str) -> Array:
         """Return a copy of a label image that lies on this one, as unsigned integers."""
         shape = np.shape(labels)
-        if shape != self.image.shape:
+        if shape != self.image.label_shape:
             raise InputError(
-                f"The shape of {name}, {shape}, differs from the image's, {self.image.shape}. "
+                f"The shape of {name}, {shape}, differs from the image's, "
+                f"{self.image.label_shape}. "
                 "Pass one label per pixel of this image, with no colour axis."
             )
         labels = np.asarray(labels)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import spread_values
 from napari_fuzzyseg.methods.base import Model
 
-_GLIMPSE = 1 << 12  # pixels
+_SAMPLE_SIZE = 1 << 12  # pixels
+_SMALLEST_SAMPLE = 64
 
 
 def blank_notes(frames: Sequence[Frame]) -> tuple[str, ...]:
@@ -17,13 +19,22 @@ def blank_notes(frames: Sequence[Frame]) -> tuple[str, ...]:
     return ("The image is constant." if len(frames) == 1 else f"Blank frames: {', '.join(blank)}.",)
 
 
-def scale_notes(model: Model, frames: Sequence[Frame]) -> tuple[str, ...]:
-    """Say if the frames seem to have another intensity scale than the model was fitted on."""
+def sampled_values(frames: Sequence[Frame], share: float = 1) -> Array:
+    """Return values for `scale_notes`, from frames that make up this share of an image."""
+    return spread_values(frames, max(int(_SAMPLE_SIZE * share), _SMALLEST_SAMPLE), seed=0)
+
+
+def scale_notes(model: Model, values: Array, *, partial: bool = False) -> tuple[str, ...]:
+    """Say if sampled values seem to have another intensity scale than the model was fitted on.
+
+    A `partial` sample that is dark proves nothing, because it may be background.
+    """
+    if not values.size:
+        return ()
     encoder = model.encoder
-    values = spread_values(frames, _GLIMPSE, seed=0)
     low, high = float(values.min()), float(values.max())
     is_far_darker = high < encoder.low + encoder.span / 100 and high <= abs(encoder.high) / 100
-    if not is_far_darker and values.mean(dtype=float) <= encoder.high + encoder.span:
+    if (partial or not is_far_darker) and values.mean(dtype=float) <= encoder.high + encoder.span:
         return ()
     return (
         f"The model was fitted on values from {encoder.low:g} to {encoder.high:g}, but this "

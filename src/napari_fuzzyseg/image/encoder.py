@@ -99,12 +99,12 @@ class Encoder(Declared):
     def n_features(self) -> int:
         return len(self.projection or _plane_names(self.color_space, self.n_channels))
 
-    def check(self, frame: Frame) -> None:
-        """Refuse a frame whose channels differ from those that were fitted."""
-        if frame.n_channels != self.n_channels:
+    def check(self, n_channels: int) -> None:
+        """Refuse an image whose channels differ from those that were fitted."""
+        if n_channels != self.n_channels:
             raise InputError(
                 f"The model was fitted on {self.n_channels} channel(s), but this image has "
-                f"{frame.n_channels}. Check channel_axis, or fit on an image of this kind."
+                f"{n_channels}. Check channel_axis, or fit on an image of this kind."
             )
 
     def scale(self, values: Array, headroom: float = 0.0) -> Floats:

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Mask, Window
+from napari_fuzzyseg.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,33 @@ class Frame:
     origin: tuple[int, ...]
     full_shape: tuple[int, ...]
     channel_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        pixels: Array,
+        *,
+        rgb: bool,
+        mask: Array | None = None,
+        scribbles: Array | None = None,
+        **fields: Any,
+    ) -> Self:
+        """Take pixels as they were read. Those masked, transparent or not finite are not valid."""
+        valid = None if mask is None else mask != 0
+        if np.ma.isMaskedArray(pixels):
+            valid = _both(valid, ~np.ma.getmaskarray(pixels).any(axis=-1))
+        pixels = np.asarray(pixels)
+        if rgb and pixels.shape[-1] == 4:
+            valid, pixels = _both(valid, pixels[..., 3] > 0), pixels[..., :3]
+        if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
+            valid = _both(valid, finite.all(axis=-1))
+        return cls(
+            pixels=pixels,
+            rgb=rgb,
+            valid=None if valid is None or valid.all() else np.ascontiguousarray(valid),
+            scribbles=None if scribbles is None else _class_numbers(scribbles, valid),
+            **fields,
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -77,3 +105,18 @@ class Frame:
 def window_radii(spacing: tuple[float, ...], radius: float) -> tuple[int, ...]:
     """Return the reach along each axis of `radius` pixels along the finest one."""
     return tuple(round(radius * min(spacing) / step) for step in spacing)
+
+
+def _both(valid: Mask | None, other: Any) -> Mask:
+    return other if valid is None else valid & other
+
+
+def _class_numbers(scribbles: Array, valid: Mask | None) -> Array | None:
+    """Return the scribbles that lie on valid pixels, or None if there are none."""
+    if valid is not None:
+        scribbles = np.where(valid, scribbles, 0)
+    if not scribbles.any():
+        return None
+    if scribbles.min() < 0 or (scribbles.dtype.kind == "f" and (scribbles % 1 != 0).any()):
+        raise InputError("The scribbles must be whole class numbers, with 0 where unpainted.")
+    return np.ascontiguousarray(scribbles, np.min_scalar_type(int(scribbles.max())))

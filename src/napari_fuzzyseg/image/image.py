@@ -1,102 +1,200 @@
-"""An array with its axes, spacing, mask and scribbles, checked once and read frame by frame."""
+"""`Image`: pixels with their axes and their place in the world."""
 
-import math
-import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
-from os import PathLike
-from typing import Any, Self, TypedDict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Array, Mask, Sliceable, Window
+from napari_fuzzyseg.arrays import Array, Placeholder, Sliceable, Window
+from napari_fuzzyseg.brief_help import BriefHelp
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image import checks, geometry
+from napari_fuzzyseg.image.axes import CHANNEL_AXES, check_axes, name_axes, spatial_letters
 from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.units import unit_symbol
+
+Coordinates = Literal["image", "stage", "patient"]
+Spacing = Sequence[float] | float
+Key = tuple[slice | int, ...]
+
+OVERLAYS = ("mask", "scribbles")
+"""The fields that hold a further value for each pixel."""
 
 
-class ImageFacts(TypedDict, total=False):
-    """What an array does not say about itself. `Image.of` explains each."""
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Image(metaclass=BriefHelp):
+    """Pixels with their axes, geometry and channel names. Every call takes one for an array.
 
-    channel_axis: int | None
-    rgb: bool | None
-    frame_axis: int | None
-    spacing: Sequence[float] | float | None
+    Making one reads no pixel, so the data may be lazy.
+
+    Parameters
+    ----------
+    data
+        A NumPy, dask or zarr array of any real type.
+    axes
+        A letter per axis: T for frames, Z, Y, X, C for plain channels and S for RGB(A). By default
+        a last axis of 3 or 4 is S, and the others are spatial.
+    spacing
+        The pixel size along each spatial axis. It overrides the sizes in `affine`.
+    unit
+        The unit of length, such as "µm" or "mm". None means pixels, or that it is not known.
+    affine
+        The 4×4 matrix from a pixel's (z, y, x, 1) to its place (z, y, x, 1), in `unit`. A plane
+        has z = 0, and may be given 3×3.
+    coordinates
+        What the affine leads to. "image": no position is known, only a pixel size. "stage": a
+        position shared with other images, the default if there is an affine. "patient": x runs to
+        the patient's left, y to the back and z to the head, as in DICOM.
+    channel_names
+        A name for each channel, or none.
+    frame_interval
+        The seconds from one frame to the next, if known.
+    mask, scribbles
+        As for `segment`.
+    notes
+        What a reader had to assume.
+    header
+        What only the format that it was read from needs to write another file alike.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_fuzzyseg as fs
+    >>> image = fs.Image(np.zeros((2, 40, 60)), "CYX", spacing=0.5, unit="um")
+    >>> image.label_shape, image.spacing, image.unit
+    ((40, 60), (0.5, 0.5), 'µm')
+    """
+
+    _shown_in_help = ("spacing", "label_shape", "n_channels", "n_frames", "with_data", "with_axes")
+
+    data: Any
+    axes: str
+    unit: str | None
+    affine: Array
+    coordinates: Coordinates
+    channel_names: tuple[str, ...]
+    frame_interval: float | None
     mask: Any
     scribbles: Any
+    notes: tuple[str, ...]
+    header: Any
 
-
-@dataclass(frozen=True, eq=False)
-class Image:
-    """A checked image. Nothing is read until `frame` is called, so the data may be lazy."""
-
-    data: Sliceable
-    channel_axis: int | None
-    frame_axis: int | None
-    rgb: bool
-    spacing: tuple[float, ...]
-    mask: Sliceable | None = None
-    scribbles: Sliceable | None = None
+    def __init__(
+        self,
+        data: Any,
+        axes: str | None = None,
+        *,
+        spacing: Spacing | None = None,
+        unit: str | None = None,
+        affine: Any = None,
+        coordinates: Coordinates | None = None,
+        channel_names: Sequence[str] = (),
+        frame_interval: float | None = None,
+        mask: Any = None,
+        scribbles: Any = None,
+        notes: Sequence[str] = (),
+        header: Any = None,
+    ) -> None:
+        data = checks.array(data, "image")
+        axes = name_axes(data.shape) if axes is None else axes.upper()
+        if len(axes) != len(data.shape):
+            raise InputError(
+                f"The axes {axes} do not fit the shape {data.shape}. Give one letter each."
+            )
+        fields = vars(self)  # the class is frozen
+        fields.update(data=data, axes=axes, frame_interval=frame_interval, header=header)
+        matrix = np.eye(4) if affine is None else geometry.checked_affine(affine)
+        if spacing is not None:
+            matrix = geometry.with_spacing(matrix, checks.spacing(spacing, self.label_axes))
+        fields.update(
+            unit=unit_symbol(unit or ""),
+            affine=matrix,
+            coordinates=coordinates or ("image" if affine is None else "stage"),
+            channel_names=checks.channel_names(channel_names, self.n_channels),
+            notes=tuple(notes),
+        )
+        for name, overlay in zip(OVERLAYS, (mask, scribbles), strict=True):
+            fields[name] = None if overlay is None else self._checked_overlay(overlay, name)
 
     @classmethod
     def of(
         cls,
-        data: Any,
+        image: Any,
         *,
         channel_axis: int | None = None,
         rgb: bool | None = None,
         frame_axis: int | None = None,
-        spacing: Sequence[float] | float | None = None,
-        mask: Any = None,
-        scribbles: Any = None,
-    ) -> Self:
-        """Check an array and the facts about it.
+        spacing: Spacing | None = None,
+        **overlays: Any,
+    ) -> "Image":
+        """Return an array or an `Image`, with the keywords of `segment`, ready to be segmented."""
+        if not isinstance(image, Image):
+            data = checks.array(image, "image")
+            axes = name_axes(data.shape, channel_axis, frame_axis, rgb)
+            return cls(data, axes, spacing=spacing, **overlays)
+        if (channel_axis, rgb, frame_axis) != (None, None, None):
+            image = image.with_axes(image._overruled_axes(channel_axis, rgb, frame_axis))
+        check_axes(image.axes, image.data.shape)
+        given = {name: v for name, v in {"spacing": spacing, **overlays}.items() if v is not None}
+        return replace(image, **given) if given else image
 
-        Parameters
-        ----------
-        channel_axis
-            The axis of the channels. Without it, a last axis of 3 is RGB and one of 4 is RGBA.
-        rgb
-            Whether the channels are red, green, blue and perhaps alpha. Overrides that guess.
-        frame_axis
-            The axis of time or of independent slices, which are never treated as depth.
-        spacing
-            The pixel size along each spatial axis.
-        mask
-            Only its non-zero pixels are segmented. It has the shape of the labels or of a frame.
-        scribbles
-            Painted class numbers, 0 where unpainted. Shaped like the mask.
-        """
-        data = _checked_array(data, "image")
-        channel_axis = _axis(channel_axis, data.shape, "channel_axis")
-        frame_axis = _axis(frame_axis, data.shape, "frame_axis")
-        channel_axis, rgb = _resolve_colour(data.shape, channel_axis, frame_axis, rgb)
-        label_axes = [axis for axis in range(len(data.shape)) if axis != channel_axis]
-        shape = tuple(data.shape[axis] for axis in label_axes)
-        spatial = tuple(data.shape[axis] for axis in label_axes if axis != frame_axis)
-        _check_dimensions(data.shape, spatial)
-        is_spatial = [axis != frame_axis for axis in label_axes]
-        return cls(
-            data,
-            channel_axis,
-            frame_axis,
-            rgb,
-            _checked_spacing(spacing, is_spatial),
-            _checked_overlay(mask, "mask", shape, spatial),
-            _checked_overlay(scribbles, "scribbles", shape, spatial),
+    def __repr__(self) -> str:
+        spacing = " × ".join(f"{step:g}" for step in self.spacing)
+        return (
+            f"<Image {self.axes} {self.data.shape} {self.data.dtype}, "
+            f"spacing {spacing} {self.unit or 'pixel'}>"
         )
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of the labels: that of the data without the channel axis."""
-        return self._shape_without(self.channel_axis)
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.data, dtype, copy=copy)
+
+    @cached_property
+    def spacing(self) -> tuple[float, ...]:
+        """The pixel size along each spatial axis, in `unit`."""
+        return geometry.step_lengths(self.affine)[-len(self.spatial_shape) :]
 
     @property
+    def is_calibrated(self) -> bool:
+        """Whether it has a pixel size, or a unit for one."""
+        return self.unit is not None or set(self.spacing) != {1}
+
+    @property
+    def channel_axis(self) -> int | None:
+        return next((at for at, letter in enumerate(self.axes) if letter in CHANNEL_AXES), None)
+
+    @property
+    def frame_axis(self) -> int | None:
+        return self.axes.index("T") if "T" in self.axes else None
+
+    @property
+    def rgb(self) -> bool:
+        return "S" in self.axes
+
+    @cached_property
+    def label_axes(self) -> str:
+        """The axes of its labels: its own without the channels."""
+        return "".join(letter for letter in self.axes if letter not in CHANNEL_AXES)
+
+    @cached_property
+    def label_shape(self) -> tuple[int, ...]:
+        """The shape of its labels: its own without the channels."""
+        return self._shape_without(CHANNEL_AXES)
+
+    @property
+    def label_frame_axis(self) -> int | None:
+        """Where the frame axis stands in the labels."""
+        return self.label_axes.index("T") if "T" in self.axes else None
+
+    @cached_property
     def spatial_shape(self) -> tuple[int, ...]:
-        """The shape of one frame."""
-        return self._shape_without(self.channel_axis, self.frame_axis)
+        """The shape of one frame of the labels."""
+        return self._shape_without(CHANNEL_AXES + "T")
 
     @property
     def n_frames(self) -> int:
+        """The length of the T axis, or 1."""
         return 1 if self.frame_axis is None else self.data.shape[self.frame_axis]
 
     @property
@@ -107,11 +205,46 @@ class Image:
         return 3 if self.rgb else self.data.shape[self.channel_axis]
 
     @property
-    def label_frame_axis(self) -> int | None:
-        """Where the frame axis stands in the labels."""
-        if self.frame_axis is None or self.channel_axis is None:
-            return self.frame_axis
-        return self.frame_axis - (self.channel_axis < self.frame_axis)
+    def overlays(self) -> dict[str, Any]:
+        """Those of the mask and the scribbles that it has."""
+        return {name: each for name in OVERLAYS if (each := getattr(self, name)) is not None}
+
+    def overlay_axes(self, overlay: Sliceable) -> str:
+        """Return the axes of an overlay, which has those of the labels or of one frame."""
+        has_frames = len(overlay.shape) == len(self.label_axes)
+        return self.label_axes if has_frames else spatial_letters(self.axes)
+
+    def with_data(self, data: Any, axes: str | None = None) -> Self:
+        """Return other pixels in this image's place: by default its labels."""
+        cleared: dict[str, Any] = {"channel_names": (), "notes": (), **dict.fromkeys(OVERLAYS)}
+        return replace(self, data=data, axes=axes or self.label_axes, **cleared)
+
+    def without_pixels(self) -> Self:
+        """Return its axes and geometry alone, which hold on to no memory."""
+        layout = self.with_data(Placeholder(self.data.shape, self.data.dtype), self.axes)
+        return replace(layout, channel_names=self.channel_names)
+
+    def with_memberships(self, memberships: Any) -> Self:
+        """Return memberships in this image's place, with the classes as channels."""
+        stacked = self.with_data(memberships, "C" + self.label_axes)
+        return stacked.in_order(self.label_axes.replace("Y", "CY"))
+
+    def with_axes(self, axes: str) -> Self:
+        """Return this image with its axes named otherwise. Each letter keeps its pixel size."""
+        renamed = replace(self, axes=axes, channel_names=())
+        check_axes(renamed.axes, self.data.shape)
+        same = (renamed.channel_axis, renamed.n_channels) == (self.channel_axis, self.n_channels)
+        return replace(renamed, channel_names=self.channel_names) if same else renamed
+
+    def in_order(self, order: str) -> Self:
+        """Return this image with its frames and channels where `order` has them."""
+        axes = "".join(letter for letter in order if letter in self.axes)
+        if axes == self.axes:
+            return self
+        if spatial_letters(axes) != spatial_letters(self.axes):
+            raise ValueError(f"{order} would swap spatial axes")
+        data = np.transpose(self.data, [self.axes.index(letter) for letter in axes])
+        return replace(self, data=data, axes=axes)
 
     def frames(self) -> list[Frame]:
         """Read all the frames."""
@@ -121,149 +254,58 @@ class Image:
         """Read one frame, or a window of it: one slice without a step per spatial axis."""
         window = window or (slice(None),) * len(self.spatial_shape)
         key = self.label_key(index, window)
-        pixels = self._read_pixels(key)
-        valid = None if self.mask is None else self._read_overlay(self.mask, key, window) != 0
-        if np.ma.isMaskedArray(pixels):
-            valid = _both(valid, ~np.ma.getmaskarray(pixels).any(axis=-1))
-        pixels = np.asarray(pixels)
-        if self.rgb and pixels.shape[-1] == 4:
-            valid, pixels = _both(valid, pixels[..., 3] > 0), pixels[..., :3]
-        if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
-            valid = _both(valid, finite.all(axis=-1))
-        scribbles = None
-        if self.scribbles is not None:
-            scribbles = _class_numbers(self._read_overlay(self.scribbles, key, window), valid)
-        return Frame(
-            pixels=pixels,
+        overlays = {
+            name: np.asarray(overlay[key if len(overlay.shape) == len(key) else window])
+            for name, overlay in self.overlays.items()
+        }
+        return Frame.of(
+            self._read_pixels(key),
             rgb=self.rgb,
             spacing=self.spacing,
-            valid=None if valid is None or valid.all() else np.ascontiguousarray(valid),
-            scribbles=scribbles,
             origin=tuple(s.indices(n)[0] for s, n in zip(window, self.spatial_shape, strict=True)),
             full_shape=self.spatial_shape,
+            channel_names=self.channel_names,
+            **overlays,
         )
 
-    def label_key(self, index: int, window: Window) -> tuple[slice | int, ...]:
+    def label_key(self, index: Any, window: Sequence[Any]) -> tuple[Any, ...]:
         """Return the index of a frame's window in an array shaped like the labels."""
         axis = self.label_frame_axis
-        return window if axis is None else (*window[:axis], index, *window[axis:])
+        return tuple(window) if axis is None else (*window[:axis], index, *window[axis:])
 
-    def _shape_without(self, *axes: int | None) -> tuple[int, ...]:
-        return tuple(n for axis, n in enumerate(self.data.shape) if axis not in axes)
+    def _shape_without(self, letters: str) -> tuple[int, ...]:
+        lengths = zip(self.axes, self.data.shape, strict=True)
+        return tuple(length for letter, length in lengths if letter not in letters)
 
-    def _read_pixels(self, key: tuple[slice | int, ...]) -> Array:
+    def _read_pixels(self, key: Key) -> Array:
         axis = self.channel_axis
         if axis is None:
             return _read(self.data, key)[..., np.newaxis]
         pixels = _read(self.data, (*key[:axis], slice(None), *key[axis:]))
         return np.moveaxis(pixels, sum(isinstance(part, slice) for part in key[:axis]), -1)
 
-    def _read_overlay(self, overlay: Sliceable, key: tuple[Any, ...], window: Window) -> Array:
-        return np.asarray(overlay[key if len(overlay.shape) == len(key) else window])
+    def _overruled_axes(self, channels: int | None, rgb: bool | None, frames: int | None) -> str:
+        """Name the axes as the keywords say, and where they are silent as this image does."""
+        ndim = len(self.axes)
+        taken = {axis % ndim for axis in (channels, frames) if isinstance(axis, int)}
+        if channels is None and self.channel_axis not in taken:
+            channels = self.channel_axis
+        if frames is None and self.frame_axis not in taken:
+            frames = self.frame_axis
+        if rgb is None:
+            rgb = self.rgb and channels is not None and channels % ndim == self.channel_axis
+        return name_axes(self.data.shape, channels, frames, rgb)
+
+    def _checked_overlay(self, overlay: Any, name: str) -> Sliceable:
+        checked = checks.array(overlay.data if isinstance(overlay, Image) else overlay, name)
+        if tuple(checked.shape) not in (self.label_shape, self.spatial_shape):
+            raise InputError(
+                f"The shape of the {name}, {checked.shape}, differs from the image's, "
+                f"{self.label_shape}. Make the {name} on this image."
+            )
+        return checked
 
 
-def _read(data: Sliceable, key: tuple[slice | int, ...]) -> Array:
+def _read(data: Sliceable, key: Key) -> Array:
     piece = data[key]
     return piece if np.ma.isMaskedArray(piece) else np.asarray(piece)
-
-
-def _both(valid: Mask | None, other: Any) -> Mask:
-    return other if valid is None else valid & other
-
-
-def _checked_array(data: Any, name: str) -> Sliceable:
-    if isinstance(data, str | PathLike):
-        raise InputError(f"The {name} is a path. Read the file, and pass its array of numbers.")
-    if not hasattr(data, "dtype") or not isinstance(data.dtype, np.dtype):
-        try:
-            data = np.asarray(data)
-        except ValueError as error:
-            raise InputError(f"The {name} is not one array: its parts differ in shape.") from error
-    if data.dtype.kind == "c":
-        raise InputError(f"The {name} is complex. Pass its magnitude or its real part.")
-    if data.dtype.kind not in "buif":
-        raise InputError(f"The {name} holds {data.dtype} values. Pass an array of numbers.")
-    if math.prod(data.shape) == 0:
-        raise InputError(f"The {name} is empty: its shape is {data.shape}. Check the crop.")
-    return data
-
-
-def _axis(axis: int | None, shape: tuple[int, ...], name: str) -> int | None:
-    if axis is None:
-        return None
-    if not isinstance(axis, int | np.integer) or not -len(shape) <= axis < len(shape):
-        raise InputError(f"{name}={axis!r} is not an axis of an image of shape {shape}.")
-    return operator.index(axis) % len(shape)
-
-
-def _resolve_colour(
-    shape: tuple[int, ...], channel_axis: int | None, frame_axis: int | None, rgb: bool | None
-) -> tuple[int | None, bool]:
-    last = len(shape) - 1
-    if rgb is None:
-        lengths = (3, 4) if channel_axis is None else (3,)
-        could_be_colour = len(shape) >= 3 and channel_axis in (None, last) and frame_axis != last
-        rgb = could_be_colour and shape[last] in lengths
-    if rgb and channel_axis is None:
-        channel_axis = last
-    if channel_axis is not None and channel_axis == frame_axis:
-        raise InputError(f"Axis {frame_axis} cannot hold both channels and frames. Change one.")
-    if rgb and channel_axis is not None and (not shape or shape[channel_axis] not in (3, 4)):
-        raise InputError(
-            f"rgb=True needs 3 or 4 channels, but the image has shape {shape}. "
-            "Set channel_axis, or leave rgb out."
-        )
-    return channel_axis, bool(rgb)
-
-
-def _check_dimensions(shape: tuple[int, ...], spatial: tuple[int, ...]) -> None:
-    if len(spatial) < 2:
-        raise InputError(
-            f"The image of shape {shape} is {len(spatial)}D without its channels and frames. "
-            "Pass an image with 2 or 3 spatial dimensions."
-        )
-    if len(spatial) > 3:
-        raise InputError(
-            f"The image of shape {shape} has {len(spatial)} spatial dimensions, and 3 is the most. "
-            "Say which axis holds the channels (channel_axis) or time (frame_axis)."
-        )
-
-
-def _checked_spacing(spacing: Any, is_spatial: list[bool]) -> tuple[float, ...]:
-    ndim = sum(is_spatial)
-    problem = f"spacing={spacing!r} must be {ndim} positive numbers, one per spatial axis."
-    try:
-        sizes = np.asarray(1.0 if spacing is None else spacing, float)
-        if sizes.shape == (len(is_spatial),):
-            sizes = sizes[is_spatial]
-        sizes = np.broadcast_to(sizes, ndim)
-    except (TypeError, ValueError) as error:
-        raise InputError(problem) from error
-    if not (np.isfinite(sizes) & (sizes > 0)).all():
-        raise InputError(problem)
-    return tuple(sizes.tolist())
-
-
-def _checked_overlay(
-    overlay: Any, name: str, shape: tuple[int, ...], spatial: tuple[int, ...]
-) -> Sliceable | None:
-    if overlay is None:
-        return None
-    checked = _checked_array(overlay, name)
-    if tuple(checked.shape) not in (shape, spatial):
-        raise InputError(
-            f"The shape of the {name}, {checked.shape}, differs from the image's, {shape}. "
-            f"Make the {name} on this image."
-        )
-    return checked
-
-
-def _class_numbers(scribbles: Array, valid: Mask | None) -> Array | None:
-    """Return the scribbles that lie on valid pixels, or None if there are none."""
-    if valid is not None:
-        scribbles = np.where(valid, scribbles, 0)
-    if not scribbles.any():
-        return None
-    if scribbles.min() < 0 or (scribbles.dtype.kind == "f" and (scribbles % 1 != 0).any()):
-        raise InputError("The scribbles must be whole class numbers, with 0 where unpainted.")
-    return np.ascontiguousarray(scribbles, np.min_scalar_type(int(scribbles.max())))

@@ -1,17 +1,44 @@
-"""Units of length, under the one spelling that tables, OME and napari all take."""
+"""Units, under the one spelling that tables, OME and napari all take."""
 
-MICROMETRE = "µm"
-METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, MICROMETRE: 1e-6, "nm": 1e-9, "Å": 1e-10, "in": 0.0254}
+from typing import Any
 
+MICROMETRE = "\N{MICRO SIGN}m"
+LENGTHS = ("m", "cm", "mm", MICROMETRE, "nm", "Å", "in")
+
+# ImageJ's spellings and the commonest others, which spare most runs the start of pint.
 _SPELLINGS: dict[str, str | None] = {
-    **dict.fromkeys(("um", "μm", r"\u00b5m", "micron", "microns"), MICROMETRE),
-    **dict.fromkeys(("micrometer", "micrometre"), MICROMETRE),
+    **{symbol.lower(): symbol for symbol in LENGTHS},
+    **dict.fromkeys(("um", "\N{GREEK SMALL LETTER MU}m", r"\u00b5m"), MICROMETRE),
+    **dict.fromkeys(("micron", "microns", "micrometer"), MICROMETRE),
     **dict.fromkeys(("pixel", "pixels", "px", "")),
-    "inch": "in",
     r"\u00c5": "Å",
 }
 
 
-def plain_unit(spelt: str) -> str | None:
+def unit_symbol(spelt: str) -> str | None:
     """Return a unit's usual symbol, None for pixels, and an unknown unit as it is."""
-    return _SPELLINGS.get(spelt.lower(), spelt)
+    if spelt.lower() in _SPELLINGS:
+        return _SPELLINGS[spelt.lower()]
+    if not is_length(spelt):
+        return spelt
+    symbol = _registry().get_symbol(spelt)
+    return _SPELLINGS.get(symbol.lower(), symbol)
+
+
+def is_length(unit: str | None) -> bool:
+    """Tell whether a unit can be converted to metres."""
+    if unit is None or unit in LENGTHS:
+        return unit is not None
+    known = unit.isalpha() and unit in _registry()
+    return known and _registry().Unit(unit).is_compatible_with("m")
+
+
+def convert(value: float, unit: str, new_unit: str) -> float:
+    """Return a value in another unit of the same kind."""
+    return value if unit == new_unit else float(_registry().convert(value, unit, new_unit))
+
+
+def _registry() -> Any:
+    import pint  # takes a third of a second
+
+    return pint.get_application_registry()

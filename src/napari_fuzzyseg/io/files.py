@@ -1,38 +1,28 @@
-"""Reading and writing an image file of any format, chosen by its suffix."""
+"""Reading and writing an image file of any format."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import nifti, pictures, tiff, zarr_folders
-from napari_fuzzyseg.io.image_file import ImageFile
+from napari_fuzzyseg.io.formats import Format, Series
 
-NIFTI_SUFFIXES = (".nii.gz", ".nii")
-ZARR_SUFFIXES = (".ome.zarr", ".zarr")
-TIFF_SUFFIXES = (".ome.tiff", ".ome.tif", ".tiff", ".tif")
+FORMATS = (tiff.FORMAT, pictures.FORMAT, nifti.FORMAT, zarr_folders.FORMAT)
+FORMAT_NAMES = ", ".join(each.name for each in FORMATS)
 
-_READERS: dict[str, Callable[[Path, bool], ImageFile]] = {
-    **dict.fromkeys((*TIFF_SUFFIXES, ".btf", ".svs", ".lsm", ".stk"), tiff.read),
-    **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".webp"), pictures.read),
-    **dict.fromkeys(NIFTI_SUFFIXES, nifti.read),
-    **dict.fromkeys(ZARR_SUFFIXES, zarr_folders.read),
-}
-_WRITERS: dict[str, Callable[[Path, ImageFile], None]] = {
-    **dict.fromkeys(TIFF_SUFFIXES, tiff.write),
-    **dict.fromkeys(NIFTI_SUFFIXES, nifti.write),
-}
-FORMAT_NAMES = "TIFF, PNG, JPEG, BMP, WebP, NIfTI and OME-Zarr"
+_BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
 
 
 def image_suffix(path: Path) -> str:
     """Return the suffix that marks an image, in lower case, such as ".nii.gz"; or nothing."""
     name = path.name.lower()
-    return next((suffix for suffix in _READERS if name.endswith(suffix)), "")
+    return next((suffix for suffix in _BY_SUFFIX if name.endswith(suffix)), "")
 
 
 def image_stem(path: Path) -> str:
@@ -40,46 +30,71 @@ def image_stem(path: Path) -> str:
     return path.name[: len(path.name) - len(image_suffix(path))]
 
 
-def output_suffix(source: Path) -> str:
-    """Return the suffix for the results of an image: its own, if that format holds them."""
-    suffix = image_suffix(source)
-    if suffix in ZARR_SUFFIXES:
-        return ZARR_SUFFIXES[0]
-    return suffix if suffix in NIFTI_SUFFIXES else ".tif"
+def format_of(path: Path) -> Format | None:
+    """Return the format of a file or a folder, by its suffix or else by what it holds."""
+    by_suffix = _BY_SUFFIX.get(image_suffix(path))
+    return by_suffix or next((each for each in FORMATS if each.recognises(path)), None)
 
 
-def read_image(path: str | PathLike[str]) -> ImageFile:
-    """Read an image with its axes, spacing and unit.
+def results_suffix(source: Path) -> str:
+    """Return the suffix for the labels and memberships of an image."""
+    return _known_format(source).results_suffix(image_suffix(source))
 
-    Raises
-    ------
-    InputError
-        If the file is missing, damaged, too large or of an unknown format.
+
+def list_series(path: Path) -> Sequence[Series]:
+    """Return the images at a path."""
+    with _explaining_failures():
+        return _known_format(path).list_series(path)
+
+
+def choose_series(path: Path, choice: int | str | None = None) -> Series:
+    """Return the only image at a path, or the one with this index or name."""
+    found = list_series(path)
+    if choice is None and len(found) == 1:
+        return found[0]
+    for index, series in enumerate(found):
+        if choice in (index, series.name):
+            return series
+    names = ", ".join(repr(series.name) for series in found[:10]) + ", …" * (len(found) > 10)
+    raise InputError(f"It holds {len(found):,} image(s): {names}. Choose one, by index or name.")
+
+
+def read_image(source: Series | Path, *, as_labels: bool = False) -> Image:
+    """Read a series, or the only one at a path.
+
+    As labels, a palette's indices are class numbers, and so are the greys or colours of RGB.
     """
-    return _read(Path(path), as_labels=False)
+    series = source if isinstance(source, Series) else choose_series(source)
+    with _explaining_failures():
+        image = _known_format(series.path).read(series, as_labels)
+    if not as_labels:
+        return image
+    if image.rgb:
+        return image.with_data(_one_value(np.moveaxis(np.asarray(image), image.axes.index("S"), 0)))
+    has_alpha = np.ma.isMaskedArray(image.data)
+    return replace(image, data=np.ma.filled(image.data, 0)) if has_alpha else image
 
 
-def read_labels(path: str | PathLike[str]) -> ImageFile:
-    """Read a mask or a truth. A palette's indices are class numbers, and so is grey as RGB."""
-    image = _read(Path(path), as_labels=True)
-    if "S" not in image.axes:
-        has_alpha = np.ma.isMaskedArray(image.data)
-        return replace(image, data=image.data.filled(0)) if has_alpha else image
-    return image.with_labels(_one_value(np.moveaxis(image.data, image.axes.index("S"), 0)))
-
-
-def write_image(path: Path, image: ImageFile) -> None:
+def write_image(path: Path, image: Image) -> None:
     """Write labels or memberships. Wrap it in `atomic.replacing` to make that atomic."""
-    if (write := _WRITERS.get(image_suffix(path))) is None:
-        raise InputError(f"This format cannot be written. Use one of {', '.join(_WRITERS)}.")
+    writers = {suffix: each.write for each in FORMATS for suffix in each.written_suffixes}
+    if (write := writers.get(image_suffix(path))) is None:
+        raise InputError(f"This format cannot be written. Use one of {', '.join(writers)}.")
     write(path, image)
 
 
-def _read(path: Path, as_labels: bool) -> ImageFile:
-    if (read := _READERS.get(image_suffix(path))) is None:
-        raise InputError(f"Its format is unknown. The formats are {FORMAT_NAMES}.")
+def _known_format(path: Path) -> Format:
+    if (found := format_of(path)) is not None:
+        return found
+    if not path.exists():
+        raise InputError("It does not exist. Check the path.")
+    raise InputError(f"Its format is unknown. The formats are {FORMAT_NAMES}.")
+
+
+@contextmanager
+def _explaining_failures() -> Iterator[None]:
     try:
-        return read(path, as_labels)
+        yield
     except (InputError, MemoryError):
         raise
     except (FileNotFoundError, PermissionError) as error:

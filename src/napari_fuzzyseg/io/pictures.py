@@ -8,15 +8,17 @@ import PIL.Image
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.image_file import ImageFile, check_size
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io.formats import Format, Series, check_size
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "TIFF", "GIF")  # that these suffixes are found to hold
 _PLAIN_MODES = ("1", "L", "LA", "I", "I;16", "I;16B", "F", "RGB", "RGBA")
 _MOST_BYTES_PER_PIXEL = 8
 
 
-def read(path: Path, as_labels: bool) -> ImageFile:
+def read(series: Series, as_labels: bool) -> Image:
     """Read a picture. Like napari, this ignores an EXIF rotation, so labels overlay it there."""
+    path = series.path
     try:
         with PIL.Image.open(path, formats=_FORMATS) as picture:
             check_size(picture.size, _MOST_BYTES_PER_PIXEL)
@@ -33,7 +35,7 @@ def read(path: Path, as_labels: bool) -> ImageFile:
     if pixels.shape[2:] == (2,):  # grey and alpha
         pixels = np.ma.masked_array(pixels[..., 0], pixels[..., 1] == 0)
     notes = ("The file holds several frames, and only the first was read.",) * has_more
-    return ImageFile(pixels, "YXS"[: pixels.ndim], notes=notes)
+    return Image(pixels, "YXS"[: pixels.ndim], notes=notes)
 
 
 def _decode(picture: PIL.Image.Image, path: Path, as_labels: bool) -> Array:
@@ -44,3 +46,6 @@ def _decode(picture: PIL.Image.Image, path: Path, as_labels: bool) -> Array:
     if picture.mode not in _PLAIN_MODES:
         picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
     return np.asarray(picture)
+
+
+FORMAT = Format("PNG, JPEG, BMP, WebP", (".png", ".jpg", ".jpeg", ".bmp", ".webp"), read)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from napari_fuzzyseg.declared import Declared
-from napari_fuzzyseg.engine.pipeline import check_method
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.atomic import write_text
 from napari_fuzzyseg.methods.base import Method, Model
@@ -21,7 +21,7 @@ _MOST_BYTES = 50_000_000
 _LIST_OF_NUMBERS = re.compile(r"\[\n([-+.,\de\s]+)\]")
 
 
-class Recipe(Declared):
+class RecipeFile(Declared):
     """The top level of a recipe file."""
 
     version: Literal[1]
@@ -31,41 +31,83 @@ class Recipe(Declared):
 
 
 def save_recipe(method: Method | Model, path: str | PathLike[str]) -> None:
-    """Save a method, or a model that `fit` returned, as a JSON file."""
-    write_text(Path(path), recipe_text(method))
+    """Save a method or a fitted model as readable JSON, for `run`, the command or a widget.
+
+    Parameters
+    ----------
+    method
+        A method such as `FCM(n_classes=3)`, or a model that `fit` returned.
+    path
+        The file to write or replace.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import napari_fuzzyseg as fs
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fs.save_recipe(fs.Otsu(n_classes=3), f"{folder}/recipe.json")
+    ...     fs.load_recipe(f"{folder}/recipe.json").n_classes
+    3
+    """
+    write_text(Path(path), recipe_text(Recipe.of(method)))
 
 
 def load_recipe(path: str | PathLike[str]) -> Method | Model:
-    """Load what `save_recipe` saved: a method, or a fitted model.
+    """Load a recipe that `save_recipe`, a widget or the command wrote.
+
+    Parameters
+    ----------
+    path
+        The JSON file.
+
+    Returns
+    -------
+    Method or Model
+        The fitted model if the file holds one, and otherwise the method.
 
     Raises
     ------
     InputError
         If the file cannot be read, is no recipe, or comes from a newer version.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import napari_fuzzyseg as fs
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "recipe.json")
+    ...     _ = path.write_text('{"version": 1, "method": "fcm"}')
+    ...     fs.load_recipe(path) == fs.FCM()
+    True
     """
+    recipe = read_recipe(Path(path))
+    return recipe.model or recipe.method
+
+
+def read_recipe(path: Path) -> Recipe:
     try:
-        return recipe_from_dict(_read_json(Path(path)))
+        return recipe_from_dict(_read_json(path))
     except InputError as error:
         raise InputError(f"Cannot load the recipe {path}. {error}") from None
 
 
-def recipe_text(method: Method | Model) -> str:
+def recipe_text(recipe: Recipe) -> str:
     """Return the text of a recipe file, with each row of numbers on one line."""
-    text = json.dumps(recipe_to_dict(method), indent=2)
+    text = json.dumps(recipe_to_dict(recipe), indent=2)
     return _LIST_OF_NUMBERS.sub(lambda row: f"[{' '.join(row[1].split())}]", text) + "\n"
 
 
-def recipe_to_dict(method: Method | Model) -> dict[str, Any]:
+def recipe_to_dict(recipe: Recipe) -> dict[str, Any]:
     """Return a recipe as plain data, such as a layer's metadata can carry."""
-    check_method(method, Method, Model)
-    if isinstance(method, Model):
-        learned = method.model_dump(mode="json", exclude={"method"})
-        return recipe_to_dict(method.method) | {"model": learned}
-    return {"version": VERSION, "method": method.name, "parameters": method.model_dump(mode="json")}
+    method = recipe.method
+    data = {"version": VERSION, "method": method.name, "parameters": method.model_dump(mode="json")}
+    if recipe.model is None:
+        return data
+    return data | {"model": recipe.model.model_dump(mode="json", exclude={"method"})}
 
 
-def recipe_from_dict(data: Any) -> Method | Model:
-    """Return the method or the model that `recipe_to_dict` described."""
+def recipe_from_dict(data: Any) -> Recipe:
+    """Return the recipe that `recipe_to_dict` described."""
     if not isinstance(data, Mapping):
         raise InputError('A recipe is a JSON object such as {"version": 1, "method": "fcm"}.')
     if isinstance(version := data.get("version"), int | float) and version > VERSION:
@@ -73,12 +115,12 @@ def recipe_from_dict(data: Any) -> Method | Model:
             f"It has format version {version}, and this napari-fuzzyseg reads version {VERSION}. "
             "Update napari-fuzzyseg."
         )
-    recipe = Recipe(**data)
-    method = method_named(recipe.method.strip().lower())(**recipe.parameters or {})
-    if recipe.model is None:
-        return method
-    fields: dict[str, Any] = recipe.model | {"method": method}
-    return method.model_type()(**fields)
+    stored = RecipeFile(**data)
+    method = method_named(stored.method.strip().lower())(**stored.parameters or {})
+    if stored.model is None:
+        return Recipe(method)
+    fields: dict[str, Any] = stored.model | {"method": method}
+    return Recipe(method, method.model_type()(**fields))
 
 
 def _read_json(path: Path) -> Any:

@@ -11,9 +11,12 @@ from tifffile import PHOTOMETRIC
 
 from napari_fuzzyseg.arrays import Array, is_lazy
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.geometry import scaling
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import tiff_spacing, tiff_tiles
-from napari_fuzzyseg.io.image_file import ImageFile, check_size, spacing_along
+from napari_fuzzyseg.io.formats import Format, Series, check_size
 
+_SUFFIXES = (".ome.tiff", ".ome.tif", ".tiff", ".tif")
 _IMAGEJ_DTYPES = (np.uint8, np.uint16, np.float32)
 _COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
 _PLAIN = (PHOTOMETRIC.MINISBLACK, *_COLOUR)
@@ -21,8 +24,9 @@ _MOST_CLASSIC_BYTES = 2**31  # leaves room for data that compression enlarges
 _LOOKUP_TABLE_STEP = 1 / 16
 
 
-def read(path: Path, as_labels: bool) -> ImageFile:
+def read(source: Series, as_labels: bool) -> Image:
     """Read the main image of a file. Pages that it does not explain are taken as depth."""
+    path = source.path
     with tifffile.TiffFile(path) as tiff:
         _check_whole(tiff)
         parts = _parts_of_main_image(tiff)
@@ -31,11 +35,12 @@ def read(path: Path, as_labels: bool) -> ImageFile:
         notes = _notes(tiff, parts)
     data, axes = _without_single_planes(data, axes)
     axes = _plain_letters(axes.upper())
-    spacing = spacing_along(axes, sizes)
-    return ImageFile(data, axes, spacing, unit if spacing else None, notes=notes)
+    affine = scaling(sizes)
+    unit = None if affine is None else unit
+    return Image(data, axes, affine=affine, coordinates="image", unit=unit, notes=notes)
 
 
-def write(path: Path, image: ImageFile) -> None:
+def write(path: Path, image: Image) -> None:
     """Write for ImageJ, or as OME-TIFF if the name says so or ImageJ cannot hold the array."""
     data = image.data
     is_big = is_lazy(data) or data.nbytes > _MOST_CLASSIC_BYTES
@@ -170,3 +175,6 @@ def _plain_letters(axes: str) -> str:
     if len(unknown) == 1 and "Z" not in axes:
         return axes.replace(unknown[0], "Z")
     return axes
+
+
+FORMAT = Format("TIFF", (*_SUFFIXES, ".btf", ".svs", ".lsm", ".stk"), read, write, _SUFFIXES)

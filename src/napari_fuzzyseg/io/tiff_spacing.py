@@ -5,8 +5,9 @@ from xml.etree import ElementTree
 
 import tifffile
 
-from napari_fuzzyseg.image.units import METRES, MICROMETRE, plain_unit
-from napari_fuzzyseg.io.image_file import ImageFile
+from napari_fuzzyseg.image.axes import spatial_letters
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.image.units import LENGTHS, MICROMETRE, convert, is_length, unit_symbol
 
 Calibration = tuple[dict[str, float], str | None]
 
@@ -38,10 +39,10 @@ def read_calibration(tiff: tifffile.TiffFile) -> Calibration:
     return sizes, None if unit == "in" and 1 / sizes["X"] < _LEAST_DPI else unit
 
 
-def imagej_options(image: ImageFile) -> dict[str, Any]:
+def imagej_options(image: Image) -> dict[str, Any]:
     """Return the keywords with which tifffile writes a calibrated ImageJ file."""
     metadata: dict[str, Any] = {"axes": image.axes}
-    if not (sizes := image.sizes):
+    if not (sizes := _stated_sizes(image)):
         return {"imagej": True, "metadata": metadata}
     unit = image.unit or "pixel"
     metadata["unit"] = _ASCII_SPELLINGS.get(unit, unit).encode("ascii", "backslashreplace").decode()
@@ -50,14 +51,19 @@ def imagej_options(image: ImageFile) -> dict[str, Any]:
     return {"imagej": True, "metadata": metadata, "resolution": (1 / sizes["X"], 1 / sizes["Y"])}
 
 
-def ome_options(image: ImageFile) -> dict[str, Any]:
+def ome_options(image: Image) -> dict[str, Any]:
     """Return the keywords with which tifffile writes a calibrated OME-TIFF."""
     # A fixed identifier, so that the same labels give the same bytes.
     metadata: dict[str, Any] = {"axes": image.axes, "UUID": "00000000-0000-0000-0000-000000000000"}
-    for letter, size in image.sizes.items():
+    for letter, size in _stated_sizes(image).items():
         metadata[f"PhysicalSize{letter}"] = size
-        metadata[f"PhysicalSize{letter}Unit"] = image.unit if image.unit in METRES else "pixel"
+        metadata[f"PhysicalSize{letter}Unit"] = image.unit if image.unit in LENGTHS else "pixel"
     return {"ome": True, "metadata": metadata}
+
+
+def _stated_sizes(image: Image) -> dict[str, float]:
+    letters = spatial_letters(image.axes)
+    return dict(zip(letters, image.spacing, strict=True)) if image.is_calibrated else {}
 
 
 def _from_ome(xml: str) -> Calibration:
@@ -78,9 +84,9 @@ def _from_imagej(notes: dict[str, Any], sizes: dict[str, float]) -> Calibration:
 
 
 def _in_one_unit(sizes: dict[str, float], spelt: dict[str, str]) -> Calibration:
-    units = {letter: plain_unit(unit) or "" for letter, unit in spelt.items()}
+    units = {letter: unit_symbol(unit) or "" for letter, unit in spelt.items()}
     unit = units["X"]
     for letter, own in units.items():
-        if letter in sizes and own != unit and own in METRES and unit in METRES:
-            sizes[letter] *= METRES[own] / METRES[unit]
+        if letter in sizes and own != unit and is_length(own) and is_length(unit):
+            sizes[letter] = convert(sizes[letter], own, unit)
     return sizes, unit or None

@@ -1,27 +1,15 @@
-"""OME-Zarr and plain Zarr folders, as dask arrays."""
+"""OME-Zarr and plain Zarr folders, as a format that brings dask only when it is used."""
 
-from pathlib import Path
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io.formats import Format, Series
 
-from napari_fuzzyseg.image.units import plain_unit
-from napari_fuzzyseg.io.image_file import ImageFile
+SUFFIXES = (".ome.zarr", ".zarr")
 
 
-def read(path: Path, as_labels: bool) -> ImageFile:
-    """Open the finest level. No pixel is read."""
-    from napari_fuzzyseg.io.ome_zarr.reading import read_zarr  # brings dask
+def read(series: Series, as_labels: bool) -> Image:
+    from napari_fuzzyseg.io.ome_zarr.reading import read_zarr
 
-    image = read_zarr(path)
-    shape, facts = image.data.shape, image.facts
-    named = {facts.get("frame_axis"): "T", facts.get("channel_axis"): "CS"[bool(facts.get("rgb"))]}
-    if not facts and len(shape) > 2 and shape[-1] in (3, 4):  # as `segment` takes a plain array
-        named[len(shape) - 1] = "S"
-    spatial = iter("XYZ")
-    letters = [named.get(axis) or next(spatial, "Q") for axis in reversed(range(len(shape)))]
-    spacing = facts.get("spacing")
-    return ImageFile(
-        image.data,
-        "".join(reversed(letters)),
-        spacing if isinstance(spacing, tuple) else None,
-        plain_unit(image.unit or ""),
-        image.placement,
-    )
+    return read_zarr(series.path)
+
+
+FORMAT = Format("OME-Zarr", SUFFIXES, read, results_suffix=lambda suffix: SUFFIXES[0])

@@ -1,7 +1,6 @@
 """Size, position, shape and intensity of each object or class."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.image.image import Image, Spacing
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
 
 _UNCERTAINTY = "uncertainty"
@@ -22,32 +21,53 @@ def measure(
     labels: Any,
     image: Any = None,
     *,
-    spacing: Sequence[float] | float | None = None,
+    spacing: Spacing | None = None,
     uncertainty: Any = None,
     channel_axis: int | None = None,
     rgb: bool | None = None,
     frame_axis: int | None = None,
 ) -> pd.DataFrame:
-    """Return one row for each non-zero label, and for each frame if there are frames.
+    """Measure the size, position, shape and intensity of each object or class.
 
-    The columns are `label`, `count` (pixels), `area` or `volume`, `centroid_y` and so on,
-    `equivalent_diameter`, `major_axis_length`, `minor_axis_length` and `eccentricity`, in the
-    units of `spacing`. An image adds the mean, standard deviation, minimum and maximum intensity
-    of each channel, and an uncertainty map adds `mean_uncertainty`.
+    Parameters
+    ----------
+    labels
+        Whole numbers, as an array or an `Image`. 0 is not measured.
+    image
+        An array or an `Image` whose intensities are measured too.
+    spacing
+        The pixel size, in place of that of the image or the labels.
+    uncertainty
+        A map shaped like the labels, which adds `mean_uncertainty`.
+    channel_axis, rgb, frame_axis
+        As for `segment`. They describe the image, or the labels if there is no image.
 
-    The axes are those of the image, as in `segment`, or of the labels if there is no image.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each label, or for each frame and label. The columns are `label`, `count`
+        (pixels), `area` or `volume`, `centroid_y` and so on, `equivalent_diameter`,
+        `major_axis_length`, `minor_axis_length` and `eccentricity`, in the unit of the spacing.
+        An image adds each channel's mean, standard deviation, minimum and maximum.
+
+    Examples
+    --------
+    >>> import napari_fuzzyseg as fs
+    >>> table = fs.measure([[1, 1], [0, 2]], [[10, 20], [0, 50]], spacing=2)
+    >>> table[["label", "area", "mean_intensity"]].to_numpy().tolist()
+    [[1.0, 8.0, 15.0], [2.0, 4.0, 50.0]]
     """
-    labels = _checked_labels(labels)
-    if image is None or (np.shape(image) == labels.shape and channel_axis is None):
-        channel_axis, rgb = None, False
+    given, labels = labels, _checked_labels(labels)
+    source = given if image is None else image
+    if not isinstance(source, Image) and np.shape(source) == labels.shape:
+        if image is None or channel_axis is None:
+            channel_axis, rgb = None, False
+        if isinstance(given, Image) and channel_axis is None:
+            source = given.with_data(source)
     source = Image.of(
-        labels if image is None else image,
-        channel_axis=channel_axis,
-        rgb=rgb,
-        frame_axis=frame_axis,
-        spacing=spacing,
+        source, channel_axis=channel_axis, rgb=rgb, frame_axis=frame_axis, spacing=spacing
     )
-    _check_shape("image without its channels", source.shape, labels)
+    _check_shape("image without its channels", source.label_shape, labels)
     if uncertainty is not None:
         _check_shape(_UNCERTAINTY, np.shape(uncertainty), labels)
     whole = (slice(None),) * len(source.spatial_shape)

@@ -204,7 +204,11 @@ class Model(Declared):
 
     def rescaled(self, spacing: Spacing, new_spacing: Spacing) -> Self:
         """Return the model whose sizes in pixels mean the same at another pixel size."""
-        return self.model_copy(update={"method": self.method.rescaled(spacing, new_spacing)})
+        return self.with_method(self.method.rescaled(spacing, new_spacing))
+
+    def with_method(self, method: Method) -> Self:
+        """Return what was learned, with other values for the parameters that act after the fit."""
+        return self.model_copy(update={"method": method})
 
     @property
     def n_classes(self) -> int:

@@ -12,6 +12,7 @@ from napari.viewer import Viewer
 
 from napari_fuzzyseg.arrays import Floats
 from napari_fuzzyseg.comparison.components import Component, components_of
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.tiles.fitting import frames_to_fit
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.color_spaces import HUE
@@ -23,7 +24,7 @@ from napari_fuzzyseg.widgets.inputs import METADATA_KEY, InputPicker
 from napari_fuzzyseg.widgets.methods import open_method_widget
 from napari_fuzzyseg.widgets.plot import ThemedFigure
 from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.selection import Selection
 from napari_fuzzyseg.widgets.table import Table
 
 _THUMBNAIL = 160  # pixels along the longer side
@@ -36,12 +37,12 @@ _COLUMN_HELP = {
 
 @dataclass(frozen=True, eq=False)
 class _Analysis:
-    source: Source
+    source: Selection
     components: list[Component]
     thumbnail: Frame
 
     @classmethod
-    def of(cls, source: Source, n_classes: int) -> Self:
+    def of(cls, source: Selection, n_classes: int) -> Self:
         frames = frames_to_fit([source.image()], FCM())
         fullest = max(frames, key=lambda frame: frame.n_valid)
         return cls(source, components_of(frames, n_classes), _thumbnail(fullest))
@@ -95,7 +96,7 @@ class ColorSpacesWidget(Dock):
         """Open Fuzzy c-means on the selected component."""
         component = self._ranked[self.table.selected_row or 0]
         method = FCM(color_space=component.space, components=(component.name,))
-        open_method_widget(self.viewer, method, self.inputs)
+        open_method_widget(self.viewer, Recipe(method), self.inputs)
 
     def _spaces(self, _: Any) -> list[str]:
         components = self._analysis.components if self._analysis else []
@@ -130,15 +131,15 @@ class ColorSpacesWidget(Dock):
             shown = [each for each in components if each in best]
             self.figure.paint(partial(_draw_components, shown, self._analysis.thumbnail))
 
-    def _add_images(self, source: Source, images: dict[Component, Floats]) -> None:
+    def _add_images(self, source: Selection, images: dict[Component, Floats]) -> None:
         for component, image in reversed(images.items()):
             self.viewer.add_image(
-                source.geometry.place(image),
+                source.transform.place(image),
                 name=f"{source.name} {component.space} {component.name}",
                 rgb=False,
                 colormap="twilight_shifted" if component.name == HUE else "gray",
                 metadata={METADATA_KEY: {"source": source.name}},
-                **source.geometry.layer_kwargs(),
+                **source.transform.layer_kwargs(),
             )
 
 
@@ -154,13 +155,15 @@ def _thumbnail(frame: Frame) -> Frame:
     return replace(frame, pixels=frame.pixels[key].copy(), valid=valid, scribbles=None)
 
 
-def _full_images(source: Source, components: Sequence[Component]) -> dict[Component, Floats]:
+def _full_images(source: Selection, components: Sequence[Component]) -> dict[Component, Floats]:
     image = source.image()
-    if np.prod(image.shape, dtype=float) > 1 << 28:
+    if np.prod(image.label_shape, dtype=float) > 1 << 28:
         raise InputError("Components are added for up to 268 million pixels. Crop the image.")
     frames, axis = image.frames(), image.label_frame_axis or 0
     return {
-        component: np.stack([component.image(frame) for frame in frames], axis).reshape(image.shape)
+        component: np.stack([component.image(frame) for frame in frames], axis).reshape(
+            image.label_shape
+        )
         for component in components
     }
 

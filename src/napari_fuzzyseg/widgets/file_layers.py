@@ -1,44 +1,46 @@
-"""Between image files and layers, keeping the axes, the spacing and NIfTI's affine."""
+"""Between image files and layers, keeping the axes and the geometry."""
 
 from typing import Any
 
 import numpy as np
 
 from napari_fuzzyseg.arrays import is_lazy
-from napari_fuzzyseg.image.units import METRES
-from napari_fuzzyseg.io import nifti
-from napari_fuzzyseg.io.image_file import SPATIAL_AXES, ImageFile
+from napari_fuzzyseg.image.axes import spatial_letters
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.image.units import is_length
 from napari_fuzzyseg.widgets.palette import class_colormap
 
-NIFTI_HEADER = "nifti_header"
-"""The key in a layer's metadata. Layers stay on the voxel grid, where napari can paint."""
+FILE_KEY = "fuzzyseg_file"
+"""In a layer's metadata: the `Image` that was read, without pixels, to save labels like it."""
 
 LayerData = tuple[Any, dict[str, Any], str]
 _COARSEST_SIDE = 2048
 
 
-def image_layer(file: ImageFile, name: str) -> LayerData:
+def image_layer(image: Image, name: str) -> LayerData:
     """Return an image as layer data, with plain channels as the first axis."""
-    file = file.in_order(f"C{file.label_axes}S")
-    options = _placed(file, file.axes.removesuffix("S"), name) | {"rgb": "S" in file.axes}
-    return _with_levels(file.data, file.axes), options, "image"
+    image = image.in_order(f"C{image.label_axes}S")
+    options = _placed(image, name) | {"rgb": image.rgb}
+    return _with_levels(image.data, image.axes), options, "image"
 
 
-def labels_layer(file: ImageFile, name: str) -> LayerData:
+def labels_layer(image: Image, name: str) -> LayerData:
     """Return labels as layer data."""
-    data = file.data if is_lazy(file.data) else np.require(file.data, requirements="W")
-    options = _placed(file, file.axes, name) | {"colormap": class_colormap()}
-    return _with_levels(data, file.axes), options, "labels"
+    data = image.data if is_lazy(image.data) else np.require(image.data, requirements="W")
+    options = _placed(image, name) | {"colormap": class_colormap()}
+    return _with_levels(data, image.axes), options, "labels"
 
 
-def _placed(file: ImageFile, axes: str, name: str) -> dict[str, Any]:
-    unit = file.unit if file.unit in METRES else "pixel"
+def _placed(image: Image, name: str) -> dict[str, Any]:
+    """Layers stay on the voxel grid, where napari can paint."""
+    axes, unit = image.axes.removesuffix("S"), image.unit if is_length(image.unit) else "pixel"
+    sizes = dict(zip(spatial_letters(axes), image.spacing, strict=True))
     return {
         "name": name,
-        "scale": [file.sizes.get(letter, 1.0) for letter in axes],
-        "units": [unit if letter in SPATIAL_AXES else "pixel" for letter in axes],
+        "scale": [sizes.get(letter, 1.0) for letter in axes],
+        "units": [unit if letter in sizes else "pixel" for letter in axes],
         "axis_labels": list(axes.lower()),
-        "metadata": {NIFTI_HEADER: file.header} if nifti.is_header(file.header) else {},
+        "metadata": {FILE_KEY: image.without_pixels()} if image.coordinates == "patient" else {},
     }
 
 

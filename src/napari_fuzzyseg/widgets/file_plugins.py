@@ -10,18 +10,18 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, label_dtype
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.units import plain_unit
+from napari_fuzzyseg.image.axes import SPATIAL_AXES
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import files, nifti
 from napari_fuzzyseg.io.atomic import replacing
-from napari_fuzzyseg.io.image_file import SPATIAL_AXES, ImageFile
-from napari_fuzzyseg.widgets.file_layers import NIFTI_HEADER, LayerData, image_layer, labels_layer
+from napari_fuzzyseg.widgets.file_layers import FILE_KEY, LayerData, image_layer, labels_layer
 
 Paths = str | list[str]
 
 
 def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
     """Return the reader if all the files are NIfTI. Other formats are left to napari."""
-    is_nifti = all(files.image_suffix(each) in files.NIFTI_SUFFIXES for each in _listed(path))
+    is_nifti = all(files.image_suffix(each) in nifti.SUFFIXES for each in _listed(path))
     return _read if is_nifti else None
 
 
@@ -36,11 +36,8 @@ def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
 
 
 def _write(path: Path, labels: Array, attributes: dict[str, Any]) -> None:
-    image = _calibrated(labels, attributes)
-    if files.image_suffix(path) in files.NIFTI_SUFFIXES:
-        image = replace(image, header=_header_for(labels, attributes))
-        if image.header is not None:
-            image = replace(image, axes=nifti.label_axes(image.header))
+    scan = _scan_under(labels, attributes) if files.format_of(path) is nifti.FORMAT else None
+    image = _calibrated(labels, attributes) if scan is None else scan.with_data(labels)
     with replacing(path) as partial:
         files.write_image(partial, image)
 
@@ -72,7 +69,7 @@ def _narrowed(labels: Array) -> Array:
     return labels if labels.min() < 0 else labels.astype(label_dtype(labels.max()), copy=False)
 
 
-def _calibrated(labels: Array, attributes: dict[str, Any]) -> ImageFile:
+def _calibrated(labels: Array, attributes: dict[str, Any]) -> Image:
     named = "".join(label[:1] for label in attributes["axis_labels"]).upper()
     if labels.ndim > len("TZCYX"):
         raise InputError(f"These labels have {labels.ndim} axes, and 5 is the most. Split them.")
@@ -85,27 +82,25 @@ def _calibrated(labels: Array, attributes: dict[str, Any]) -> ImageFile:
         for letter, size, own in zip(axes, attributes["scale"], units, strict=True)
         if letter in SPATIAL_AXES
     )
-    symbol = plain_unit(f"{unit:~}")
-    return ImageFile(labels, axes, spacing if symbol or set(spacing) != {1} else None, symbol)
+    return Image(labels, axes, spacing=spacing, unit=f"{unit:~}")
 
 
-def _header_for(labels: Array, attributes: dict[str, Any]) -> Any:
-    """Return the layer's own NIfTI header, or that of the image which it was painted on."""
-    own = attributes["metadata"].get(NIFTI_HEADER)
-    if own is not None and nifti.label_shape(own) == labels.shape:
+def _scan_under(labels: Array, attributes: dict[str, Any]) -> Image | None:
+    """Return the scan that a layer was read as or made from, or that it was painted on."""
+    own = attributes["metadata"].get(FILE_KEY)
+    if own is not None and own.label_shape == labels.shape:
         return own
     layers = viewer.layers if (viewer := napari.current_viewer()) else []
     under = [
         layer
         for layer in layers
-        if NIFTI_HEADER in layer.metadata
-        and nifti.label_shape(layer.metadata[NIFTI_HEADER]) == labels.shape
+        if FILE_KEY in layer.metadata and layer.metadata[FILE_KEY].label_shape == labels.shape
     ]
     under = [layer for layer in under if layer.visible] or under
-    headers = [layer.metadata[NIFTI_HEADER] for layer in under]
-    if not all(nifti.same_place(headers[0], header) for header in headers):
+    scans = [layer.metadata[FILE_KEY] for layer in under]
+    if not all(np.allclose(scans[0].affine, scan.affine, atol=1e-3) for scan in scans):
         raise InputError(
             f"These labels fit {' and '.join(layer.name for layer in under)}, whose affines "
             "differ. Show only the image that they belong to, and save again."
         )
-    return headers[0] if headers else None
+    return scans[0] if scans else None

@@ -11,11 +11,11 @@ from napari.viewer import Viewer
 
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.widgets.controls import Column, Form, LayerChoice, Text, button
-from napari_fuzzyseg.widgets.geometry import Geometry
 from napari_fuzzyseg.widgets.inputs import InputPicker
+from napari_fuzzyseg.widgets.layer_transform import LayerTransform
 from napari_fuzzyseg.widgets.palette import class_colormap
 from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.selection import Selection
 
 _SCRIBBLE_HINT = "Dab on one class, press = for the next number, and dab on the next class."
 _MARKER_HINT = "Click once in each object that is missed or wrongly joined."
@@ -60,13 +60,13 @@ class Guides(Column):
         chosen = (self._inputs.scribbles.value, self.markers.value)
         return [layer for layer in chosen if layer is not None]
 
-    def with_markers(self, source: Source) -> Source:
+    def with_markers(self, source: Selection) -> Selection:
         """Return the source with those of the points that lie on it."""
         if (points := self.markers.value) is None or not len(points.data):
             return source
-        world = Geometry.of(points).to_world(points.data)
-        pixels = np.rint(source.geometry.to_pixels(world)).astype(np.intp)
-        inside = pixels[((pixels >= 0) & (pixels < source.shape)).all(axis=1)]
+        world = LayerTransform.of(points).to_world(points.data)
+        pixels = np.rint(source.transform.to_pixels(world)).astype(np.intp)
+        inside = pixels[((pixels >= 0) & (pixels < source.layout.label_shape)).all(axis=1)]
         return replace(source, markers=inside) if len(inside) else source
 
     def _choose_companions(self, *, among: Sequence[Layer] | None = None) -> None:
@@ -94,7 +94,7 @@ class Guides(Column):
         self._pick_up(self.markers, add_markers, "add", _MARKER_HINT)
 
     def _pick_up(
-        self, choice: LayerChoice, add: Callable[[Viewer, Source], Layer], tool: str, hint: str
+        self, choice: LayerChoice, add: Callable[[Viewer, Selection], Layer], tool: str, hint: str
     ) -> None:
         with self._runner.reporting_errors():
             if choice.value is None:
@@ -110,33 +110,36 @@ def _is_companion(layer: Layer | None, word: str) -> bool:
     return layer is not None and layer.name.startswith(f"{word} (")
 
 
-def add_scribbles(viewer: Viewer, source: Source) -> Labels:
+def add_scribbles(viewer: Viewer, source: Selection) -> Labels:
     """Add an empty Labels layer on the image, with a brush that suits the zoom."""
-    step = math.ceil(max(source.shape[-2:]) / _LONGEST_SCRIBBLE_SIDE)
-    shape = (*source.shape[:-2], *(math.ceil(n / step) for n in source.shape[-2:]))
-    geometry = source.geometry.coarsened(np.divide(source.shape, shape))
+    step = math.ceil(max(source.layout.label_shape[-2:]) / _LONGEST_SCRIBBLE_SIDE)
+    shape = (
+        *source.layout.label_shape[:-2],
+        *(math.ceil(n / step) for n in source.layout.label_shape[-2:]),
+    )
+    transform = source.transform.coarsened(np.divide(source.layout.label_shape, shape))
     layer = viewer.add_labels(
-        geometry.place(np.zeros(shape, np.uint8)),
+        transform.place(np.zeros(shape, np.uint8)),
         name=f"scribbles ({source.name})",
         opacity=1,
         colormap=class_colormap(),
-        **geometry.layer_kwargs(),
+        **transform.layer_kwargs(),
     )
-    layer.brush_size = _brush_size(viewer, geometry)
+    layer.brush_size = _brush_size(viewer, source.layout.spacing[-1] * step)
     return layer
 
 
-def add_markers(viewer: Viewer, source: Source) -> Points:
+def add_markers(viewer: Viewer, source: Selection) -> Points:
     """Add an empty Points layer on the image."""
     return viewer.add_points(
-        ndim=len(source.geometry.scale),
+        ndim=len(source.transform.scale),
         name=f"markers ({source.name})",
-        size=_brush_size(viewer, source.geometry),
+        size=_brush_size(viewer, source.layout.spacing[-1]),
         face_color="white",
         border_color="black",
-        **source.geometry.layer_kwargs(),
+        **source.transform.layer_kwargs(),
     )
 
 
-def _brush_size(viewer: Viewer, geometry: Geometry) -> int:
-    return max(1, round(_BRUSH_ON_SCREEN / viewer.scene.camera.zoom / geometry.spacing[-1]))
+def _brush_size(viewer: Viewer, pixel_size: float) -> int:
+    return max(1, round(_BRUSH_ON_SCREEN / viewer.scene.camera.zoom / pixel_size))

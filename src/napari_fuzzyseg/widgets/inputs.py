@@ -4,17 +4,20 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import Select, SpinBox
 from napari.layers import Image, Labels, Layer
 from napari.viewer import Viewer
 from psygnal import Signal
 
+from napari_fuzzyseg.arrays import Placeholder
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.axes import name_axes
 from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.controls import Choice, Form, LayerChoice
-from napari_fuzzyseg.widgets.geometry import Geometry
+from napari_fuzzyseg.widgets.layer_transform import LayerTransform
 from napari_fuzzyseg.widgets.overlay import Overlay
-from napari_fuzzyseg.widgets.source import Source, levels_of
+from napari_fuzzyseg.widgets.selection import Selection, levels_of
 
 METADATA_KEY = "fuzzyseg"
 """Every layer that the plugin computes has this key in its metadata."""
@@ -137,7 +140,7 @@ class InputPicker(Form):
                     own.value = given.value
         self.picked.emit()
 
-    def snapshot(self, level: int | None = None) -> Source:
+    def snapshot(self, level: int | None = None) -> Selection:
         """Note the present choice, at the chosen level or another."""
         if (layer := self.image.value) is None:
             raise InputError("There is no image. Open one, or try File > Open Sample > FuzzySeg.")
@@ -145,21 +148,26 @@ class InputPicker(Form):
         layers = tuple(self.image_layers)
         arrays = tuple(levels_of(each)[level] for each in layers)
         rgb, channel_axis = getattr(layer, "rgb", False), self.channel_axis.value
-        geometry = Geometry.of(layer).coarsened(layer.downsample_factors[level][: layer.ndim])
-        shape = list(arrays[0].shape[: layer.ndim])
+        transform = LayerTransform.of(layer).coarsened(
+            layer.downsample_factors[level][: layer.ndim]
+        )
+        shape = arrays[0].shape + (len(layers),) * (len(layers) > 1)
         if channel_axis is not None:
-            geometry = geometry.without_channels(channel_axis, shape.pop(channel_axis))
-        return Source(
+            transform = transform.without_channels(channel_axis, shape[channel_axis])
+        elif rgb or len(layers) > 1:
+            channel_axis = layer.ndim
+        axes = name_axes(shape, channel_axis, self.frame_axis.value, rgb)
+        names = tuple(each.name for each in layers)
+        pixels = Placeholder(shape, np.dtype(layer.dtype))
+        layout = transform.layout(pixels, axes, names if len(layers) > 1 else ())
+        return Selection(
             layers=layers,
-            names=tuple(each.name for each in layers),
+            names=names,
             arrays=arrays,
             level=level,
-            geometry=geometry,
-            rgb=rgb,
-            channel_axis=layer.ndim if rgb or len(layers) > 1 else channel_axis,
-            frame_axis=self.frame_axis.value,
-            mask=self.overlay(self.mask.value, tuple(shape)),
-            scribbles=self.overlay(self.scribbles.value, tuple(shape)),
+            layout=layout,
+            mask=self.overlay(self.mask.value, layout.label_shape),
+            scribbles=self.overlay(self.scribbles.value, layout.label_shape),
             only_label=self.only_label.value if isinstance(layer, Labels) else None,
         )
 

@@ -1,4 +1,4 @@
-"""The layers that show an outcome."""
+"""The layers that show a segmentation."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,12 +8,14 @@ from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import Colormap, CyclicLabelColormap
 
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.widgets.file_layers import FILE_KEY
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
 from napari_fuzzyseg.widgets.palette import class_color, class_colormap
-from napari_fuzzyseg.widgets.segmentation import Outcome
+from napari_fuzzyseg.widgets.segmentation import Segmentation
 
 LABELS = "labels"
 MEMBERSHIPS = "memberships"
@@ -23,7 +25,7 @@ OVERSEGMENTATION = "over-segmentation"
 _LABEL_OPACITY = 0.55
 _OUTLINE_COLOR = "#ffe14d"
 _OBJECT_SIDES = ("background", "foreground")
-_INHERITED_METADATA = ("nifti_header",)
+_INHERITED_METADATA = (FILE_KEY,)
 _CONTRAST_SAMPLE = 1 << 16
 
 
@@ -31,7 +33,7 @@ _CONTRAST_SAMPLE = 1 << 16
 class LayerSpec:
     """One layer to be. `role` tells it from the others of its `group`, from run to run.
 
-    `data` is an array, or a list of them for a pyramid. `look` applies to a new layer only, so
+    `data` is an array, or a list of them for a pyramid. `style` applies to a new layer only, so
     that the user's later adjustments survive a rerun; `updates` apply each time.
     """
 
@@ -39,7 +41,7 @@ class LayerSpec:
     group: str
     kind: type[Layer]
     data: Any
-    look: dict[str, Any] = field(default_factory=dict)
+    style: dict[str, Any] = field(default_factory=dict)
     updates: dict[str, Any] = field(default_factory=dict)
 
 
@@ -49,32 +51,35 @@ def groups_of(method: type[Method]) -> list[str]:
     return [LABELS, *[OVERSEGMENTATION] * method.oversegments, *fuzzy, *method.maps]
 
 
-def layer_name(outcome: Outcome, role: str) -> str:
+def layer_name(segmentation: Segmentation, role: str) -> str:
     """Return a name that starts with the role, because the layer list cuts out the middle."""
-    method = outcome.result.method
+    method = segmentation.result.method
     details = [type(method).__name__]
-    if outcome.window is not None:
+    if segmentation.window is not None:
         details.append("preview")
     elif role == LABELS:
-        details.append(outcome.source.name)
+        details.append(segmentation.source.name)
     title = "objects" if role == LABELS and method.finds_objects else role
     return f"{title} ({', '.join(details)})"
 
 
-def layer_metadata(outcome: Outcome) -> dict[str, Any]:
+def layer_metadata(segmentation: Segmentation) -> dict[str, Any]:
     """Return the recipe with its fitted model, and what saving needs from the source layer."""
-    own = {"source": outcome.source.name, "recipe": recipe_to_dict(outcome.result.model)}
-    given = outcome.source.layer.metadata
+    own = {
+        "source": segmentation.source.name,
+        "recipe": recipe_to_dict(Recipe.of(segmentation.result.model)),
+    }
+    given = segmentation.source.layer.metadata
     return {METADATA_KEY: own} | {key: given[key] for key in _INHERITED_METADATA if key in given}
 
 
-def layer_specs(outcome: Outcome) -> Iterator[LayerSpec]:
-    """Describe all the layers of an outcome, from the top of the layer list down."""
-    result = outcome.result
+def layer_specs(segmentation: Segmentation) -> Iterator[LayerSpec]:
+    """Describe all the layers of a segmentation, from the top of the layer list down."""
+    result = segmentation.result
 
     def data(output: str, key: int | str | None = None) -> Any:
-        arrays = [getattr(level, output) for level in outcome.lazy_levels or [result]]
-        levels = [outcome.geometry.place(a if key is None else a[key]) for a in arrays]
+        arrays = [getattr(level, output) for level in segmentation.lazy_levels or [result]]
+        levels = [segmentation.transform.place(a if key is None else a[key]) for a in arrays]
         return levels if len(levels) > 1 else levels[0]
 
     def image(role: str, group: str, array: Any, limits: Any, colormap: Any) -> LayerSpec:
@@ -85,8 +90,8 @@ def layer_specs(outcome: Outcome) -> Iterator[LayerSpec]:
     yield LayerSpec(LABELS, LABELS, Labels, data("labels"), tinted)
     if result.oversegmentation is not None:
         one_color = CyclicLabelColormap(colors=["transparent", _OUTLINE_COLOR, _OUTLINE_COLOR])
-        look = {"colormap": one_color, "opacity": 0.8, "contour": 1}
-        yield LayerSpec(OVERSEGMENTATION, OVERSEGMENTATION, Labels, data("oversegmentation"), look)
+        style = {"colormap": one_color, "opacity": 0.8, "contour": 1}
+        yield LayerSpec(OVERSEGMENTATION, OVERSEGMENTATION, Labels, data("oversegmentation"), style)
     if result.method.fuzzy:
         for index, number in enumerate(result.classes):
             role = membership_role(result, index)

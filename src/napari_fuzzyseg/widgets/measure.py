@@ -21,7 +21,7 @@ from napari_fuzzyseg.widgets.inputs import METADATA_KEY, InputPicker
 from napari_fuzzyseg.widgets.kept import origins
 from napari_fuzzyseg.widgets.overlay import Overlay
 from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.selection import Selection
 from napari_fuzzyseg.widgets.table import Table
 
 _DIAMETERS_IN_VIEW = 6
@@ -50,7 +50,7 @@ class MeasureWidget(Dock):
         about = Text("Size, position, shape and intensity of each object or class.")
         controls = [about, Form([self.layer]), self.inputs, self.runner]
         self.extend([*controls, self.headline, self.table, self.export_button])
-        self._measured: tuple[Labels, Source] | None = None
+        self._measured: tuple[Labels, Selection] | None = None
         self._choose_top_labels()
         self._choose_its_image()
         self.layer.changed.connect(self._choose_its_image)
@@ -66,17 +66,17 @@ class MeasureWidget(Dock):
             return
         layer, source = self._measured
         values = self.table.frame.iloc[row]
-        centre = [*(values.filter(like="centroid_").to_numpy() / source.spacing)]
-        if source.frame_axis is not None:
-            centre.insert(source.image().label_frame_axis or 0, values["frame"])
-        pixel = np.zeros((1, len(source.geometry.scale)))
-        pixel[0, source.geometry.label_axes] = centre
+        centre = [*(values.filter(like="centroid_").to_numpy() / source.layout.spacing)]
+        if source.layout.frame_axis is not None:
+            centre.insert(source.layout.label_frame_axis or 0, values["frame"])
+        pixel = np.zeros((1, len(source.transform.scale)))
+        pixel[0, source.transform.label_axes] = centre
         dims, camera = self.viewer.dims, self.viewer.scene.camera
         world = np.array(dims.point, float)
-        world[-pixel.shape[1] :] = source.geometry.to_world(pixel)[0]
+        world[-pixel.shape[1] :] = source.transform.to_world(pixel)[0]
         dims.point = tuple(world)
         camera.center = tuple(world[list(dims.displayed)])
-        whole = max(np.multiply(source.shape[-2:], source.spacing[-2:]))
+        whole = max(np.multiply(source.layout.label_shape[-2:], source.layout.spacing[-2:]))
         extent = min(_DIAMETERS_IN_VIEW * values["equivalent_diameter"], whole)
         camera.zoom = min(self.viewer.canvas.size) / extent
         layer.selected_label = int(values["label"])
@@ -112,16 +112,19 @@ class MeasureWidget(Dock):
         with self.runner.reporting_errors():
             layer = self.layer.value
             source = None if layer is None else self.inputs.snapshot()
-            if source is None or (overlay := self.inputs.overlay(layer, source.shape)) is None:
+            if (
+                source is None
+                or (overlay := self.inputs.overlay(layer, source.layout.label_shape)) is None
+            ):
                 raise InputError("There is no Labels layer. Segment an image first.")
             uncertainty = origins[layer].result.uncertainty if layer in origins else None
             work = partial(_measure, source, overlay, uncertainty)
             self.runner.start(work, partial(self._show, layer, source))
 
-    def _show(self, layer: Labels, source: Source, table: pd.DataFrame) -> None:
+    def _show(self, layer: Labels, source: Selection, table: pd.DataFrame) -> None:
         self._show_table(table)
         self._measured = layer, source
-        unit = f"{source.geometry.unit:~P}"
+        unit = source.layout.unit or "pixel"
         self.headline.say(f"{table.label.nunique():,} labels. The unit of length is {unit}.")
         _store_features(layer, table)
 
@@ -132,17 +135,12 @@ class MeasureWidget(Dock):
         self.export_button.enabled = table is not None
 
 
-def _measure(source: Source, labels: Overlay, uncertainty: Array | None) -> pd.DataFrame:
-    if uncertainty is not None and uncertainty.shape != source.shape:
+def _measure(source: Selection, labels: Overlay, uncertainty: Array | None) -> pd.DataFrame:
+    if uncertainty is not None and uncertainty.shape != source.layout.label_shape:
         uncertainty = None
+    placed = source.layout.with_data(labels.array())
     return measure(
-        labels.array(),
-        source.data() if source.only_label is None else None,
-        spacing=source.spacing,
-        uncertainty=uncertainty,
-        channel_axis=source.channel_axis,
-        rgb=source.rgb,
-        frame_axis=source.frame_axis,
+        placed, source.image() if source.only_label is None else None, uncertainty=uncertainty
     )
 
 

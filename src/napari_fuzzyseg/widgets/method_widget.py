@@ -12,10 +12,10 @@ from napari.layers import Layer
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QApplication
 
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.recipes import load_recipe, save_recipe
+from napari_fuzzyseg.io.recipes import read_recipe, save_recipe
 from napari_fuzzyseg.methods.base import Method, Model
-from napari_fuzzyseg.widgets import segmentation
 from napari_fuzzyseg.widgets.controls import Fold, Text
 from napari_fuzzyseg.widgets.dock import PLUGIN, Dock
 from napari_fuzzyseg.widgets.guides import Guides
@@ -26,8 +26,14 @@ from napari_fuzzyseg.widgets.recipe_bar import RecipeBar
 from napari_fuzzyseg.widgets.result_panel import ResultPanel
 from napari_fuzzyseg.widgets.runner import Runner
 from napari_fuzzyseg.widgets.script import script_for
-from napari_fuzzyseg.widgets.segmentation import RECUT_PARAMETER, Outcome
-from napari_fuzzyseg.widgets.source import Source, is_lazy_layer
+from napari_fuzzyseg.widgets.segmentation import (
+    Segmentation,
+    recut,
+    segment_on_demand,
+    segment_part,
+    segment_whole,
+)
+from napari_fuzzyseg.widgets.selection import Selection, is_lazy_layer
 from napari_fuzzyseg.widgets.viewport import PREVIEW_PIXELS, preview_window, view_corners
 
 
@@ -91,17 +97,16 @@ class MethodWidget(Dock):
         return self.runner.busy or self.preview.busy
 
     @property
-    def recipe(self) -> Method | Model:
+    def recipe(self) -> Recipe:
         """What Run applies: the method as set, or a loaded model."""
-        if self._loaded_model is None or not self.use_model.value:
-            return self.form.value
-        return self._loaded_model.model_copy(update={"method": self.form.value})
+        model = self._loaded_model if self.use_model.value else None
+        return Recipe(self.form.value, model).with_method(self.form.value)
 
     @recipe.setter
-    def recipe(self, recipe: Method | Model) -> None:
-        self._loaded_model = recipe if isinstance(recipe, Model) else None
-        self.form.value = recipe.method if isinstance(recipe, Model) else recipe
-        self.use_model.visible = self.use_model.value = isinstance(recipe, Model)
+    def recipe(self, given: Recipe | Method | Model) -> None:
+        recipe = Recipe.of(given)
+        self._loaded_model, self.form.value = recipe.model, recipe.method
+        self.use_model.visible = self.use_model.value = recipe.model is not None
         self.preview.request()
 
     def run(self) -> None:
@@ -109,29 +114,29 @@ class MethodWidget(Dock):
         with self.runner.reporting_errors():
             source = self._snapshot()
             if not self._is_lazy():
-                self._start(source, partial(segmentation.segment_whole, source, self.recipe))
+                self._start(source, partial(segment_whole, source, self.recipe))
                 return
             n_levels = len(source.layer.level_shapes)
             levels = [self._snapshot(level) for level in range(source.level, n_levels)]
             view = view_corners(self.viewer), view_corners(self.viewer, whole_plane=True)
             shown = levels[self._shown_level() - source.level]
-            work = partial(segmentation.segment_on_demand, levels, self.recipe, shown, *view)
+            work = partial(segment_on_demand, levels, self.recipe, shown, *view)
             self._start(source, work)
 
     def save_recipe(self, path: Path) -> None:
         """Save the method as set or, if that is ticked, with the model fitted for it."""
         with self.runner.reporting_errors():
-            recipe = self.recipe
-            if self.recipes.with_model.value and not isinstance(recipe, Model):
-                recipe = self._fitted_model(recipe)
-            save_recipe(recipe, path)
+            method, model = self.recipe.method, self.recipe.model
+            if self.recipes.with_model.value:
+                model = model or self._fitted_model(method)
+            save_recipe(model or method, path)
             self.runner.status.say(f"Saved {path.name}.")
 
     def load_recipe(self, path: Path) -> None:
         """Take over a recipe. One of another method opens in that method's widget."""
         with self.runner.reporting_errors():
-            recipe = load_recipe(path)
-            if type(recipe.method if isinstance(recipe, Model) else recipe) is self.method_type:
+            recipe = read_recipe(path)
+            if type(recipe.method) is self.method_type:
                 self.recipe = recipe
             else:
                 open_method_widget(self.viewer, recipe, self.inputs)
@@ -140,20 +145,24 @@ class MethodWidget(Dock):
     def copy_as_python(self) -> None:
         """Put a script that does what Run does on the clipboard."""
         with self.runner.reporting_errors():
-            recipe, shown = self.recipe, self.results.outcome
+            recipe, shown = self.recipe, self.results.segmentation
             if self._is_lazy() and shown and shown.lazy_levels and shown.recipe == recipe:
-                recipe = shown.result.model  # a new fit might sample other chunks
+                recipe = Recipe.of(shown.result.model)  # a new fit might sample other chunks
             script = script_for(self._snapshot(), recipe, lazy=self._is_lazy())
             QApplication.clipboard().setText(script)  # type: ignore[union-attr]
             self.runner.status.say("Copied the script.")
 
     def _fitted_model(self, method: Method) -> Model:
-        outcome = self.results.outcome
-        if outcome is None or outcome.window is not None or outcome.result.method != method:
+        segmentation = self.results.segmentation
+        if (
+            segmentation is None
+            or segmentation.window is not None
+            or segmentation.result.method != method
+        ):
             raise InputError("No model is fitted with these parameters. Press Run, then save.")
-        return outcome.result.model
+        return segmentation.result.model
 
-    def _snapshot(self, level: int | None = None) -> Source:
+    def _snapshot(self, level: int | None = None) -> Selection:
         return self.guides.with_markers(self.inputs.snapshot(level))
 
     def _is_lazy(self) -> bool:
@@ -168,43 +177,45 @@ class MethodWidget(Dock):
             return
         with self.runner.reporting_errors():
             source = self._snapshot(None if self.method_type.finds_objects else self._shown_level())
-            small = math.prod(source.shape) <= PREVIEW_PIXELS
+            small = math.prod(source.layout.label_shape) <= PREVIEW_PIXELS
             if small and source.level == self.inputs.level.value and not self._is_lazy():
-                self._start(source, partial(segmentation.segment_whole, source, self.recipe))
+                self._start(source, partial(segment_whole, source, self.recipe))
             else:
                 window = preview_window(view_corners(self.viewer), source)
-                work = partial(segmentation.segment_part, source, self.recipe, window)
+                work = partial(segment_part, source, self.recipe, window)
                 self._start(source, work, in_view=True)
 
-    def _start(self, source: Source, work: Callable[[], Outcome], *, in_view: bool = False) -> None:
+    def _start(
+        self, source: Selection, work: Callable[[], Segmentation], *, in_view: bool = False
+    ) -> None:
         self._running_on = source.layers
         self.preview.drop_request()
         self.preview.follows_view = in_view
         # Scrolling through slices outside the mask must not raise a notification for each.
         self.runner.start(partial(_ready_to_show, work), self._on_done, quiet=in_view)
 
-    def _on_done(self, outcome: Outcome) -> None:
-        self.results.present(outcome)
-        self.form.show_chosen(outcome.result.model)
+    def _on_done(self, segmentation: Segmentation) -> None:
+        self.results.present(segmentation)
+        self.form.show_chosen(segmentation.result.model)
         self._recut()
 
     def _recut(self) -> bool:
         """Follow the split-or-merge slider without recomputing, if nothing else has changed."""
-        outcome = self.results.outcome
-        if outcome is None or outcome.result.recut is None:
+        segmentation = self.results.segmentation
+        if segmentation is None or segmentation.result.recut is None:
             return False
-        shown, wanted = outcome.result.method, self.form.value
-        if shown.replace(**{RECUT_PARAMETER: getattr(wanted, RECUT_PARAMETER)}) != wanted:
+        shown, wanted = segmentation.result.method, self.form.value
+        if {name for name, _ in set(shown) ^ set(wanted)} - {wanted.recut_parameter}:
             return False
         if shown != wanted and not self.runner.busy:  # or else it is done when that work ends
-            self.runner.start(partial(segmentation.recut, outcome, wanted), self._on_done)
+            self.runner.start(partial(recut, segmentation, wanted), self._on_done)
         return True
 
     def _on_parameter_edited(self, name: str) -> None:
-        if name != RECUT_PARAMETER:
+        if name != self.method_type.recut_parameter:
             self.use_model.value = False
             self._loaded_model, self.use_model.visible = None, False
-        if name != RECUT_PARAMETER or not self._recut():
+        if name != self.method_type.recut_parameter or not self._recut():
             self.preview.request()
 
     def _on_inputs_picked(self) -> None:
@@ -222,19 +233,18 @@ class MethodWidget(Dock):
         self.runner.cancel()
 
 
-def _ready_to_show(work: Callable[[], Outcome]) -> Outcome:
-    outcome = work()
-    if outcome.result.model.chart is not None:
+def _ready_to_show(work: Callable[[], Segmentation]) -> Segmentation:
+    segmentation = work()
+    if segmentation.result.model.chart is not None:
         import_module("matplotlib.figure")  # here, or the first plot would freeze the window
-    return outcome
+    return segmentation
 
 
 def open_method_widget(
-    viewer: Viewer, recipe: Method | Model, inputs: InputPicker | None = None
+    viewer: Viewer, recipe: Recipe, inputs: InputPicker | None = None
 ) -> MethodWidget:
-    """Bring up a method's dock, set to a method or a model and to another picker's choice."""
-    method = recipe.method if isinstance(recipe, Model) else recipe
-    dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, method.title, tabify=True)
+    """Bring up a method's dock, set to a recipe and to another picker's choice."""
+    dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, recipe.method.title, tabify=True)
     dock.show()
     dock.raise_()
     if inputs is not None:

@@ -16,7 +16,7 @@ from napari_fuzzyseg.widgets.layer_specs import (
     layer_name,
     layer_specs,
 )
-from napari_fuzzyseg.widgets.segmentation import Outcome
+from napari_fuzzyseg.widgets.segmentation import Segmentation
 
 _OUTLINE_WIDTH = 2
 
@@ -36,7 +36,7 @@ class _Owned:
 
 
 class OwnLayers:
-    """Shows outcomes in the viewer. A layer that was painted on or renamed is let go, intact."""
+    """Shows segmentations. A layer that was painted on or renamed is let go, intact."""
 
     def __init__(self, viewer: Viewer, guides: Callable[[], Sequence[Layer]]) -> None:
         """New layers go under those that `guides` returns, to leave the strokes in sight."""
@@ -57,8 +57,8 @@ class OwnLayers:
         """Tell whether the next run would overwrite a layer."""
         return any(own.layer is layer and own.name == layer.name for own in self._owned.values())
 
-    def show(self, outcome: Outcome, groups: Collection[str]) -> list[str]:
-        """Make the layers of these groups show an outcome, and remove the others.
+    def show(self, segmentation: Segmentation, groups: Collection[str]) -> list[str]:
+        """Make the layers of these groups show a segmentation, and remove the others.
 
         Returns the names of the edited layers that were let go.
         """
@@ -66,15 +66,15 @@ class OwnLayers:
         names = [self._owned.pop(role).layer.name for role in edited]
         while self._set_aside:
             self._set_aside.pop().visible = False
-        specs = self._prune(outcome, groups)
+        specs = self._prune(segmentation, groups)
         for own in self._owned.values():
-            _refill(own, specs[own.spec.role], outcome)
-        self._add_missing(specs, outcome)
+            _refill(own, specs[own.spec.role], segmentation)
+        self._add_missing(specs, segmentation)
         return names
 
-    def choose(self, outcome: Outcome, groups: Collection[str]) -> None:
-        """Add and remove layers of the outcome on show, leaving the rest as they are."""
-        self._add_missing(self._prune(outcome, groups), outcome)
+    def choose(self, segmentation: Segmentation, groups: Collection[str]) -> None:
+        """Add and remove layers of the segmentation on show, leaving the rest as they are."""
+        self._add_missing(self._prune(segmentation, groups), segmentation)
 
     def reveal(self, roles: Collection[str], *, outlined: bool = False) -> None:
         """Make only the layers of these roles or groups visible. A rerun leaves that as it is."""
@@ -83,35 +83,35 @@ class OwnLayers:
             self._set_visibility(own)
 
     def release(self) -> list[Layer]:
-        """Let all the layers go. They stay, and are hidden when the next outcome is shown."""
+        """Let all the layers go. They stay, and are hidden when the next segmentation is shown."""
         self._set_aside = [own.layer for own in self._owned.values()]
         self._owned.clear()
         return list(self._set_aside)
 
-    def _prune(self, outcome: Outcome, groups: Collection[str]) -> dict[str, LayerSpec]:
-        """Remove the layers that have no place in an outcome, and return those that do."""
-        specs = {spec.role: spec for spec in layer_specs(outcome) if spec.group in groups}
+    def _prune(self, segmentation: Segmentation, groups: Collection[str]) -> dict[str, LayerSpec]:
+        """Remove the layers that have no place in a segmentation, and return those that do."""
+        specs = {spec.role: spec for spec in layer_specs(segmentation) if spec.group in groups}
         for role, own in list(self._owned.items()):
-            if role not in specs or not _fits(own, specs[role], outcome):
+            if role not in specs or not _fits(own, specs[role], segmentation):
                 del self._owned[role]
                 if not own.is_edited():
                     self._viewer.layers.remove(own.layer)
         return specs
 
-    def _add_missing(self, specs: dict[str, LayerSpec], outcome: Outcome) -> None:
+    def _add_missing(self, specs: dict[str, LayerSpec], segmentation: Segmentation) -> None:
         layers, guides = self._viewer.layers, self._guides()
         selected = list(layers.selection)
         editing = any(layer.mode != "pan_zoom" for layer in selected)
-        image_top = max(map(layers.index, outcome.source.layers))
+        image_top = max(map(layers.index, segmentation.source.layers))
         position = min(
             (at for at in map(layers.index, guides) if at > image_top), default=len(layers)
         )
         for role, spec in specs.items():
             if role not in self._owned:
-                self._owned[role] = own = _Owned(_new_layer(spec, outcome), spec)
+                self._owned[role] = own = _Owned(_new_layer(spec, segmentation), spec)
                 own.name = own.layer.name
                 layers.insert(position, own.layer)
-                _describe(own, outcome)
+                _describe(own, segmentation)
                 self._set_visibility(own)
                 selected = [own.layer] if role == LABELS and not editing else selected
             position = layers.index(self._owned[role].layer)
@@ -130,10 +130,12 @@ class OwnLayers:
         self._set_aside = [layer for layer in self._set_aside if layer is not event.value]
 
 
-def _fits(own: _Owned, spec: LayerSpec, outcome: Outcome) -> bool:
+def _fits(own: _Owned, spec: LayerSpec, segmentation: Segmentation) -> bool:
     """Tell whether a layer can take new data: napari fixes these when it makes one."""
     is_pyramid = isinstance(spec.data, list)
-    return own.layer.multiscale == is_pyramid and own.layer.ndim == len(outcome.geometry.scale)
+    return own.layer.multiscale == is_pyramid and own.layer.ndim == len(
+        segmentation.transform.scale
+    )
 
 
 def _layer_data(spec: LayerSpec) -> Any:
@@ -142,31 +144,31 @@ def _layer_data(spec: LayerSpec) -> Any:
     return spec.data.copy() if paintable else spec.data
 
 
-def _new_layer(spec: LayerSpec, outcome: Outcome) -> Layer:
-    look = dict(spec.look)
-    contour = look.pop("contour", None)
+def _new_layer(spec: LayerSpec, segmentation: Segmentation) -> Layer:
+    style = dict(spec.style)
+    contour = style.pop("contour", None)
     if spec.kind is Image:
-        look |= {"rgb": False, "contrast_limits": spec.updates["contrast_limits"]}
+        style |= {"rgb": False, "contrast_limits": spec.updates["contrast_limits"]}
     layer = spec.kind(
         _layer_data(spec),
-        name=layer_name(outcome, spec.role),
+        name=layer_name(segmentation, spec.role),
         multiscale=isinstance(spec.data, list),
-        metadata=layer_metadata(outcome),
+        metadata=layer_metadata(segmentation),
         visible=False,
-        **look,
-        **outcome.geometry.layer_kwargs(),
+        **style,
+        **segmentation.transform.layer_kwargs(),
     )
     if contour:
         layer.contour = contour
     return layer
 
 
-def _refill(own: _Owned, spec: LayerSpec, outcome: Outcome) -> None:
+def _refill(own: _Owned, spec: LayerSpec, segmentation: Segmentation) -> None:
     layer = own.layer
     if isinstance(layer, Labels):
         layer.editable = False  # clears the undo history, which belongs to the old data
     layer.data = _layer_data(spec)
-    for name, value in outcome.geometry.layer_kwargs().items():
+    for name, value in segmentation.transform.layer_kwargs().items():
         present = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
         if name == "shear" and np.ndim(present) == 1:
             value = value[np.triu_indices(layer.ndim, 1)]
@@ -175,18 +177,18 @@ def _refill(own: _Owned, spec: LayerSpec, outcome: Outcome) -> None:
     if spec.updates != own.spec.updates:
         for name, value in spec.updates.items():
             setattr(layer, name, value)
-    if not layer.name.startswith(name := layer_name(outcome, spec.role)):
+    if not layer.name.startswith(name := layer_name(segmentation, spec.role)):
         layer.name = name
     own.spec = spec
-    _describe(own, outcome)
+    _describe(own, segmentation)
 
 
-def _describe(own: _Owned, outcome: Outcome) -> None:
+def _describe(own: _Owned, segmentation: Segmentation) -> None:
     layer = own.layer
     own.name, own.data = layer.name, layer.data
-    layer.metadata = layer.metadata | layer_metadata(outcome)
+    layer.metadata = layer.metadata | layer_metadata(segmentation)
     if isinstance(layer, Labels):
-        layer.editable = not outcome.lazy_levels
+        layer.editable = not segmentation.lazy_levels
     origins.pop(layer, None)
-    if own.spec.role == LABELS and outcome.window is None and not outcome.lazy_levels:
-        origins[layer] = Origin(outcome.result, outcome.scribbles)
+    if own.spec.role == LABELS and segmentation.window is None and not segmentation.lazy_levels:
+        origins[layer] = Origin(segmentation.result, segmentation.scribbles)

@@ -24,7 +24,7 @@ from napari_fuzzyseg.widgets.own_layers import OwnLayers
 from napari_fuzzyseg.widgets.palette import class_color
 from napari_fuzzyseg.widgets.plot import Plot
 from napari_fuzzyseg.widgets.script import call_of
-from napari_fuzzyseg.widgets.segmentation import Outcome
+from napari_fuzzyseg.widgets.segmentation import Segmentation
 from napari_fuzzyseg.widgets.summary import COLUMN_HELP
 from napari_fuzzyseg.widgets.table import Table, as_text
 
@@ -33,7 +33,7 @@ _PLOT_DELAY_MS = 300
 
 
 class ResultPanel(Column):
-    """Shows the latest outcome. `kept` fires when Keep has set its layers aside.
+    """Shows the latest segmentation. `kept` fires when Keep has set its layers aside.
 
     `layer_boxes`, the checkboxes that choose the layers, is for the dock to place.
     """
@@ -43,7 +43,7 @@ class ResultPanel(Column):
     def __init__(
         self, viewer: Viewer, method_type: type[Method], guides: Callable[[], Sequence[Layer]]
     ) -> None:
-        self.outcome: Outcome | None = None
+        self.segmentation: Segmentation | None = None
         self.layers = OwnLayers(viewer, guides)
         unticked = (MEMBERSHIPS, UNCERTAINTY) if method_type.finds_objects else ()
         self.boxes = {
@@ -71,38 +71,40 @@ class ResultPanel(Column):
         self.table.row_clicked.connect(self._on_row_clicked)
         viewer.layers.events.removed.connect(self._on_layer_removed)
 
-    def present(self, outcome: Outcome) -> None:
-        """Show an outcome in the layers, the table and the plot."""
-        previous, self.outcome = self.outcome, outcome
+    def present(self, segmentation: Segmentation) -> None:
+        """Show a segmentation in the layers, the table and the plot."""
+        previous, self.segmentation = self.segmentation, segmentation
         if (
             previous
             and previous.window is None
-            and previous.source.layer is not outcome.source.layer
+            and previous.source.layer is not segmentation.source.layer
         ):
             self.layers.release()  # the result of another image is not this one's to overwrite
-        edited = self.layers.show(outcome, self._ticked())
-        result = outcome.result
+        edited = self.layers.show(segmentation, self._ticked())
+        result = segmentation.result
         notes = [f"Your edits are safe in “{name}”." for name in edited]
-        self.headline.say("\n".join([_headline(outcome), *result.notes, *notes]))
+        self.headline.say("\n".join([_headline(segmentation), *result.notes, *notes]))
         colors = [] if result.method.finds_objects else [*map(class_color, result.classes)]
-        self.table.show_frame(outcome.summary.table, colors=colors, tooltips=COLUMN_HELP)
+        self.table.show_frame(segmentation.summary.table, colors=colors, tooltips=COLUMN_HELP)
         if result.model.chart is None or self.plot.chart is None:
             self._draw_plot()
         elif result.model.chart is not self.plot.chart:
             self._plot_timer.start(_PLOT_DELAY_MS)
-        self.keep_button.enabled = outcome.window is None
+        self.keep_button.enabled = segmentation.window is None
         self.visible = True
 
     def keep(self) -> None:
         """Set the layers aside, with the labels named after their parameters."""
-        if self.outcome is None:
+        if self.segmentation is None:
             return
         if LABELS in self.layers:
             labels = self.layers[LABELS]
             if labels in origins:
                 origins[labels] = replace(origins[labels], kept=True)
             if self.layers.owns(labels):
-                labels.name = f"{call_of(self.outcome.result.method)} ({self.outcome.source.name})"
+                labels.name = (
+                    f"{call_of(self.segmentation.result.method)} ({self.segmentation.source.name})"
+                )
             self.headline.say(f"Kept as “{labels.name}”.")
         self.layers.release()
         self.keep_button.enabled = False
@@ -120,32 +122,32 @@ class ResultPanel(Column):
         self.layers.reveal([LABELS if outlined else self.view.value], outlined=outlined)
 
     def _draw_plot(self) -> None:
-        self.plot.draw(self.outcome.result.model.chart if self.outcome else None)
+        self.plot.draw(self.segmentation.result.model.chart if self.segmentation else None)
 
     def _on_box_toggled(self) -> None:
-        if self.outcome is not None:
-            self.layers.choose(self.outcome, self._ticked())
+        if self.segmentation is not None:
+            self.layers.choose(self.segmentation, self._ticked())
         self.view.reset_choices()
         self._reveal()
 
     def _on_row_clicked(self, row: int) -> None:
-        if self.outcome is None or self.outcome.result.method.finds_objects:
+        if self.segmentation is None or self.segmentation.result.method.finds_objects:
             return
-        if (role := membership_role(self.outcome.result, row)) in self.layers:
+        if (role := membership_role(self.segmentation.result, row)) in self.layers:
             self.view.value = MEMBERSHIPS
             self.layers.reveal([role])
 
     def _on_layer_removed(self, event: Any) -> None:
-        if self.outcome is not None and event.value in self.outcome.source.layers:
-            if self.outcome.window is None:
+        if self.segmentation is not None and event.value in self.segmentation.source.layers:
+            if self.segmentation.window is None:
                 self.layers.release()
-            self.outcome, self.visible = None, False
+            self.segmentation, self.visible = None, False
 
 
-def _headline(outcome: Outcome) -> str:
-    found = outcome.summary.headline
-    if outcome.lazy_levels:
+def _headline(segmentation: Segmentation) -> str:
+    found = segmentation.summary.headline
+    if segmentation.lazy_levels:
         return f"{found} in view. The layers compute whatever you look at."
-    if outcome.window is not None:
+    if segmentation.window is not None:
         return f"Preview of the part in view: {found}. Press Run for the whole image."
-    return f"{found} in {as_text(round(outcome.seconds, 3))} s"
+    return f"{found} in {as_text(round(segmentation.seconds, 3))} s"

@@ -14,13 +14,14 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.errors import InputError, explain
 from napari_fuzzyseg.kernels.jit import is_compiling
 from napari_fuzzyseg.widgets.controls import Column, Row, Text, button
 
 Callback = Callable[[Any], object]
 
 COMPILING = "Compiling for this computer. Only the first run takes this long."
+_FEWER_PIXELS = "Crop the image, or open it as a dask array."
 _POLL_MS = 10
 _STEPS = 1000
 _BAR_HEIGHT = 6
@@ -55,7 +56,7 @@ class Runner(Column):
         buttons.native.layout().setStretch(0, 1)
         super().__init__([buttons, self.bar, self.status])
         self._show_working(False)
-        self._job: _Job | None = None
+        self._work: _Work | None = None
         # The timer dies with the widget, so nothing is ever delivered to a deleted one.
         self._timer = QTimer(self.native)
         self._timer.setInterval(_POLL_MS)
@@ -63,7 +64,7 @@ class Runner(Column):
 
     @property
     def busy(self) -> bool:
-        return self._job is not None
+        return self._work is not None
 
     def start(
         self,
@@ -79,9 +80,9 @@ class Runner(Column):
         generator function, `on_yield` gets each item on the GUI thread. If `quiet`, a failure shows
         under the button alone, without a notification.
         """
-        if self._job is not None:
-            self._job.cancel()
-        self._job = _Job(
+        if self._work is not None:
+            self._work.cancel()
+        self._work = _Work(
             work, partial(self._complete, on_done), on_yield, partial(self._fail, quiet)
         )
         self.bar.value = 0
@@ -90,7 +91,7 @@ class Runner(Column):
 
     def cancel(self) -> None:
         """Stop the work. Nothing more of it is delivered."""
-        if self._job is not None:
+        if self._work is not None:
             self._stop()
             self.finished.emit()
 
@@ -100,7 +101,7 @@ class Runner(Column):
         try:
             yield
         except (InputError, OSError) as error:
-            self._notify(explain(error))
+            self._notify(explain(error, _FEWER_PIXELS))
 
     def _show_working(self, working: bool) -> None:
         self.bar.visible = self.cancel_button.enabled = working
@@ -110,24 +111,24 @@ class Runner(Column):
         self.status.say("Cancelled.")
 
     def _stop(self) -> None:
-        if self._job is not None:
-            self._job.cancel()
-        self._job = None
+        if self._work is not None:
+            self._work.cancel()
+        self._work = None
         self._timer.stop()
         self._show_working(False)
         self.status.say("")
 
     def _poll(self) -> None:
-        if (job := self._job) is None:
+        if (work := self._work) is None:
             return
-        if job.cancelled:  # by napari, as the viewer closes
+        if work.cancelled:  # by napari, as the viewer closes
             self.cancel()
             return
-        self.bar.value = round(job.fraction * _STEPS)
+        self.bar.value = round(work.fraction * _STEPS)
         if is_compiling() and self.status.value != COMPILING:
             self.status.say(COMPILING)
-        while job.outbox:
-            job.outbox.popleft()()
+        while work.outbox:
+            work.outbox.popleft()()
 
     def _complete(self, on_done: Callback, value: Any) -> None:
         self._stop()
@@ -145,7 +146,7 @@ class Runner(Column):
         show_error(as_notification(message))
 
 
-class _Job:
+class _Work:
     """One piece of work. napari keeps its worker for good, so it lets go of everything it holds."""
 
     def __init__(
@@ -187,7 +188,7 @@ class _Job:
         except Exception as error:
             if not isinstance(error, InputError):
                 logging.getLogger(__name__).info("The work failed.", exc_info=True)
-            self._post(on_failure, explain(error))
+            self._post(on_failure, explain(error, _FEWER_PIXELS))
 
     def _exhaust(self, items: Generator[Any, None, Any], on_yield: Callback | None) -> Any:
         with closing(items):
@@ -209,15 +210,6 @@ class _Job:
         if self.cancelled:
             raise Cancelled
         self.fraction = fraction
-
-
-def explain(error: Exception) -> str:
-    """Return a failure as one plain message."""
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "There is not enough memory. Crop the image, or open it as a dask array."
-    return f"{type(error).__name__}: {error}"
 
 
 def as_notification(text: str) -> str:

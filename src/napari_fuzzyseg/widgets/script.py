@@ -2,20 +2,21 @@
 
 from pprint import pformat
 
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import recipe_to_dict
-from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.widgets.overlay import Overlay
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.selection import Selection
 
 _HEADER = "# Paste this into napari's console. Elsewhere, load the arrays from files instead."
 
 
-def script_for(source: Source, recipe: Method | Model, *, lazy: bool) -> str:
+def script_for(source: Selection, recipe: Recipe, *, lazy: bool) -> str:
     """Return a script that leaves the segmentation in `result`."""
     imports, body = [], ["layers = napari.current_viewer().layers"]
     body.append(f"image = {_image_code(source, lazy)}")
-    facts = {name: value for name, value in source.facts.items() if value is not None}
-    keywords = [f"{name}={value!r}" for name, value in facts.items()]
+    body.append(f"image = fs.Image(image, {source.layout.axes!r}, spacing={source.layout.spacing})")
+    keywords = []
     for name, overlay in (("mask", source.mask), ("scribbles", source.scribbles)):
         if overlay is not None:
             body.append(f"{name} = {_overlay_code(overlay)}")
@@ -24,16 +25,16 @@ def script_for(source: Source, recipe: Method | Model, *, lazy: bool) -> str:
                 imports.append("from napari_fuzzyseg.widgets.overlay import resized")
     if source.markers is not None:
         body.append(f"points = np.array({source.markers.tolist()})")
-        body.append(f"markers = np.zeros({source.shape}, np.uint32)")
+        body.append(f"markers = np.zeros({source.layout.label_shape}, np.uint32)")
         body.append("markers[tuple(points.T)] = np.arange(1, len(points) + 1)")
         keywords.append("scribbles=markers")
-    if isinstance(recipe, Model):
+    if recipe.model:
         imports.append("from napari_fuzzyseg.io.recipes import recipe_from_dict")
         data = pformat(recipe_to_dict(recipe), compact=True, sort_dicts=False)
-        body.append(f"method = recipe_from_dict({data})")
+        body.append(f"method = recipe_from_dict({data}).model")
     else:
-        body.append(f"method = fs.{call_of(recipe)}")
-    body.append(f"result = fs.segment(image, method, {', '.join(keywords)})")
+        body.append(f"method = fs.{call_of(recipe.method)}")
+    body.append(f"result = fs.segment({', '.join(['image', 'method', *keywords])})")
     libraries = ["import dask.array as da"] * lazy + ["import napari", "import numpy as np"]
     head = [_HEADER, *libraries, "", "import napari_fuzzyseg as fs", *sorted(set(imports)), ""]
     return "\n".join([*head, *body, ""])
@@ -45,7 +46,7 @@ def call_of(method: Method) -> str:
     return f"{type(method).__name__}({', '.join(f'{k}={v!r}' for k, v in changed.items())})"
 
 
-def _image_code(source: Source, lazy: bool) -> str:
+def _image_code(source: Selection, lazy: bool) -> str:
     level = f"[{source.level}]" if source.layer.multiscale else ""
     library = "da" if lazy else "np"
     arrays = [f"{library}.asarray(layers[{name!r}].data{level})" for name in source.names]

@@ -9,123 +9,109 @@ import numpy as np
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Window, is_lazy
-from napari_fuzzyseg.engine import pipeline
-from napari_fuzzyseg.engine.series import stack_frames
-from napari_fuzzyseg.engine.tiles.fitting import fit_bounded
-from napari_fuzzyseg.engine.tiles.graph import check_can_be_tiled
+from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.memory import check_memory
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.tiles.levels import segment_levels
-from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
-from napari_fuzzyseg.widgets.geometry import Geometry
-from napari_fuzzyseg.widgets.source import Source, as_dask
+from napari_fuzzyseg.widgets.layer_transform import LayerTransform
+from napari_fuzzyseg.widgets.selection import Selection, as_dask
 from napari_fuzzyseg.widgets.summary import Summary, summarize
 from napari_fuzzyseg.widgets.tile_memory import TileMemory
 from napari_fuzzyseg.widgets.viewport import preview_window, window_under
 
-RECUT_PARAMETER = "split"
-"""The parameter that `Result.recut` takes."""
 _SEGMENTING_SHARE = 0.9  # of the progress bar
 _STROKE_TILE = 48  # pixels along each axis
 _MOST_STROKE_TILES = 16  # per class
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Segmentation:
     """A result with all that is needed to show it and to say how it was made.
 
-    `recipe` is the method or the loaded model that was run. `window` is set for a preview of a
+    `window` is set for a preview of a
     part. `lazy_levels` holds the results to show, finest first, when they are computed on demand;
     `result` and `summary` then describe the part that was in view.
     """
 
-    source: Source
-    recipe: Method | Model
+    source: Selection
+    recipe: Recipe
     result: Result
     summary: Summary
-    geometry: Geometry
+    transform: LayerTransform
     scribbles: Array | None
     seconds: float
     window: Window | None = None
     lazy_levels: Sequence[Result] = ()
 
 
-def segment_whole(source: Source, recipe: Method | Model) -> Outcome:
+def segment_whole(source: Selection, recipe: Recipe) -> Segmentation:
     """Segment the image in memory."""
     started, image = time.perf_counter(), source.image()
     if is_lazy(image.data):
-        pipeline.check_memory(image, recipe)
+        check_memory(image, recipe)
         image = replace(image, data=_read(as_dask(image.data)))
     with progress.stage(0, _SEGMENTING_SHARE):
-        result = pipeline.segment_image(image, recipe)
+        result = run.segment(image, recipe)
     seconds = time.perf_counter() - started
     summary = summarize(result, source, image.frames(), image.label_frame_axis)
     scribbles = image.scribbles if isinstance(image.scribbles, np.ndarray) else None
-    return Outcome(source, recipe, result, summary, source.geometry, scribbles, seconds)
+    return Segmentation(source, recipe, result, summary, source.transform, scribbles, seconds)
 
 
-def segment_part(source: Source, recipe: Method | Model, window: Window) -> Outcome:
+def segment_part(source: Selection, recipe: Recipe, window: Window) -> Segmentation:
     """Segment a window of the labels' axes, which holds one frame at most."""
     started, image = time.perf_counter(), source.image(copy=False)
-    axis = image.label_frame_axis
-    frame = _frame_at(image, window)
-    if isinstance(recipe, Model):
-        model = recipe
-    else:
-        with progress.stage(0, 0.5):
-            strokes = _painted_windows(source, outside=window)
-            model = pipeline.fit_frames([frame, *(_frame_at(image, w) for w in strokes)], recipe)
-    with progress.stage(0.5, _SEGMENTING_SHARE):
-        result = pipeline.apply_model(model, frame)
-    result = replace(result if axis is None else stack_frames([result], axis), notes=model.notes)
+    with progress.stage(0, _SEGMENTING_SHARE):
+        result = run.segment(image, recipe, window, _painted_windows(source, outside=window))
     seconds = time.perf_counter() - started
-    geometry = source.geometry.cropped([part.start for part in window])
-    summary = summarize(result, source, [frame], axis)
-    return Outcome(source, recipe, result, summary, geometry, None, seconds, window)
+    transform = source.transform.cropped([part.start for part in window])
+    summary = summarize(result, source, [run.frame_at(image, window)], image.label_frame_axis)
+    return Segmentation(source, recipe, result, summary, transform, None, seconds, window)
 
 
 def segment_on_demand(
-    levels: Sequence[Source], recipe: Method | Model, shown: Source, view: Array, plane: Array
-) -> Outcome:
+    levels: Sequence[Selection], recipe: Recipe, shown: Selection, view: Array, plane: Array
+) -> Segmentation:
     """Fit on the first of the levels, and label them all lazily.
 
     What the viewer will ask for first is computed now: the level `shown` between the corners
     `view`, and the coarsest between the corners `plane`.
     """
     started, image = time.perf_counter(), levels[0].image()
-    check_can_be_tiled(image, recipe)
     with progress.stage(0, 0.6):
-        model = recipe if isinstance(recipe, Model) else fit_bounded([image], recipe)
+        model = run.by_tiles(image, recipe).model
     results = segment_levels(image, model, [level.data() for level in levels])
     memories = [TileMemory(result.labels) for result in results]
     memories[levels.index(shown)].prepare(window_under(view, shown))
     memories[-1].prepare(window_under(plane, levels[-1]))
     with progress.stage(0.8, 1):
-        part = segment_part(shown, model, preview_window(view, shown))
-    return Outcome(
+        part = segment_part(shown, Recipe.of(model), preview_window(view, shown))
+    return Segmentation(
         levels[0],
         recipe,
-        replace(part.result, recut=None),
+        replace(part.result, recut=None, notes=part.result.notes if recipe.model else model.notes),
         part.summary,
-        levels[0].geometry,
+        levels[0].transform,
         scribbles=None,
         seconds=time.perf_counter() - started,
         lazy_levels=[replace(r, labels=m.array()) for r, m in zip(results, memories, strict=True)],
     )
 
 
-def recut(outcome: Outcome, method: Method) -> Outcome:
-    """Cut an outcome's objects again for a method that differs in `RECUT_PARAMETER` alone."""
-    started, result = time.perf_counter(), outcome.result
+def recut(segmentation: Segmentation, method: Method) -> Segmentation:
+    """Cut the objects again for a method that differs in its `recut_parameter` alone."""
+    started, result = time.perf_counter(), segmentation.result
     assert result.recut is not None
-    model = result.model.model_copy(update={"method": method})
-    result = replace(result, model=model, labels=result.recut(getattr(method, RECUT_PARAMETER)))
+    assert method.recut_parameter is not None
+    labels = result.recut(getattr(method, method.recut_parameter))
+    result = replace(result, model=result.model.with_method(method), labels=labels)
     return replace(
-        outcome,
-        recipe=model if isinstance(outcome.recipe, Model) else method,
+        segmentation,
+        recipe=segmentation.recipe.with_method(method),
         result=result,
-        summary=summarize(result, outcome.source, [], None),
+        summary=summarize(result, segmentation.source, [], None),
         seconds=time.perf_counter() - started,
     )
 
@@ -135,23 +121,19 @@ def _read(lazy: Any) -> Array:
     return lazy.compute(callbacks=[(None, None, None, lambda *_: progress.report(), None)])
 
 
-def _frame_at(image: Image, window: Window) -> Frame:
-    if (axis := image.label_frame_axis) is None:
-        return image.frame(0, window)
-    return image.frame(window[axis].start, (*window[:axis], *window[axis + 1 :]))
-
-
-def _painted_windows(source: Source, outside: Window) -> list[Window]:
+def _painted_windows(source: Selection, outside: Window) -> list[Window]:
     """Return tiles around strokes that are out of view, so a preview has all their classes."""
     scribbles = source.scribbles.unresized() if source.scribbles else None
     if not isinstance(scribbles, np.ndarray):
         return []
     where = np.column_stack(np.unravel_index(np.flatnonzero(scribbles), scribbles.shape))
     numbers, shape = scribbles[tuple(where.T)], list(scribbles.shape)
-    if (axis := source.label_frame_axis) is not None and len(shape) < len(source.shape):
+    if (axis := source.layout.label_frame_axis) is not None and len(shape) < len(
+        source.layout.label_shape
+    ):
         where = np.insert(where, axis, outside[axis].start, axis=1)
-        shape.insert(axis, source.shape[axis])
-    where = (2 * where + 1) * source.shape // np.multiply(2, shape)
+        shape.insert(axis, source.layout.label_shape[axis])
+    where = (2 * where + 1) * source.layout.label_shape // np.multiply(2, shape)
     starts, stops = np.array([(part.start, part.stop) for part in outside]).T
     unseen = ((where < starts) | (where >= stops)).any(axis=1)
     where, numbers, sizes = where[unseen], numbers[unseen], np.minimum(stops - starts, _STROKE_TILE)

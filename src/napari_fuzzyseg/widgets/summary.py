@@ -12,7 +12,7 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.methods.result import Result
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.selection import Selection
 from napari_fuzzyseg.widgets.table import as_text
 
 COLUMN_HELP = {
@@ -32,7 +32,7 @@ class Summary:
 
 
 def summarize(
-    result: Result, source: Source, frames: Sequence[Frame], frame_axis: int | None
+    result: Result, source: Selection, frames: Sequence[Frame], frame_axis: int | None
 ) -> Summary:
     """Describe a result. Classes need the frames that were labelled; objects do not."""
     if result.method.finds_objects:
@@ -53,7 +53,7 @@ def summarize(
         "class": classes,
         "centre": [" ".join(map(as_text, centre)) for centre in centres],
         "share %": 100 * counts / max(counts.sum(), 1),
-        size: counts * math.prod(source.spacing) / len(frames),
+        size: counts * math.prod(source.layout.spacing) / len(frames),
     }
     headline = _counted(result.n_classes, "class", "classes")
     if result.oversegmentation is not None:
@@ -69,14 +69,14 @@ def _class_totals(rows: Array, labels: Array, classes: Array, start: int, stop: 
     return np.array([np.bincount(positions, w, len(classes) + 1)[1:] for w in weights])
 
 
-def _summarize_objects(result: Result, source: Source) -> Summary:
+def _summarize_objects(result: Result, source: Selection) -> Summary:
     sizes = np.bincount(result.labels[result.labels > 0])
     sizes = sizes[sizes > 0]
     headline = _counted(len(sizes), "object", "objects")
     if result.oversegmentation is not None:
         basins = _counted(int(result.oversegmentation.max()), "basin", "basins")
         headline = f"{basins} merged into {headline}"
-    typical = np.median(sizes) * math.prod(source.spacing) if len(sizes) else np.nan
+    typical = np.median(sizes) * math.prod(source.layout.spacing) if len(sizes) else np.nan
     table = {
         "objects": [len(sizes)],
         "cover %": [100 * sizes.sum() / result.labels.size],
@@ -85,12 +85,11 @@ def _summarize_objects(result: Result, source: Source) -> Summary:
     return Summary(headline, pd.DataFrame(table))
 
 
-def _size_heading(source: Source) -> str:
-    name, power = ("area", "²") if len(source.spacing) == 2 else ("volume", "³")
-    unit = f"{source.geometry.unit:~P}"
-    if unit not in ("px", "pixel", ""):
+def _size_heading(source: Selection) -> str:
+    name, power = ("area", "²") if len(source.layout.spacing) == 2 else ("volume", "³")
+    if unit := source.layout.unit:
         return f"{name} {unit}{power}"
-    return f"{name} px" if set(source.spacing) == {1} else name
+    return f"{name} px" if set(source.layout.spacing) == {1} else name
 
 
 def _counted(count: int, one: str, many: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.arrays import Array, Window
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.selection import Selection
 
 PREVIEW_PIXELS = 1 << 21
 """A preview takes no more pixels than this."""
@@ -26,18 +26,20 @@ def view_corners(viewer: Viewer, *, whole_plane: bool = False) -> Array:
     return np.array(list(product(*map(set, spans))))
 
 
-def window_under(corners: Array, source: Source) -> Window:
+def window_under(corners: Array, source: Selection) -> Window:
     """Return the part of the labels between world coordinates. It is never empty."""
-    pixels = np.clip(np.rint(source.geometry.to_pixels(corners)), 0, np.subtract(source.shape, 1))
+    pixels = np.clip(
+        np.rint(source.transform.to_pixels(corners)), 0, np.subtract(source.layout.label_shape, 1)
+    )
     starts, stops = pixels.min(axis=0).astype(int), pixels.max(axis=0).astype(int) + 1
     return tuple(map(slice, starts.tolist(), stops.tolist()))
 
 
-def preview_window(corners: Array, source: Source) -> Window:
+def preview_window(corners: Array, source: Selection) -> Window:
     """Return the part in view, or its middle if that is too much. It holds one frame at most."""
     starts, stops = np.array([(s.start, s.stop) for s in window_under(corners, source)]).T
     sizes = stops - starts
-    if (axis := source.label_frame_axis) is not None:
+    if (axis := source.layout.label_frame_axis) is not None:
         sizes[axis] = 1
     while math.prod(sizes.tolist()) > PREVIEW_PIXELS:
         sizes[sizes.argmax()] *= 0.9

@@ -1,4 +1,4 @@
-"""Fits a model in bounded memory, however large or many the images are."""
+"""Chooses what a model is fitted on, in bounded memory however large or many the images are."""
 
 import math
 from collections import defaultdict
@@ -12,16 +12,15 @@ from scipy.spatial import KDTree
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.engine import pipeline
-from napari_fuzzyseg.engine.tiles.survey import Sighting, spread, survey
+from napari_fuzzyseg.engine.tiles.survey import WindowStats, stratified, survey
 from napari_fuzzyseg.engine.tiles.tiling import Tiles, check_extent
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.methods.base import Method
 
 Images = Sequence[Image | None]
-Found = tuple[int, Sighting]
+Found = tuple[int, WindowStats]
 """An image's index, and a window of it."""
 
 # In pixels of up to `_USUAL_CHANNELS` channels; with more channels, fewer pixels are read.
@@ -32,27 +31,22 @@ _USUAL_CHANNELS = 4
 
 _CLASS_WINDOW = 1 << 16
 _OBJECT_WINDOW = 1 << 18  # room for several whole objects
+_READING_SHARE = 0.7  # of a fit's progress
 _MOST_UNUSUAL = 16  # windows
 _UNUSUAL = 0.1  # of the range of values
-
-
-def fit_bounded(images: Images, method: Method) -> Model:
-    """Fit one model to images, which the sequence may read as they are asked for.
-
-    None stands for an image to skip. Small inputs are read whole, and fit exactly as in memory.
-    """
-    pipeline.check_method(method, Method)
-    with progress.stage(0, 0.7):
-        frames = frames_to_fit(images, method)
-    with progress.stage(0.7, 1):
-        return pipeline.fit_frames(frames, method)
 
 
 def frames_to_fit(images: Images, method: Method) -> list[Frame]:
     """Return all the frames if they are small, and otherwise a seeded choice of windows.
 
-    The windows are typical ones in proportion, those unlike all of these, and the scribbles.
+    The windows are typical ones in proportion, those unlike all of these, and the scribbles. The
+    sequence may read the images as they are asked for, and None stands for one to skip.
     """
+    with progress.stage(0, _READING_SHARE):
+        return _frames_to_fit(images, method)
+
+
+def _frames_to_fit(images: Images, method: Method) -> list[Frame]:
     if (whole := _read_if_small(images)) is not None:
         return whole
     rng = np.random.default_rng(method.sampling_seed)
@@ -68,8 +62,8 @@ def _read_if_small(images: Images) -> list[Frame] | None:
     small, total = [], 0.0
     for image in filter(None, images):
         progress.report()
-        check_extent(image.shape)
-        total += math.prod(image.shape) * _bulk(image.n_channels)
+        check_extent(image.label_shape)
+        total += math.prod(image.label_shape) * _bulk(image.n_channels)
         if total > _READ_WHOLE:
             return None
         small.append(image)
@@ -98,7 +92,7 @@ def _survey_all(images: Images, method: Method, rng: np.random.Generator) -> lis
     for index in range(len(images)):
         if (image := images[index]) is None:
             continue
-        check_extent(image.shape)
+        check_extent(image.label_shape)
         channel_counts.add(image.n_channels)
         if len(channel_counts) > 1:
             raise InputError(
@@ -108,30 +102,30 @@ def _survey_all(images: Images, method: Method, rng: np.random.Generator) -> lis
         if method.finds_objects:  # its scribbles mark single objects, and teach it nothing
             image = replace(image, scribbles=None)
         with progress.stage(index / len(images), (index + 1) / len(images)):
-            sightings = survey(image, _OBJECT_WINDOW if deep else _CLASS_WINDOW, deep, rng)
-        found += [(index, sighting) for sighting in sightings]
+            described = survey(image, _OBJECT_WINDOW if deep else _CLASS_WINDOW, deep, rng)
+        found += [(index, stats) for stats in described]
     return found
 
 
 def _how_many(found: Sequence[Found], n_pixels: float) -> int:
     """Return how many of these windows hold about `n_pixels`."""
-    mean_size = np.mean([sighting.size for _, sighting in found])
-    return math.ceil(n_pixels / mean_size / _bulk(found[0][1].looks.shape[1]))
+    mean_size = np.mean([stats.size for _, stats in found])
+    return math.ceil(n_pixels / mean_size / _bulk(found[0][1].levels.shape[1]))
 
 
 def _choose_plain(found: Sequence[Found], rng: np.random.Generator) -> list[Found]:
     if not found:
         return []
-    looks = np.array([sighting.looks for _, sighting in found])
-    by_brightness = looks[:, 0].sum(axis=1).argsort(kind="stable")
-    typical = by_brightness[spread(len(found), _how_many(found, _SAMPLED), rng)].tolist()
-    return [found[n] for n in sorted(typical + _unusual(looks, typical))]
+    levels = np.array([stats.levels for _, stats in found])
+    by_brightness = levels[:, 0].sum(axis=1).argsort(kind="stable")
+    typical = by_brightness[stratified(len(found), _how_many(found, _SAMPLED), rng)].tolist()
+    return [found[n] for n in sorted(typical + _unusual(levels, typical))]
 
 
-def _unusual(looks: Array, chosen: Sequence[int]) -> list[int]:
+def _unusual(levels: Array, chosen: Sequence[int]) -> list[int]:
     """Return windows unlike any chosen one, such as the only ones with tissue on a slide."""
-    ranges = np.ptp(looks, axis=(0, 1))
-    points = (looks / np.where(ranges > 0, ranges, 1)).reshape(len(looks), -1)
+    ranges = np.ptp(levels, axis=(0, 1))
+    points = (levels / np.where(ranges > 0, ranges, 1)).reshape(len(levels), -1)
     gaps = KDTree(np.unique(points[chosen], axis=0)).query(points, p=np.inf)[0]
     unusual: list[int] = []
     while len(unusual) < _MOST_UNUSUAL and gaps.max() > _UNUSUAL:
@@ -145,11 +139,11 @@ def _choose_painted(found: Sequence[Found], rng: np.random.Generator) -> list[Fo
     if not found or _how_many(found, _MOST_PAINTED) >= len(found):
         return list(found)
     holders = defaultdict(list)
-    for n, (_, sighting) in enumerate(found):
-        for number in sighting.painted:
+    for n, (_, stats) in enumerate(found):
+        for number in stats.painted:
             holders[number].append(n)
     share = math.ceil(_how_many(found, _MOST_PAINTED) / len(holders))
-    kept = {own[n] for own in holders.values() for n in spread(len(own), share, rng)}
+    kept = {own[n] for own in holders.values() for n in stratified(len(own), share, rng)}
     return [found[n] for n in sorted(kept)]
 
 
@@ -159,8 +153,8 @@ def _read_windows(images: Images, chosen: Sequence[Found]) -> list[Frame]:
             return []
         windows = Tiles.of(image).map(_copied, [(s.frame, s.window) for _, s in group])
         return [
-            _only_paint(window) if sighting.painted else replace(window, scribbles=None)
-            for window, (_, sighting) in zip(windows, group, strict=True)
+            _only_paint(window) if stats.painted else replace(window, scribbles=None)
+            for window, (_, stats) in zip(windows, group, strict=True)
         ]
 
     groups = [list(group) for _, group in groupby(chosen, itemgetter(0))]

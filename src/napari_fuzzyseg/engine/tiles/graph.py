@@ -1,8 +1,7 @@
 """Applies a model tile by tile, as dask arrays that equal the in-memory result."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,73 +10,74 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
 from napari_fuzzyseg.arrays import Array, label_dtype
-from napari_fuzzyseg.engine import pipeline
+from napari_fuzzyseg.engine.apply import halo_of
+from napari_fuzzyseg.engine.memory import bytes_needed, free_bytes
+from napari_fuzzyseg.engine.notes import sampled_values, scale_notes
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.tiles import joining
-from napari_fuzzyseg.engine.tiles.fitting import fit_bounded
 from napari_fuzzyseg.engine.tiles.labelling import (
     BASINS,
     LABELS,
     MEMBERSHIPS,
     UNCERTAINTY,
-    Piece,
+    LabelledTile,
     label_tile,
     numbered_outputs,
 )
+from napari_fuzzyseg.engine.tiles.scale_watch import ScaleWatch
 from napari_fuzzyseg.engine.tiles.scheduler import unique_name, with_layer
 from napari_fuzzyseg.engine.tiles.tiling import Place, Shape, Task, Tiles, check_extent
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.kernels.threads import n_threads
-from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.methods.base import Model
 from napari_fuzzyseg.methods.result import Result
 
 _TILE_WIDTHS = (2, 1, 0.5)  # in halos; narrower tiles repeat more work, but need less memory
 
 
-def segment_lazily(image: Image, method: Method | Model) -> Result:
-    """Return a result of dask arrays. A method is fitted now; with a model, nothing is read."""
-    check_can_be_tiled(image, method)
-    if isinstance(method, Model):
-        return TiledSegmentation(image, method).result()
-    model = fit_bounded([image], method)
-    return replace(TiledSegmentation(image, model).result(), notes=model.notes)
-
-
-def check_can_be_tiled(image: Image, method: Method | Model) -> None:
+def check_can_be_tiled(image: Image, recipe: Recipe) -> None:
     """Refuse, before any pixel is read, a method that needs more of this image than fits."""
-    pipeline.check_method(method, Method, Model)
-    declared = method.method if isinstance(method, Model) else method
-    if declared.needs_whole_frame and not _fits_in_memory(image, image.spatial_shape, method):
+    method = recipe.method
+    if method.needs_whole_frame and bytes_needed(image, recipe, image.spatial_shape) > free_bytes():
         raise InputError(
-            f"{declared.title} cannot work chunk by chunk, and a frame of shape "
-            f"{image.spatial_shape} does not fit in memory. {declared.needs_whole_frame} "
+            f"{method.title} cannot work chunk by chunk, and a frame of shape "
+            f"{image.spatial_shape} does not fit in memory. {method.needs_whole_frame} "
             "Use a crop, a coarser level, or a method such as FCM."
         )
-    check_extent(image.shape)
+    check_extent(image.label_shape)
 
 
 class TiledSegmentation:
     """The dask graph that labels each tile once, whichever outputs are then taken from it.
 
     Unless `joined`, objects and basins are named after their position rather than numbered 1..n,
-    so that no tile waits for another. `tile_shape` overrides the choice of tiles.
+    so that no tile waits for another. `tile_shape` overrides the choice of tiles. A model that
+    was not fitted on this image warns, as the tiles are computed, if their scale is not its own.
     """
 
     def __init__(
-        self, image: Image, model: Model, *, joined: bool = True, tile_shape: Shape | None = None
+        self,
+        image: Image,
+        model: Model,
+        *,
+        is_own_fit: bool = True,
+        joined: bool = True,
+        tile_shape: Shape | None = None,
     ) -> None:
-        check_can_be_tiled(image, model)
-        model.encoder.check(_stand_in(image, (1,) * len(image.spacing)).frame())
+        check_can_be_tiled(image, Recipe.of(model))
+        model.encoder.check(image.n_channels)
         self.model, self._joined = model, joined
         self._halo = _halo(image, model)
         self.tiles = Tiles(image, tile_shape) if tile_shape else self._choose_tiles(image)
         self._alone = not self._memory_holds(2 * n_threads, self.tiles)  # with room to spare
         self._name = unique_name("segment")
-        pieces = {self.piece(place): self._labelling(place) for place in self.tiles.places}
-        self.graph = self.tiles.graph(self._name, pieces)
+        self._watch = None if is_own_fit else ScaleWatch(model, len(self.tiles.places))
+        labelled = {self.tile(place): self._labelling(place) for place in self.tiles.places}
+        self.graph = self.tiles.graph(self._name, labelled)
 
-    def piece(self, place: Place) -> tuple[Any, ...]:
-        """Return the key of a tile's `Piece`."""
+    def tile(self, place: Place) -> tuple[Any, ...]:
+        """Return the key of a tile's `LabelledTile`."""
         return (self._name, *place)
 
     def result(self) -> Result:
@@ -90,6 +90,7 @@ class TiledSegmentation:
             uncertainty=self.array(UNCERTAINTY) if method.fuzzy else None,
             oversegmentation=self.array(BASINS) if method.oversegments else None,
             maps={name: self.array(name) for name in method.maps},
+            notes=self.model.notes if self._watch is None else (),
         )
 
     def array(self, output: str) -> Any:
@@ -98,25 +99,35 @@ class TiledSegmentation:
         if self._joined and output in numbered_outputs(self.model.method):
             graph, per_tile = self._renumbering(output)
         else:
-            graph, per_tile = self.graph, [self.take(output, place) for place in tiles.places]
+            graph, per_tile = self.graph, [self._watched(output, place) for place in tiles.places]
         classes = [(self.model.n_classes,)] if output == MEMBERSHIPS else []
-        chunks = (*classes, *tiles.in_label_order((1,) * tiles.image.n_frames, tiles.chunks))
+        chunks = (*classes, *tiles.image.label_key((1,) * tiles.image.n_frames, tiles.chunks))
         axis = tiles.image.label_frame_axis
         shaped = partial(np.expand_dims, axis=() if axis is None else axis + len(classes))
         tasks = {}
         for place, task in zip(tiles.places, per_tile, strict=True):
-            block = (*[0] * len(classes), *tiles.in_label_order(place[0], place[1:]))
+            block = (*[0] * len(classes), *tiles.image.label_key(place[0], place[1:]))
             tasks[name, *block] = (shaped, task)
         meta = np.empty((0,) * len(chunks), self.dtype(output))
         return da.Array(with_layer(graph, name, tasks), name, chunks, meta=meta)
 
     def take(self, output: str, place: Place) -> Task:
         """Return a task that gives one tile of an output: with no frame axis, and not joined."""
-        return (partial(_output, output), self.piece(place))
+        return (partial(_output, output), self.tile(place))
 
     def seams(self, output: str, place: Place) -> Task:
         """Return a task that gives the `Seams` of one tile of an output."""
-        return (partial(_seams, output), self.piece(place))
+        return (partial(_seams, output), self.tile(place))
+
+    def sample(self, place: Place) -> Task:
+        """Return a task that gives a tile's share of the values for `scale_notes`."""
+        return (partial(_sample, 1 / len(self.tiles.places)), self.tile(place))
+
+    def notes(self, samples: Sequence[Array]) -> tuple[str, ...]:
+        """Return what the user should know, given every tile's `sample`."""
+        if self._watch is None:
+            return self.model.notes
+        return scale_notes(self.model, np.concatenate(samples))
 
     def joiner(self, output: str) -> Callable[..., dict[Place, Array]]:
         """Return the function from every tile's seams to the final numbers of its ids."""
@@ -128,6 +139,15 @@ class TiledSegmentation:
         if output in numbered_outputs(self.model.method):
             return joining.ID_DTYPE
         return label_dtype(max(self.model.classes)) if output == LABELS else np.dtype(np.float32)
+
+    def _watched(self, output: str, place: Place) -> Task:
+        if self._watch is None:
+            return self.take(output, place)
+        return (
+            _last,
+            (partial(self._watch.see, place), self.sample(place)),
+            self.take(output, place),
+        )
 
     def _choose_tiles(self, image: Image) -> Tiles:
         if self.model.method.needs_whole_frame:
@@ -145,7 +165,9 @@ class TiledSegmentation:
     def _memory_holds(self, count: int, tiles: Tiles) -> bool:
         with_halo = np.add(tiles.shape, np.multiply(self._halo, 2))
         first, *rest = np.minimum(with_halo, tiles.image.spatial_shape).tolist()
-        return _fits_in_memory(tiles.image, (count * first, *rest), self.model)
+        return (
+            bytes_needed(tiles.image, Recipe.of(self.model), (count * first, *rest)) <= free_bytes()
+        )
 
     def _labelling(self, place: Place) -> Task:
         window = self.tiles.window(place)
@@ -165,7 +187,7 @@ class TiledSegmentation:
         tasks: dict[Any, Task] = {}
         renumbered: list[Task] = []
         for n, place in enumerate(places):
-            tasks[packed, n] = (joining.pack, self.take(output, place))
+            tasks[packed, n] = (joining.pack, self._watched(output, place))
             tasks[seams, n] = self.seams(output, place)
             # This chain only suggests an order. Without it dask visits the tiles at random, and
             # holds most of the input for the sake of their neighbours' halos.
@@ -176,8 +198,12 @@ class TiledSegmentation:
         return with_layer(self.graph, name, tasks), renumbered
 
 
-def _output(name: str, piece: Piece) -> Array:
-    return piece.outputs[name]
+def _output(name: str, tile: LabelledTile) -> Array:
+    return tile.outputs[name]
+
+
+def _sample(share: float, tile: LabelledTile) -> Array:
+    return sampled_values([tile.frame], share)
 
 
 def _item(place: Place, numbers: dict[Place, Array]) -> Array:
@@ -188,26 +214,12 @@ def _last(*values: Any) -> Any:
     return values[-1]
 
 
-def _seams(name: str, piece: Piece) -> joining.Seams:
-    return piece.seams[name]
+def _seams(name: str, tile: LabelledTile) -> joining.Seams:
+    return tile.seams[name]
 
 
 def _halo(image: Image, model: Model) -> Shape:
     if model.method.needs_whole_frame:
         return image.spatial_shape
     overlap = 1 if numbered_outputs(model.method) else 0
-    return tuple(reach + overlap for reach in pipeline.halo_of(model, image.spacing))
-
-
-def _stand_in(image: Image, shape: Shape) -> Image:
-    """Return an image of this kind and another shape, which takes no memory."""
-    data = np.broadcast_to(np.zeros((), image.data.dtype), (*shape, image.n_channels))
-    return Image(data, len(shape), None, image.rgb, image.spacing)
-
-
-def _fits_in_memory(image: Image, shape: Shape, method: Method | Model) -> bool:
-    try:
-        pipeline.check_memory(_stand_in(image, shape), method)
-    except InputError:
-        return False
-    return True
+    return tuple(reach + overlap for reach in halo_of(model, image.spacing))

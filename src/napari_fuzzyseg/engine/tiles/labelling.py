@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Window
-from napari_fuzzyseg.engine.pipeline import apply_model
+from napari_fuzzyseg.engine.apply import apply_model
 from napari_fuzzyseg.engine.tiles.joining import Seams, positional_ids
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.methods.base import Method, Model
@@ -23,7 +23,7 @@ _one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class LabelledTile:
     """A tile's pixels, its outputs by name, and the seams of those that are yet to be joined."""
 
     frame: Frame
@@ -44,7 +44,9 @@ def numbered_outputs(method: Method) -> list[str]:
     return [LABELS] * method.finds_objects + [BASINS] * method.oversegments
 
 
-def label_tile(model: Model, window: Window, frame: Frame, *, joined: bool, alone: bool) -> Piece:
+def label_tile(
+    model: Model, window: Window, frame: Frame, *, joined: bool, alone: bool
+) -> LabelledTile:
     """Label `frame`, which is a tile's window with its halo, and cut the halo off.
 
     Tiles that memory holds only `alone` take turns. The kernels still use all the threads.
@@ -69,4 +71,4 @@ def label_tile(model: Model, window: Window, frame: Frame, *, joined: bool, alon
         for name, array in outputs.items()
         if array is not None
     }
-    return Piece(frame.crop(core), cropped, seams)
+    return LabelledTile(frame.crop(core), cropped, seams)

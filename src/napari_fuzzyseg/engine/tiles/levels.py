@@ -26,30 +26,25 @@ def segment_levels(
     for data in [image.data] if levels is None else levels:
         level = _at_level(image, data)
         rescaled = (
-            model if level.shape == image.shape else model.rescaled(image.spacing, level.spacing)
+            model
+            if level.label_shape == image.label_shape
+            else model.rescaled(image.spacing, level.spacing)
         )
         results.append(TiledSegmentation(level, rescaled, joined=False).result())
     return results
 
 
 def _at_level(image: Image, data: Sliceable) -> Image:
-    level = replace(image, data=data)
-    if level.shape == image.shape:
-        return level
-
-    def resampled(overlay: Sliceable | None) -> Sliceable | None:
-        if overlay is None:
-            return None
-        has_frames = len(overlay.shape) == len(level.shape)
-        return _Resampled(overlay, level.shape if has_frames else level.spatial_shape)
-
+    if data.shape == image.data.shape:
+        return replace(image, data=data)
+    level = replace(image.without_pixels(), data=data)
+    shapes = {len(shape): shape for shape in (level.spatial_shape, level.label_shape)}
+    overlays: dict[str, Any] = {
+        name: _Resampled(overlay, shapes[len(overlay.shape)])
+        for name, overlay in image.overlays.items()
+    }
     spacing = np.multiply(image.spacing, image.spatial_shape) / level.spatial_shape
-    return replace(
-        level,
-        spacing=tuple(spacing.tolist()),
-        mask=resampled(image.mask),
-        scribbles=resampled(image.scribbles),
-    )
+    return Image.of(level, spacing=spacing.tolist(), **overlays)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""A streamed look over an image, which notes a few numbers about each of its windows."""
+"""A streamed pass over an image, which notes a few numbers about each of its windows."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -14,23 +14,23 @@ from napari_fuzzyseg.engine.tiles.tiling import WORTH_A_TASK, Place, Shape, Tile
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image
 
-_FIRST_LOOK = 1 << 28  # pixels; no more are read once these show something
+_FIRST_PASS = 1 << 28  # pixels; no more are read once these show something
 _LONGEST_SEARCH = 1 << 32  # pixels; by then, an image that looks like noise is taken to be noise
-_GLIMPSE = 4096  # pixels of a window from which its numbers are taken
-_FEWEST_TO_JUDGE = 64
+_SAMPLE_SIZE = 4096  # pixels of a window from which its numbers are taken
+_FEWEST_PIXELS = 64
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Sighting:
+class WindowStats:
     """A window with some valid pixels.
 
-    `looks` holds each channel's mean, minimum and maximum, as (3, channel). `painted` lists the
+    `levels` holds each channel's mean, minimum and maximum, as (3, channel). `painted` lists the
     scribbled classes, if the window was cut to fit around scribbles.
     """
 
     frame: int
     window: Window
-    looks: Array
+    levels: Array
     has_structure: bool = False
     painted: tuple[int, ...] = ()
 
@@ -39,7 +39,7 @@ class Sighting:
         return math.prod(part.stop - part.start for part in self.window)
 
 
-def survey(image: Image, size: int, deep: bool, rng: np.random.Generator) -> list[Sighting]:
+def survey(image: Image, size: int, deep: bool, rng: np.random.Generator) -> list[WindowStats]:
     """Describe windows of up to `size` pixels, and one more around the scribbles in each.
 
     Masks and scribbles are searched in full. `deep` windows reach along every axis, even if the
@@ -52,10 +52,10 @@ def survey(image: Image, size: int, deep: bool, rng: np.random.Generator) -> lis
         inside = tiles.places if image.mask is None else _marked(tiles, image.mask)
     with progress.stage(0.1, 0.2):
         around_paint = _describe(tiles, painted, partial(_painted_windows, size))
-    seen: list[Sighting] = []
+    seen: list[WindowStats] = []
     n_read, tile_size = 0, math.prod(tiles.shape)
     while inside and not _has_seen_enough(seen, n_read):
-        picked = spread(len(inside), max(n_read, _FIRST_LOOK, tile_size) // tile_size, rng)
+        picked = stratified(len(inside), max(n_read, _FIRST_PASS, tile_size) // tile_size, rng)
         with progress.stage(0.2, 1):
             seen += _describe(tiles, [inside[n] for n in picked], partial(_plain_windows, size))
         inside = [inside[n] for n in np.delete(np.arange(len(inside)), picked)]
@@ -63,23 +63,22 @@ def survey(image: Image, size: int, deep: bool, rng: np.random.Generator) -> lis
     return around_paint + seen
 
 
-def spread(length: int, count: int, rng: np.random.Generator) -> Array:
+def stratified(length: int, count: int, rng: np.random.Generator) -> Array:
     """Return up to `count` indices below `length`, one from each of as many equal runs."""
     edges = np.linspace(0, length, min(count, length) + 1).astype(int)
     return rng.integers(edges[:-1], edges[1:])
 
 
-def _has_seen_enough(seen: Sequence[Sighting], n_read: int) -> bool:
+def _has_seen_enough(seen: Sequence[WindowStats], n_read: int) -> bool:
     if n_read >= _LONGEST_SEARCH:
         return bool(seen)
-    return any(sighting.has_structure for sighting in seen)
+    return any(stats.has_structure for stats in seen)
 
 
 def _marked(tiles: Tiles, overlay: Sliceable) -> list[Place]:
     """Return the tiles in which a mask or scribbles are not all zero, without reading the image."""
     image = tiles.image
-    axis = image.label_frame_axis if len(overlay.shape) == len(image.shape) else None
-    own = Tiles(Image(overlay, None, axis, False, image.spacing), tiles.shape)
+    own = Tiles(image.with_data(overlay, image.overlay_axes(overlay)), tiles.shape)
     marks = own.map(_is_marked, [(place[0], own.window(place)) for place in own.places])
     return list(compress(tiles.places, cycle(marks)))  # one frame's overlay serves every frame
 
@@ -89,40 +88,40 @@ def _is_marked(frame: Frame) -> bool:
 
 
 def _describe(
-    tiles: Tiles, places: Sequence[Place], describe: Callable[[Frame], list[Sighting]]
-) -> list[Sighting]:
+    tiles: Tiles, places: Sequence[Place], describe: Callable[[Frame], list[WindowStats]]
+) -> list[WindowStats]:
     found = tiles.map(describe, [(place[0], tiles.window(place)) for place in places])
     return [
-        replace(sighting, frame=place[0])
-        for place, sightings in zip(places, found, strict=True)
-        for sighting in sightings
+        replace(stats, frame=place[0])
+        for place, described in zip(places, found, strict=True)
+        for stats in described
     ]
 
 
-def _plain_windows(size: int, tile: Frame) -> list[Sighting]:
-    return [_sighting(window) for window in _cut(tile, size) if window.n_valid]
+def _plain_windows(size: int, tile: Frame) -> list[WindowStats]:
+    return [_stats_of(window) for window in _cut(tile, size) if window.n_valid]
 
 
-def _painted_windows(size: int, tile: Frame) -> list[Sighting]:
-    sightings = []
+def _painted_windows(size: int, tile: Frame) -> list[WindowStats]:
+    described = []
     for window in _cut(tile, size):
         if window.scribbles is not None:
             box = tuple(slice(at.min(), at.max() + 1) for at in window.scribbles.nonzero())
             classes = np.unique(window.scribbles[window.scribbles > 0]).tolist()
-            sightings.append(replace(_sighting(window.crop(box)), painted=tuple(classes)))
-    return sightings
+            described.append(replace(_stats_of(window.crop(box)), painted=tuple(classes)))
+    return described
 
 
-def _sighting(frame: Frame) -> Sighting:
+def _stats_of(frame: Frame) -> WindowStats:
     rows = frame.valid_rows()
-    step = len(rows) // _GLIMPSE | 1  # odd, so that it seldom keeps to the same columns
+    step = len(rows) // _SAMPLE_SIZE | 1  # odd, so that it seldom keeps to the same columns
     values = np.ascontiguousarray(rows[::step].T, float)
     steps = values[:, : len(rows[1::step])] - rows[1::step].T
     # In noise, the mean squared step to the next pixel is twice the variance.
-    has_structure = len(rows) >= _FEWEST_TO_JUDGE and np.mean(steps**2) < values.var(axis=1).mean()
-    looks = np.array([values.mean(axis=1), values.min(axis=1), values.max(axis=1)])
+    has_structure = len(rows) >= _FEWEST_PIXELS and np.mean(steps**2) < values.var(axis=1).mean()
+    levels = np.array([values.mean(axis=1), values.min(axis=1), values.max(axis=1)])
     window = tuple(slice(at, at + n) for at, n in zip(frame.origin, frame.shape, strict=True))
-    return Sighting(0, window, looks, bool(has_structure))
+    return WindowStats(0, window, levels, bool(has_structure))
 
 
 def _cut(tile: Frame, size: int) -> Iterator[Frame]:

@@ -80,45 +80,44 @@ class Tiles:
             )
         )
 
-    def in_label_order(self, frame: Any, spatial: Sequence[Any]) -> tuple[Any, ...]:
-        """Put something said of the frame axis among what is said of the spatial ones."""
-        return self.image.label_key(frame, tuple(spatial))
-
     def graph(self, name: str, tasks: dict[Any, Task]) -> HighLevelGraph:
         """Return the graph of tasks that hold those of `read`."""
-        inputs: list[Any] = [array for array in self._arrays if isinstance(array, da.Array)]
+        inputs: list[Any] = [
+            array for array in self._arrays.values() if isinstance(array, da.Array)
+        ]
         return HighLevelGraph.from_collections(name, tasks, inputs)
 
     def read(self, index: int, window: Window) -> Task:
         """Return a task that gives a window of a frame as a `Frame`."""
         image = self.image
-        box = self.in_label_order(slice(index, index + 1), window)
-        data, *overlays = self._arrays
+        box = image.label_key(slice(index, index + 1), window)
+        data, *overlays = self._arrays.values()
         data_box = box
         if (axis := image.channel_axis) is not None:
             data_box = (*box[:axis], slice(0, data.shape[axis]), *box[axis:])
         parts = [
-            None
-            if each is None
-            else _read_box(each, box if len(each.shape) == len(box) else window)
-            for each in overlays
+            _read_box(each, box if len(each.shape) == len(box) else window) for each in overlays
         ]
-        facts = (image.channel_axis, image.frame_axis, image.rgb, image.spacing)
-        build = partial(_as_frame, facts, window, image.spatial_shape)
+        build = partial(_as_frame, self._layout, list(self._arrays), window, image.spatial_shape)
         return (build, _read_box(data, data_box), *parts)
 
     def map(self, function: Callable[[Frame], R], windows: Sequence[tuple[int, Window]]) -> list[R]:
         """Return `function` of windows, each given with its frame's index, a few at a time."""
-        if not windows or not any(map(is_lazy, self._arrays)):
+        if not windows or not any(map(is_lazy, self._arrays.values())):
             return progress.staged_map(lambda at: function(self.image.frame(*at)), windows)
         name = unique_name("window")
         tasks = {(name, n): (function, self.read(*at)) for n, at in enumerate(windows)}
         return compute(self.graph(name, tasks), list(tasks))
 
     @cached_property
-    def _arrays(self) -> list[Any]:
-        arrays = (self.image.data, self.image.mask, self.image.scribbles)
-        return [da.asarray(array) if is_dask_collection(array) else array for array in arrays]
+    def _arrays(self) -> dict[str, Any]:
+        arrays = {"data": self.image.data, **self.image.overlays}
+        return {name: da.asarray(a) if is_dask_collection(a) else a for name, a in arrays.items()}
+
+    @cached_property
+    def _layout(self) -> dict[str, Any]:
+        """All that a task needs to know of the image but its arrays."""
+        return {name: getattr(self.image, name) for name in ("axes", "spacing", "channel_names")}
 
 
 def pixels_per_task(shape: Shape) -> int:
@@ -144,9 +143,9 @@ def _spatial_chunks(image: Image) -> list[int]:
 
 
 def _as_frame(
-    facts: tuple[Any, ...], window: Window, full_shape: Shape, data: Array, *overlays: Array | None
+    layout: dict[str, Any], names: list[str], window: Window, full_shape: Shape, *arrays: Any
 ) -> Frame:
-    frame = Image(data, *facts, *overlays).frame()
+    frame = Image(**layout, **dict(zip(names, arrays, strict=True))).frame()
     return replace(frame, origin=tuple(part.start for part in window), full_shape=full_shape)
 
 

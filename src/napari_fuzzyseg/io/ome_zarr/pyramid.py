@@ -36,8 +36,8 @@ class Pyramid:
         """Write the metadata of all the levels, and no pixel yet."""
         placement = placement.with_classes() if n_classes else placement
         pyramid = cls(path.resolve(), tiles, placement, n_classes)
-        shape = pyramid._in_file_order(tiles.image.shape, n_classes, 1)
-        chunks = pyramid._in_file_order(tiles.in_label_order(1, _chunk_within(tiles)), 1, 1)
+        shape = pyramid._in_file_order(tiles.image.label_shape, n_classes, 1)
+        chunks = pyramid._in_file_order(tiles.image.label_key(1, _chunk_within(tiles)), 1, 1)
         steps = pyramid._steps()
         name = "memberships" if n_classes else "labels"
         attributes = placement.attributes(name, steps, labels=not n_classes)
@@ -57,7 +57,7 @@ class Pyramid:
 
     def store(self, place: Place, tile: Task) -> Task:
         """Return a task that writes what the task `tile` gives to the finest level."""
-        box = self.tiles.in_label_order(place[0], self.tiles.window(place))
+        box = self.tiles.image.label_key(place[0], self.tiles.window(place))
         in_file = self._in_file_order(box, slice(None), 0)
         return (partial(_write, self.path / "0", in_file), tile)
 
@@ -87,8 +87,8 @@ class Pyramid:
     def _steps(self) -> list[Shape]:
         """Return, for each level, how many of the finest pixels lie between two of its own."""
         is_spatial = np.equal(self.placement.types, SPACE)
-        lengths = np.where(is_spatial, self._in_file_order(self.tiles.image.shape, 1, 1), 1)
-        sizes = self._in_file_order(self.tiles.in_label_order(1, self.tiles.image.spacing), 1, 1)
+        lengths = np.where(is_spatial, self._in_file_order(self.tiles.image.label_shape, 1, 1), 1)
+        sizes = self._in_file_order(self.tiles.image.label_key(1, self.tiles.image.spacing), 1, 1)
         steps = [np.ones(len(lengths), int)]
         while (can_shrink := lengths > steps[-1]).any():
             has_overview = (lengths / steps[-1]).max() <= _OVERVIEW_SIDE

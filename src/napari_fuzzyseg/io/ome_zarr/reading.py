@@ -3,38 +3,24 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import dask.array as da
 import numpy as np
-import pint
 
 from napari_fuzzyseg.arrays import Array, Window
 from napari_fuzzyseg.engine.tiles.scheduler import check_reachable
 from napari_fuzzyseg.engine.tiles.tiling import check_extent, pixels_per_task
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.image import ImageFacts
+from napari_fuzzyseg.image.axes import name_axes
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.image.units import convert, is_length
 from napari_fuzzyseg.io.ome_zarr.placement import CHANNEL, SPACE, TIME, Axis, Placement, Transform
 
 _METADATA_FILES = ("zarr.json", ".zarray", ".zgroup")
 _TYPE_BY_NAME = {"t": TIME, "c": CHANNEL, "z": SPACE, "y": SPACE, "x": SPACE}
 _RGB = ["FF0000", "00FF00", "0000FF"]
-
-
-@dataclass(frozen=True, eq=False)
-class ZarrImage:
-    """The finest level of an image, less its axes of length 1, and what the file says of it.
-
-    `facts` are keywords for `segment`, with the spacing in `unit`. A plain array has neither
-    facts nor a placement.
-    """
-
-    data: Any
-    facts: ImageFacts
-    unit: str | None = None
-    placement: Placement | None = None
 
 
 def is_zarr(path: Path) -> bool:
@@ -62,7 +48,7 @@ def import_zarr() -> Any:
     return zarr
 
 
-def read_zarr(path: Path) -> ZarrImage:
+def read_zarr(path: Path) -> Image:
     """Open an OME-Zarr image up to version 0.5, or a plain Zarr array. No pixel is read."""
     zarr = import_zarr()
     try:
@@ -76,9 +62,10 @@ def read_zarr(path: Path) -> ZarrImage:
         ) from error
 
 
-def _read_node(node: Any) -> ZarrImage:
+def _read_node(node: Any) -> Image:
     if hasattr(node, "shape"):
-        return ZarrImage(_as_dask(node), {})
+        colour = "S" * (node.ndim > 2 and node.shape[-1] in (3, 4))  # as `segment` takes an array
+        return Image(_as_dask(node), ("ZYX" + colour).rjust(node.ndim, "Q")[-node.ndim :])
     attributes = node.attrs.get("ome", node.attrs)
     if "multiscales" in attributes:
         return _read_multiscale(node, attributes)
@@ -91,7 +78,7 @@ def _read_node(node: Any) -> ZarrImage:
     )
 
 
-def _read_multiscale(group: Any, attributes: Mapping[str, Any]) -> ZarrImage:
+def _read_multiscale(group: Any, attributes: Mapping[str, Any]) -> Image:
     multiscale = attributes["multiscales"][0]
     if "coordinateSystems" in multiscale:
         raise InputError("This OME-Zarr is newer than version 0.5. Convert it to 0.4 or 0.5.")
@@ -113,14 +100,10 @@ def _read_multiscale(group: Any, attributes: Mapping[str, Any]) -> ZarrImage:
     kept = placement.kept
     data = _as_dask(array)[tuple(slice(None) if n in kept else 0 for n in range(len(axes)))]
     position = {axes[n]["type"]: at for at, n in enumerate(kept)}
+    rgb = CHANNEL in position and _is_rgb(attributes, data, position[CHANNEL])
+    letters = name_axes(data.shape, position.get(CHANNEL), position.get(TIME), rgb)
     spacing, unit = _spacing(placement)
-    facts = ImageFacts(
-        channel_axis=position.get(CHANNEL),
-        rgb=CHANNEL in position and _is_rgb(attributes, data, position[CHANNEL]),
-        frame_axis=position.get(TIME),
-        spacing=spacing,
-    )
-    return ZarrImage(data, facts, unit, placement)
+    return Image(data, letters, spacing=spacing, unit=unit, header=placement)
 
 
 def _axis(axis: Axis | str) -> Axis:
@@ -157,13 +140,11 @@ def _spacing(placement: Placement) -> tuple[tuple[float, ...], str | None]:
     """Return the pixel sizes, all in the last spatial axis's unit, and that unit's symbol."""
     spatial = [n for n in placement.kept if placement.types[n] == SPACE]
     sizes = [placement.scale[n] for n in spatial]
-    last = placement.axes[spatial[-1]].get("unit")
-    units = pint.get_application_registry()
+    last: Any = placement.axes[spatial[-1]].get("unit")
     names = [placement.axes[n].get("unit") or last for n in spatial]
-    if not last or not all(name in units for name in names):
+    if not last or not all(map(is_length, names)):
         return tuple(sizes), last
-    converted = (units.convert(size, name, last) for size, name in zip(sizes, names, strict=True))
-    return tuple(converted), units.get_symbol(last)
+    return tuple(convert(size, name, last) for size, name in zip(sizes, names, strict=True)), last
 
 
 def _is_rgb(attributes: Mapping[str, Any], data: Any, axis: int) -> bool:

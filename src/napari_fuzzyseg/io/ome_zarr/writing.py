@@ -13,7 +13,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.engine.tiles import joining
 from napari_fuzzyseg.engine.tiles.graph import TiledSegmentation
-from napari_fuzzyseg.engine.tiles.labelling import LABELS, MEMBERSHIPS, UNCERTAINTY, Piece
+from napari_fuzzyseg.engine.tiles.labelling import LABELS, MEMBERSHIPS, UNCERTAINTY, LabelledTile
 from napari_fuzzyseg.engine.tiles.scheduler import check_reachable, compute_each
 from napari_fuzzyseg.engine.tiles.tiling import Place, Task, Tiles
 from napari_fuzzyseg.errors import InputError
@@ -24,31 +24,26 @@ from napari_fuzzyseg.io.ome_zarr.pyramid import Pyramid
 from napari_fuzzyseg.io.ome_zarr.reading import is_zarr
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
 from napari_fuzzyseg.measurement.table import table_of, totals_of
-from napari_fuzzyseg.methods.base import Model
+
+Sums = tuple[Sequence[LabelTotals], Sequence[Array]]
+"""Each tile's totals, and a sample of its values."""
 
 _FINEST_SHARE = 0.9  # of the progress bar
 _LABELLING_SHARE = 0.9  # of that, where objects are renumbered afterwards
 
 
 def segment_to_zarr(
-    image: Image,
-    model: Model,
-    path: Path,
-    *,
-    placement: Placement | None = None,
-    memberships: Path | None = None,
-) -> pd.DataFrame:
-    """Write multiscale OME-Zarr labels, and return the table that `measure` would give.
+    tiled: TiledSegmentation, path: Path, memberships: Path | None = None
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Write multiscale OME-Zarr labels. Return the table that `measure` would give, and notes.
 
-    `placement` is the image's, from `read_zarr`. `memberships` is the path of a second OME-Zarr
-    with a channel for each class, which hard methods do not write. A Zarr at either path is
-    replaced, but only when the new one is whole.
+    `memberships` is the path of a second OME-Zarr with a channel for each class, which hard
+    methods do not write. A Zarr at either path is replaced, but only when the new one is whole.
     """
-    tiled = TiledSegmentation(image, model)
-    placement = _label_placement(image, placement)
-    paths = {LABELS: Path(path)}
+    model, placement = tiled.model, _label_placement(tiled.tiles.image)
+    paths = {LABELS: path}
     if memberships is not None and model.method.fuzzy:
-        paths[MEMBERSHIPS] = Path(memberships)
+        paths[MEMBERSHIPS] = memberships
     with ExitStack() as stack:
         pyramids = {}
         for output, final in paths.items():
@@ -59,15 +54,18 @@ def segment_to_zarr(
             pyramids[output] = Pyramid.create(hidden, tiled.tiles, placement, dtype, n_classes)
         with progress.stage(0, _FINEST_SHARE):
             write = _write_objects if model.method.finds_objects else _write_classes
-            totals = write(tiled, pyramids)
+            totals, samples = write(tiled, pyramids)
         with progress.stage(_FINEST_SHARE, 1):
             progress.staged_map(Pyramid.finish, list(pyramids.values()))
-        return _table(tiled.tiles, totals)
+        return _table(tiled.tiles, totals), tiled.notes(samples)
 
 
-def _label_placement(image: Image, placement: Placement | None) -> Placement:
+def _label_placement(image: Image) -> Placement:
     """Use the file's placement, unless its axes were overruled so that it no longer fits."""
-    if placement is not None and len(placement.without_channels().kept) == len(image.shape):
+    placement = image.header
+    if isinstance(placement, Placement) and len(placement.without_channels().kept) == len(
+        image.label_shape
+    ):
         return placement.without_channels()
     return Placement.of_labels(image)
 
@@ -77,11 +75,12 @@ def _check_replaceable(path: Path) -> None:
         raise InputError(f"{path} exists and is no Zarr, so it is left alone. Choose another name.")
 
 
-def _write_classes(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> list[LabelTotals]:
-    return [totals for totals, *_ in _label_all(tiled, pyramids, lambda place: [])]
+def _write_classes(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> Sums:
+    totals, samples, *_ = zip(*_label_all(tiled, pyramids, lambda place: []), strict=True)
+    return totals, samples
 
 
-def _write_objects(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> list[LabelTotals]:
+def _write_objects(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> Sums:
     """Label and sum up under each tile's own ids, which wait on disk for their final numbers."""
     labels, places = pyramids[LABELS], tiled.tiles.places
     others = {output: pyramid for output, pyramid in pyramids.items() if output != LABELS}
@@ -93,7 +92,7 @@ def _write_objects(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) ->
         return [tiled.seams(LABELS, place), (_save, paths[place], tiled.take(LABELS, place))]
 
     with progress.stage(0, _LABELLING_SHARE):
-        totals, seams, *_ = zip(*_label_all(tiled, others, set_aside), strict=True)
+        totals, samples, seams, *_ = zip(*_label_all(tiled, others, set_aside), strict=True)
     numbers = tiled.joiner(LABELS)(*seams)
     with progress.stage(_LABELLING_SHARE, 1):
         compute_each([labels.store(p, (partial(_load, paths[p], numbers[p]),)) for p in places])
@@ -101,17 +100,17 @@ def _write_objects(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) ->
     return [
         replace(own, labels=numbers[place][own.labels].astype(int))
         for place, own in zip(places, totals, strict=True)
-    ]
+    ], samples
 
 
 def _label_all(
     tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid], more: Callable[[Place], list[Task]]
 ) -> list[list[Any]]:
-    """Store each tile's outputs. Return its totals, followed by the results of `more` tasks."""
+    """Store each tile's outputs. Return its totals, its sample and the results of `more`."""
 
     def finishing(place: Place) -> Task:
         stores = [each.store(place, tiled.take(name, place)) for name, each in pyramids.items()]
-        return (list, [(_totals, tiled.piece(place)), *more(place), *stores])
+        return (list, [(_totals, tiled.tile(place)), tiled.sample(place), *more(place), *stores])
 
     return compute_each([finishing(place) for place in tiled.tiles.places], tiled.graph)
 
@@ -125,8 +124,8 @@ def _load(path: Path, numbers: Array) -> Array:
     return joining.renumber(path.read_bytes(), numbers)
 
 
-def _totals(piece: Piece) -> LabelTotals:
-    return totals_of(piece.outputs[LABELS], piece.frame, piece.outputs.get(UNCERTAINTY))
+def _totals(tile: LabelledTile) -> LabelTotals:
+    return totals_of(tile.outputs[LABELS], tile.frame, tile.outputs.get(UNCERTAINTY))
 
 
 def _table(tiles: Tiles, totals: Sequence[LabelTotals]) -> pd.DataFrame:

@@ -8,9 +8,9 @@ from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.batch.folder import Fit
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.recipes import recipe_from_dict
-from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.controls import Choice, Column, Form, LayerChoice
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
@@ -65,11 +65,11 @@ class RecipeChoice(Column):
     def chosen_fit(self) -> Fit | None:
         return _FITS.get(self.fit.value)
 
-    def recipe(self) -> Method | Model | Path:
+    def recipe(self) -> Recipe | Path:
         if self.source.value == FROM_FILE:
             return path_in(self.file, "a recipe file")
         if self.source.value != FROM_LAYER:
-            return self.parameters.value
+            return Recipe(self.parameters.value)
         if self.layer.value is None:
             raise InputError("There is no result layer. Run a method on one image first.")
         return recipe_from_dict(self.layer.value.metadata[METADATA_KEY]["recipe"])

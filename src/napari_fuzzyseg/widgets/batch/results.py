@@ -10,7 +10,7 @@ import pandas as pd
 from napari.layers import Layer
 from napari.viewer import Viewer
 
-from napari_fuzzyseg.batch.file_job import Outcome
+from napari_fuzzyseg.batch.file_job import FileReport
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.widgets.controls import Column, Text
@@ -30,7 +30,7 @@ class Results(Column):
         self.opener.visible = False
         super().__init__([self.table, self.detail, self.opener])
         self._viewer, self._reading = viewer, Reading()
-        self._outcomes: list[Outcome] = []
+        self._reports: list[FileReport] = []
         self._opened: WeakKeyDictionary[Layer, tuple[str, Any]] = WeakKeyDictionary()
         self.table.row_clicked.connect(self.open)
 
@@ -40,20 +40,20 @@ class Results(Column):
         self.detail.say("")
         self.replace_all([])
 
-    def add(self, outcomes: Iterable[Outcome]) -> None:
-        self.replace_all([*self._outcomes, *outcomes])
+    def add(self, reports: Iterable[FileReport]) -> None:
+        self.replace_all([*self._reports, *reports])
 
-    def replace_all(self, outcomes: Iterable[Outcome]) -> None:
-        self._outcomes = list(outcomes)
-        rows = [(o.input.name, None if o.error else o.count, _status(o)) for o in self._outcomes]
+    def replace_all(self, reports: Iterable[FileReport]) -> None:
+        self._reports = list(reports)
+        rows = [(o.input.name, None if o.error else o.count, _status(o)) for o in self._reports]
         frame = pd.DataFrame(rows, columns=["Image", "Found", "Status"]).astype({"Found": "Int64"})
         self.table.show_frame(frame, tooltips={"Found": "The number of classes or objects."})
 
     def open(self, row: int) -> None:
-        outcome = self._outcomes[row]
-        self.detail.say(" ".join([outcome.error, *outcome.notes]).strip())
-        if not outcome.error:
-            self.opener.start(partial(_read, outcome, self._reading), self._show)
+        report = self._reports[row]
+        self.detail.say(" ".join([report.error, *report.notes]).strip())
+        if not report.error:
+            self.opener.start(partial(_read, report, self._reading), self._show)
 
     def _show(self, layers: tuple[list[LayerData], Any]) -> None:
         specs, as_read = layers
@@ -68,20 +68,22 @@ class Results(Column):
         self._viewer.reset_view()
 
 
-def _status(outcome: Outcome) -> str:
-    if outcome.error:
+def _status(report: FileReport) -> str:
+    if report.error:
         return "failed"
-    return ("done before" if outcome.was_done else "done") + ", see note" * bool(outcome.notes)
+    return ("done before" if report.was_done else "done") + ", see note" * bool(report.notes)
 
 
-def _read(outcome: Outcome, reading: Reading) -> tuple[list[LayerData], Any]:
+def _read(report: FileReport, reading: Reading) -> tuple[list[LayerData], Any]:
     """Return the two layers, and a copy of the labels by which to notice edits."""
-    assert outcome.labels is not None
-    file, image = outcome.input.open(reading)
-    labels = file.with_labels(files.read_labels(outcome.labels).data.reshape(image.shape))
+    assert report.labels is not None
+    image = report.input.open(reading)
+    labels = image.with_data(
+        files.read_image(report.labels, as_labels=True).data.reshape(image.label_shape)
+    )
     specs = [
-        image_layer(file, outcome.input.name),
-        labels_layer(labels, files.image_stem(outcome.labels)),
+        image_layer(image, report.input.name),
+        labels_layer(labels, files.image_stem(report.labels)),
     ]
     return specs, labels.data.copy() if isinstance(labels.data, np.ndarray) else None
 

@@ -9,11 +9,11 @@ from magicgui.widgets import CheckBox, FileEdit, LineEdit
 from napari.viewer import Viewer
 from qtpy.QtCore import QTimer
 
-from napari_fuzzyseg.batch.file_job import Outcome
-from napari_fuzzyseg.batch.folder import TABLE, Summary, run_folder
+from napari_fuzzyseg.batch.file_job import FileReport
+from napari_fuzzyseg.batch.folder import TABLE, RunReport, run_folder
 from napari_fuzzyseg.batch.inputs import Reading, parse_spacing
 from napari_fuzzyseg.batch.products import Extras
-from napari_fuzzyseg.image.units import METRES, MICROMETRE
+from napari_fuzzyseg.image.units import LENGTHS, MICROMETRE
 from napari_fuzzyseg.widgets.batch.recipe_choice import RecipeChoice, path_in, typed_path
 from napari_fuzzyseg.widgets.batch.results import Results
 from napari_fuzzyseg.widgets.controls import Choice, Fold, Form, Row, Text
@@ -60,7 +60,7 @@ class BatchWidget(Dock):
         )
         self._suggested_out: Path | None = None
         # Filled by the worker, and listed in batches: a table redrawn per file would lag.
-        self._arrived: deque[Outcome] = deque()
+        self._arrived: deque[FileReport] = deque()
         self._timer = QTimer(self.native)
         self._timer.setInterval(_LIST_EVERY_MS)
         self._timer.timeout.connect(self._list_arrived)
@@ -77,7 +77,7 @@ class BatchWidget(Dock):
         with self.runner.reporting_errors():
             images = path_in(self.images, "the folder of images")
             out = path_in(self.out, "a folder for the results")
-            reading, arrived = self.reading.chosen(), deque[Outcome]()
+            reading, arrived = self.reading.chosen(), deque[FileReport]()
             work = partial(
                 run_folder,
                 [images],
@@ -86,7 +86,7 @@ class BatchWidget(Dock):
                 fit=self.recipe.chosen_fit,
                 reading=reading,
                 extras=Extras(self.memberships.value, self.overlays.value),
-                on_outcome=lambda outcome, total: arrived.append(outcome),
+                on_report=lambda report, total: arrived.append(report),
             )
             self._arrived = arrived
             self.results.begin(reading)
@@ -102,9 +102,9 @@ class BatchWidget(Dock):
         self._timer.stop()
         self._list_arrived()
 
-    def _show_summary(self, summary: Summary) -> None:
+    def _show_summary(self, summary: RunReport) -> None:
         self._arrived.clear()
-        self.results.replace_all(sorted(summary.outcomes, key=lambda outcome: not outcome.error))
+        self.results.replace_all(sorted(summary.reports, key=lambda report: not report.error))
         table = [f"The measurements are in {TABLE}."] * summary.has_results
         self.summary.say(" ".join([summary.headline, *table, *summary.notes]))
 
@@ -125,7 +125,7 @@ class ReadingForm(Form):
         )
         self.unit = Choice(
             label="Its unit",
-            choices=list(METRES),
+            choices=LENGTHS,
             value=MICROMETRE,
             tooltip="The unit of that size.",
         )

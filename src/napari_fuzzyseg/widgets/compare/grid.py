@@ -16,7 +16,7 @@ from napari_fuzzyseg.comparison.consensus import Region
 from napari_fuzzyseg.widgets.compare.looks import Look
 from napari_fuzzyseg.widgets.compare.saved_view import SavedView
 from napari_fuzzyseg.widgets.compare.tile import Tile, is_tile
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.selection import Selection
 
 _GAP = 4  # screen pixels between tiles
 _MARGIN = 0.02
@@ -38,7 +38,7 @@ class TileGrid:
     def __init__(self, viewer: Viewer, owner: QWidget) -> None:
         self._viewer = viewer
         self.tiles: list[Tile] = []
-        self._source: Source | None = None
+        self._source: Selection | None = None
         self._saved: SavedView | None = None
         self._hidden: list[Layer] = []
         self._waiting: dict[int, Look] = {}
@@ -60,7 +60,7 @@ class TileGrid:
     def busy(self) -> bool:
         return self._drawing.isActive() or self._leaving.isActive()
 
-    def show(self, source: Source, looks: Sequence[Look | None]) -> None:
+    def show(self, source: Selection, looks: Sequence[Look | None]) -> None:
         """Make the tiles look like this. Room is kept for those that are None."""
         if self._leaving.isActive() or (self._source and not _same_image(self._source, source)):
             self.leave()
@@ -98,17 +98,17 @@ class TileGrid:
         """Move all tiles to a region, and to its slice."""
         if self._source is None:
             return
-        geometry, dims = self._source.geometry, self._viewer.dims
+        transform, dims = self._source.transform, self._viewer.dims
         ends = np.array([(part.start, part.stop) for part in region.window]).T - 0.5
-        pixels = np.zeros((3, len(geometry.scale)))
-        pixels[:, geometry.label_axes] = [region.point, *ends]
+        pixels = np.zeros((3, len(transform.scale)))
+        pixels[:, transform.label_axes] = [region.point, *ends]
         world = np.tile(np.array(dims.point, float), (3, 1))
-        world[:, -pixels.shape[1] :] = geometry.to_world(pixels)
+        world[:, -pixels.shape[1] :] = transform.to_world(pixels)
         dims.point = tuple(world[0])
         _, low, high = world[:, list(dims.displayed)]
         whole = np.ptp(self._source.layer.extent.world, axis=0).max()
         extent = min(np.abs(high - low).max() / _REGION_SHARE, whole)
-        extent = max(extent, _SMALLEST_VIEW * min(geometry.spacing[-2:]))
+        extent = max(extent, _SMALLEST_VIEW * min(self._source.layout.spacing[-2:]))
         camera = self._viewer.scene.camera
         camera.center = tuple((low + high) / 2)
         camera.zoom = min(self._viewer.canvas.viewbox_size(self._viewer.layers)) / extent
@@ -118,7 +118,7 @@ class TileGrid:
         if self.tiles:
             self._viewer.fit_to_view(layers=self.tiles[0].images, margin=_MARGIN)
 
-    def _enter(self, source: Source) -> None:
+    def _enter(self, source: Selection) -> None:
         self._saved, self._source = SavedView.of(self._viewer), source
         self._hidden = list(self._viewer.layers)
         self.tiles.append(Tile(source, 1, Look(_WAITING)))
@@ -128,7 +128,7 @@ class TileGrid:
             layer.events.visible.connect(self._on_outside_change)
         self.toggled.emit()
 
-    def _arrange(self, source: Source, n_tiles: int) -> None:
+    def _arrange(self, source: Selection, n_tiles: int) -> None:
         grid = self._viewer.canvas.grid
         extent = np.ptp(source.layer.extent.world[:, -2:], axis=0) + source.layer.extent.step[-2:]
         shape = grid_shape(n_tiles, self._viewer.canvas.size, extent)
@@ -200,10 +200,10 @@ def grid_shape(n_tiles: int, canvas: Sequence[float], image: Any) -> tuple[int, 
     return max(shapes, key=lambda shape: (min(np.divide(canvas, shape) / image), -math.prod(shape)))
 
 
-def _same_image(one: Source, other: Source) -> bool:
-    placements = one.geometry.layer_kwargs(), other.geometry.layer_kwargs()
+def _same_image(one: Selection, other: Selection) -> bool:
+    placements = one.transform.layer_kwargs(), other.transform.layer_kwargs()
     return (
-        (one.layers, one.shape) == (other.layers, other.shape)
+        (one.layers, one.layout.label_shape) == (other.layers, other.layout.label_shape)
         and all(a is b for a, b in zip(one.arrays, other.arrays, strict=True))
         and all(np.array_equal(value, placements[1][key]) for key, value in placements[0].items())
     )

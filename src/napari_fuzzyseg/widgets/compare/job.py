@@ -15,14 +15,14 @@ from napari_fuzzyseg.comparison.truth import Kind, Truth, Zero
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.widgets.kept import Origin
 from napari_fuzzyseg.widgets.overlay import Overlay
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.selection import Selection
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     """`n_classes` is None where the methods keep their own. `search_seconds` means Find best."""
 
-    source: Source
+    source: Selection
     truth: Overlay | None
     zero: Zero
     kind: Kind

@@ -22,7 +22,7 @@ from napari_fuzzyseg.widgets.controls import Choice, Column, Row, Text, button
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
 from napari_fuzzyseg.widgets.palette import class_colormap
 from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.source import Source
+from napari_fuzzyseg.widgets.selection import Selection
 
 _FORMATS = {"Report (*.html)": ".html", "Figure (*.png)": ".png", "Table (*.csv)": ".csv"}
 
@@ -35,7 +35,7 @@ class Results(Column):
     def __init__(self, viewer: Viewer, runner: Runner) -> None:
         self._viewer, self._runner = viewer, runner
         self.comparison: Comparison | None = None
-        self.source: Source | None = None
+        self.source: Selection | None = None
         self._next_region = 0
         self.mode = Choice(
             choices=[(f"Show {mode}", mode) for mode in looks.MODES],
@@ -84,13 +84,13 @@ class Results(Column):
         self.table.row_clicked.connect(self._describe_row)
         viewer.dims.events.ndisplay.connect(self._redraw_if_shown)
 
-    def show_comparison(self, source: Source, comparison: Comparison) -> None:
+    def show_comparison(self, source: Selection, comparison: Comparison) -> None:
         """Show a comparison that may still be growing. Only its start brings the tiles back."""
         self.source, self.comparison, self._next_region = source, comparison, 0
         with self.number.changed.blocked():
             self.number.reset_choices()
         self.table.show_comparison(comparison)
-        self.note.say(summary(comparison, source.geometry.unit))
+        self.note.say(summary(comparison, source.transform.unit))
         self._enable_buttons()
         self.visible = True
         if self.grid.is_shown or not comparison.entries:
@@ -110,7 +110,7 @@ class Results(Column):
             lambda _: self._runner.status.say(f"Saved {path}"),
         )
 
-    def _shown(self) -> tuple[Source, Comparison]:
+    def _shown(self) -> tuple[Selection, Comparison]:
         if self.source is None or self.comparison is None:
             raise InputError("There is no comparison yet. Press Run.")
         return self.source, self.comparison
@@ -207,25 +207,25 @@ class Results(Column):
         source, comparison = self._shown()
         self.grid.leave()
         self._viewer.add_labels(
-            source.geometry.place(comparison.consensus.copy()),
+            source.transform.place(comparison.consensus.copy()),
             name=f"consensus ({source.name})",
             colormap=class_colormap(),
             metadata={METADATA_KEY: {"source": source.name}},
-            **source.geometry.layer_kwargs(),
+            **source.transform.layer_kwargs(),
         )
 
     def _add_disagreement(self) -> None:
         source, comparison = self._shown()
         self.grid.leave()
         self._viewer.add_image(
-            source.geometry.place(comparison.disagreement),
+            source.transform.place(comparison.disagreement),
             name=f"disagreement ({source.name})",
             metadata={METADATA_KEY: {"source": source.name}},
             rgb=False,
             colormap=looks.MAP_COLORMAP,
             contrast_limits=(0, 1),
             opacity=0.7,
-            **source.geometry.layer_kwargs(),
+            **source.transform.layer_kwargs(),
         )
 
     def _ask_export(self) -> None:

@@ -5,7 +5,7 @@ from napari.layers import Image, Labels, Layer
 
 from napari_fuzzyseg.widgets.compare.looks import Look
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
-from napari_fuzzyseg.widgets.source import Source, levels_of
+from napari_fuzzyseg.widgets.selection import Selection, levels_of
 
 _METADATA = {"tile": True}
 _CAPTION_SIZE = 8
@@ -19,12 +19,12 @@ def is_tile(layer: Layer) -> bool:
 class Tile:
     """Its layers hold the very arrays of the user's layers and of the result."""
 
-    def __init__(self, source: Source, number: int, look: Look) -> None:
+    def __init__(self, source: Selection, number: int, look: Look) -> None:
         self._source, self._look = source, Look("")
-        self._blank = source.geometry.place(np.zeros(source.shape, np.uint8))
+        self._blank = source.transform.place(np.zeros(source.layout.label_shape, np.uint8))
         self.images = [_twin(layer, f"{layer.name} (tile {number})") for layer in source.layers]
         self.labels = Labels(
-            self._blank, metadata={METADATA_KEY: _METADATA}, **source.geometry.layer_kwargs()
+            self._blank, metadata={METADATA_KEY: _METADATA}, **source.transform.layer_kwargs()
         )
         self.labels.name_overlay.update({"visible": True, "box": True, "font_size": _CAPTION_SIZE})
         self.labels.editable = False
@@ -41,7 +41,7 @@ class Tile:
             layer.colormap = look.colormap()
         if not look.draws_like(self._look):
             labels = look.labels()
-            layer.data = self._blank if labels is None else self._source.geometry.place(labels)
+            layer.data = self._blank if labels is None else self._source.transform.place(labels)
             layer.editable = False  # new data turns it on, and the next run would lose the paint
         if look.contour != layer.contour:
             layer.contour = look.contour

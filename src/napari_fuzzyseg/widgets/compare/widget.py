@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from magicgui.widgets import SpinBox
 from napari.layers import Labels
 from napari.viewer import Viewer
@@ -15,8 +14,8 @@ from qtpy.QtWidgets import QScrollArea
 from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.comparison.search import SECONDS
 from napari_fuzzyseg.comparison.strokes import takes_strokes
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.widgets.compare.job import Job
@@ -78,7 +77,7 @@ class CompareWidget(Dock):
                 layers=[
                     (overlay, origins.get(layer))
                     for layer in self.layers.list.value
-                    if (overlay := self.inputs.overlay(layer, job.source.shape))
+                    if (overlay := self.inputs.overlay(layer, job.source.layout.label_shape))
                 ],
             )
             self._start(job)
@@ -166,11 +165,15 @@ class CompareWidget(Dock):
         self.sweep.visible = self.what.value is self.sweep
         self.layers.offer(self.inputs.image.value, [*self.inputs.layers, self.truth.value])
         with suppress(InputError):  # Run will say what is wrong with the image
-            self.ticks.suggest(_unread_image(self.inputs))
+            self.ticks.suggest(self.inputs.snapshot().layout)
 
     def _noted_job(self) -> Job:
         source = self.inputs.snapshot()
-        return Job(source, self.inputs.overlay(self.truth.value, source.shape), *self.zero.value)
+        return Job(
+            source,
+            self.inputs.overlay(self.truth.value, source.layout.label_shape),
+            *self.zero.value,
+        )
 
     def _start(self, job: Job) -> None:
         self._started = job
@@ -207,15 +210,8 @@ class CompareWidget(Dock):
 
     def _open(self, method: Method) -> None:
         self.results.grid.leave()
-        widget = open_method_widget(self.viewer, method, self.inputs)
+        widget = open_method_widget(self.viewer, Recipe(method), self.inputs)
         found_by_search = self._shown is not None and self._shown.search_seconds
         truth = self.results.comparison.truth if self.results.comparison else None
         if found_by_search and takes_strokes(method) and truth and truth.strokes:
             widget.inputs.scribbles.value = self.truth.value
-
-
-def _unread_image(inputs: InputPicker) -> Image:
-    """Return an image of the chosen kind, without stacking or reading its channels."""
-    source = inputs.snapshot()
-    shape = source.arrays[0].shape + (len(source.arrays),) * (len(source.arrays) > 1)
-    return Image.of(np.broadcast_to(0, shape), **source.facts)

@@ -8,10 +8,12 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.image.axes import CHANNEL_AXES
+from napari_fuzzyseg.image.image import Image
 
 
 @dataclass(frozen=True, eq=False)
-class Geometry:
+class LayerTransform:
     """A copy of a layer's transforms.
 
     napari lines layers up by their last axes, so a result can lose only a leading channel axis.
@@ -50,14 +52,20 @@ class Geometry:
 
     @property
     def unit(self) -> Any:
-        """The pint unit of `spacing`."""
+        """The pint unit of its last axis."""
         return self.units[self.label_axes[-1]]
 
-    @property
-    def spacing(self) -> tuple[float, ...]:
-        """The size of a pixel along each axis of the labels."""
-        steps = np.linalg.norm(self.affine[:-1, :-1] @ self._linear, axis=0)
-        return tuple(float(steps[axis] * self._in_unit(axis)) for axis in self.label_axes)
+    def layout(self, data: Any, axes: str, channel_names: Sequence[str] = ()) -> Image:
+        """Return an image in this place, whose labels have `label_axes`."""
+        letters = (letter for letter in axes if letter not in CHANNEL_AXES)
+        spatial = [at for at, letter in zip(self.label_axes, letters, strict=True) if letter != "T"]
+        steps = self.affine[:-1, :-1] @ self._linear
+        origin = self.to_world(np.zeros((1, len(steps))))[0]
+        affine = np.eye(len(spatial) + 1)
+        affine[:-1] = np.column_stack([steps[np.ix_(spatial, spatial)], origin[spatial]])
+        affine[:-1] *= [[self._in_unit(axis)] for axis in spatial]
+        unit = f"{self.unit:~}"
+        return Image(data, axes, affine=affine, unit=unit, channel_names=channel_names, header=self)
 
     def layer_kwargs(self) -> dict[str, Any]:
         """Return the keywords that put a new layer in this place."""

@@ -1,6 +1,6 @@
 """What the user picked to segment, noted on the GUI thread and read in the worker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dask.array as da
@@ -8,8 +8,8 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_fuzzyseg.arrays import Array, is_lazy, label_dtype
-from napari_fuzzyseg.image.image import Image, ImageFacts
-from napari_fuzzyseg.widgets.geometry import Geometry
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.widgets.layer_transform import LayerTransform
 from napari_fuzzyseg.widgets.overlay import Overlay
 
 
@@ -24,22 +24,20 @@ def is_lazy_layer(layer: Layer) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """The chosen layers' arrays with the facts about them. Making one reads no pixel.
+class Selection:
+    """The chosen layers and their arrays. Making one reads no pixel.
 
-    Several `arrays` are the channels of one image, stacked along a last axis. With `only_label`,
-    the image is where a Labels layer holds that label, or any label if it is 0. `markers` are
-    rows of pixel coordinates, one per object, which stand in for scribbles.
+    `layout` is the image that they make, without its pixels. Several `arrays` are its channels,
+    stacked along a last axis. With `only_label`, the image is where a Labels layer holds that
+    label, or any label if it is 0. `markers` are rows of pixel coordinates, one per object, which
+    stand in for scribbles.
     """
 
     layers: tuple[Layer, ...]
     names: tuple[str, ...]
     arrays: tuple[Any, ...]
     level: int
-    geometry: Geometry
-    rgb: bool
-    channel_axis: int | None
-    frame_axis: int | None
+    layout: Image
     mask: Overlay | None = None
     scribbles: Overlay | None = None
     only_label: int | None = None
@@ -54,37 +52,14 @@ class Source:
         return self.names[0]
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of the labels."""
-        return tuple(n for axis, n in enumerate(self.arrays[0].shape) if axis != self.channel_axis)
+    def transform(self) -> LayerTransform:
+        """What puts a layer of results in the image's place."""
+        return self.layout.header
 
     @property
     def is_lazy(self) -> bool:
         """Whether the pixels are not in memory."""
         return not all(isinstance(array, np.ndarray) for array in self.arrays)
-
-    @property
-    def label_frame_axis(self) -> int | None:
-        """Where the frame axis stands in the labels."""
-        if self.frame_axis is None or self.channel_axis is None:
-            return self.frame_axis
-        return self.frame_axis - (self.channel_axis < self.frame_axis)
-
-    @property
-    def spacing(self) -> tuple[float, ...]:
-        """The pixel size along each spatial axis, in `geometry.unit`."""
-        steps = enumerate(self.geometry.spacing)
-        return tuple(step for axis, step in steps if axis != self.label_frame_axis)
-
-    @property
-    def facts(self) -> ImageFacts:
-        """The keywords of `segment` for `data()`, but for the mask and the scribbles."""
-        return {
-            "channel_axis": self.channel_axis,
-            "rgb": self.rgb,
-            "frame_axis": self.frame_axis,
-            "spacing": self.spacing,
-        }
 
     def data(self) -> Any:
         """Return the image as one NumPy, dask or zarr array. Call it in the worker."""
@@ -100,8 +75,8 @@ class Source:
         overlays = {"mask": self.mask, "scribbles": self.scribbles}
         arrays = {name: overlay.array(copy=copy) for name, overlay in overlays.items() if overlay}
         if self.markers is not None:
-            arrays["scribbles"] = numbered_pixels(self.markers, self.shape)
-        return Image.of(self.data(), **self.facts, **arrays)
+            arrays["scribbles"] = numbered_pixels(self.markers, self.layout.label_shape)
+        return Image.of(replace(self.layout, data=self.data()), **arrays)
 
 
 def as_dask(array: Any) -> da.Array:

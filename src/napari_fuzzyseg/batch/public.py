@@ -1,0 +1,106 @@
+"""`run`, which is `fuzzyseg run` for Python."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from napari_fuzzyseg.batch.executors import Executor
+from napari_fuzzyseg.batch.folder import TABLE, Fit, run_folder
+from napari_fuzzyseg.batch.inputs import Reading
+from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.errors import InputError, warn
+from napari_fuzzyseg.image.image import Spacing
+from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.progress import Progress, reporting
+
+PathName = str | PathLike[str]
+
+
+def run(
+    inputs: PathName | Iterable[PathName],
+    recipe: Method | Model | PathName,
+    out: PathName,
+    *,
+    fit: Fit | None = None,
+    mask: PathName | None = None,
+    nonzero: bool = False,
+    axes: str | None = None,
+    spacing: Spacing | None = None,
+    unit: str | None = None,
+    memberships: bool = False,
+    overlays: bool = False,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """Segment and measure files and folders, as `fuzzyseg run` does.
+
+    Running it again does only what is missing or out of date. An image that fails gives a
+    `SegmentationWarning` with the cause, and the rest are done.
+
+    Parameters
+    ----------
+    inputs
+        A file or a folder, or a list of them.
+    recipe
+        A method, a fitted model, or the path of a recipe.
+    out
+        The folder for the labels, the tables and the recipe.
+    fit
+        "each" fits on each image, and "once" fits one model for all. By default a model is used
+        as it is, and a method is fitted on each image.
+    mask
+        One mask file for all, or a folder of masks named like the images.
+    nonzero
+        Whether to segment only the pixels that are not 0.
+    axes
+        The images' axes, such as "TYX", in place of those that the files state.
+    spacing, unit
+        The pixel size and its unit, in place of the files' own.
+    memberships, overlays
+        Whether to write each class's membership, and a picture of the labels on each image.
+    jobs
+        How many files to work on at once. By default one per core, up to 8.
+    progress
+        As for `segment`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table that is written as measurements.csv.
+
+    Raises
+    ------
+    InputError
+        If the recipe or the inputs cannot be used, or every image failed.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import napari_fuzzyseg as fs
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fs.write(f"{folder}/a.tif", np.eye(5, dtype="u1"))
+    ...     table = fs.run(folder, fs.Otsu(), f"{folder}/results")
+    >>> table[["file", "label", "count"]].to_numpy().tolist()
+    [['a.tif', 1, 20], ['a.tif', 2, 5]]
+    """
+    if fit not in (None, "each", "once"):
+        raise InputError(f"fit={fit!r} is unknown. Choose 'each' or 'once'.")
+    sizes = None if spacing is None else tuple(np.ravel(spacing).astype(float).tolist())
+    with reporting(progress):
+        ended = run_folder(
+            [Path(inputs)] if isinstance(inputs, str | PathLike) else list(map(Path, inputs)),
+            Path(recipe) if isinstance(recipe, str | PathLike) else recipe,
+            Path(out),
+            fit=fit,
+            reading=Reading(axes, sizes, unit, None if mask is None else Path(mask), nonzero),
+            extras=Extras(memberships, overlays),
+            executor=Executor(jobs),
+        )
+    if not ended.has_results:
+        raise InputError(ended.reports[0].messages[-1])
+    warn([*(message for report in ended.reports for message in report.messages), *ended.notes])
+    return pd.read_csv(Path(out, TABLE), dtype={"file": str, "unit": str})

@@ -1,0 +1,16 @@
+"""Labels one frame, window or tile with a model."""
+
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.methods.base import Apply, Model
+from napari_fuzzyseg.methods.result import Result
+
+
+def apply_model(model: Model, frame: Frame, apply: Apply | None = None) -> Result:
+    """Label a frame and post-process it. `apply` is what `Recipe.prepare` gave with the model."""
+    model.encoder.check(frame.n_channels)
+    return model.method.post_process((apply or model.apply)(frame), frame)
+
+
+def halo_of(model: Model, spacing: tuple[float, ...]) -> tuple[int, ...]:
+    """Return the margin, per axis, within which `apply_model` looks around a pixel."""
+    return tuple(reach + model.method.post_processing_halo for reach in model.halo(spacing))

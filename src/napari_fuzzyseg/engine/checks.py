@@ -1,0 +1,24 @@
+"""Refusals that come before any work is done."""
+
+from collections.abc import Sequence
+
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.methods.base import Method
+
+
+def check_method(method: object, *accepted: type) -> None:
+    """Refuse anything but an instance of one of the accepted classes."""
+    if isinstance(method, type) and issubclass(method, Method):
+        raise InputError(f"Pass {method.__name__}() with its brackets, not the class itself.")
+    if not isinstance(method, accepted):
+        raise InputError(f"Expected a method such as FCM(), but got a {type(method).__name__}.")
+
+
+def check_some_valid(frames: Sequence[Frame]) -> None:
+    """Refuse frames that have no pixel to segment."""
+    if not any(frame.n_valid for frame in frames):
+        raise InputError(
+            "No pixel is left to segment: the mask is empty, or all that it covers is "
+            "transparent, NaN or infinite. Check the mask and the image."
+        )

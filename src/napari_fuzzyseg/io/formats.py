@@ -1,0 +1,68 @@
+"""What every file format declares."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from napari_fuzzyseg.engine.memory import free_bytes
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.image import Image
+
+_ALWAYS_FITS = 1 << 24  # bytes; asking the system takes longer than reading a small file
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """One image among those at a path, which is a file or a folder.
+
+    `name` tells it from the others, and is empty for an only one. `parts` lists the files that
+    hold it, if that is not the path alone.
+    """
+
+    path: Path
+    name: str = ""
+    parts: tuple[Path, ...] = ()
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.parts or (self.path,)
+
+
+@dataclass(frozen=True)
+class Format:
+    """A format's reader, and its writer if it has one.
+
+    Attributes
+    ----------
+    suffixes
+        In lower case, each before any that it ends with.
+    read
+        Takes a series, and whether it is to be read as labels.
+    list_series
+        Finds the images at a path, without reading their pixels.
+    recognises
+        Tells whether a file or a folder without such a suffix is of this format.
+    results_suffix
+        Gives the suffix for an image's labels from its own.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]
+    read: Callable[[Series, bool], Image]
+    write: Callable[[Path, Image], None] | None = None
+    written_suffixes: tuple[str, ...] = ()
+    list_series: Callable[[Path], Sequence[Series]] = lambda path: [Series(path)]
+    recognises: Callable[[Path], bool] = lambda path: False
+    results_suffix: Callable[[str], str] = lambda suffix: ".tif"
+
+
+def check_size(shape: tuple[int, ...], item_bytes: int) -> None:
+    """Refuse, before any pixel is decoded, an array that cannot be held."""
+    n_bytes = math.prod(shape) * item_bytes
+    if n_bytes > _ALWAYS_FITS and n_bytes > free_bytes():
+        raise InputError(
+            f"It declares {' × '.join(map(str, shape))} values, or "
+            f"{n_bytes / 1e9:,.1f} GB, which is more than the free memory. "
+            "If that size is right, convert it to OME-Zarr, which is read chunk by chunk."
+        )

@@ -1,0 +1,125 @@
+"""`read` and `write`."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_fuzzyseg.errors import InputError, warn
+from napari_fuzzyseg.image import checks
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io import files
+from napari_fuzzyseg.io.atomic import replacing
+
+
+def read(
+    path: str | PathLike[str],
+    *,
+    series: int | str | None = None,
+    axes: str | None = None,
+    labels: bool = False,
+) -> Image:
+    """Read an image with its axes, geometry and channel names, as `fuzzyseg run` does.
+
+    Parameters
+    ----------
+    path
+        A file, or a folder that is one image, such as an OME-Zarr.
+    series
+        The index or the name of the image, where the path holds several.
+    axes
+        The axes, such as "TYX" or "ZCYX", in place of those that the file states.
+    labels
+        Whether to read a palette's indices, or the colours of RGB, as class numbers.
+
+    Returns
+    -------
+    Image
+        Its data is a dask array if the file is meant to be read chunk by chunk.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, too large or of an unknown format.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import napari_fuzzyseg as fs
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fs.write(f"{folder}/a.tif", fs.Image(np.eye(4, dtype="u1"), spacing=0.5, unit="um"))
+    ...     fs.read(f"{folder}/a.tif")
+    <Image YX (4, 4) uint8, spacing 0.5 × 0.5 µm>
+    """
+    try:
+        chosen = files.choose_series(Path(path), series)
+        image = files.read_image(chosen, as_labels=labels)
+        image = image.with_axes(axes) if axes else image
+    except InputError as error:
+        raise InputError(f"Cannot read {path}. {error}") from error
+    warn(image.notes)
+    return image
+
+
+def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) -> None:
+    """Write labels, memberships or an image, in the format that the name's suffix asks for.
+
+    The file gets its name only when it is whole.
+
+    Parameters
+    ----------
+    path
+        The file to write or replace.
+    data
+        An `Image`, or a NumPy or dask array.
+    like
+        The image whose axes and geometry it gets. An array may be shaped like its labels, like
+        the image itself, or like its memberships.
+
+    Raises
+    ------
+    InputError
+        If the format cannot be written, or the data does not lie on `like`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import napari_fuzzyseg as fs
+    >>> image = fs.Image(np.arange(120).reshape(4, 5, 6), spacing=(3, 1, 1), unit="mm")
+    >>> labels = fs.segment(image, fs.Otsu()).labels
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fs.write(f"{folder}/labels.nii.gz", labels, like=image)
+    ...     fs.read(f"{folder}/labels.nii.gz").spacing
+    (3.0, 1.0, 1.0)
+    """
+    try:
+        image = _placed(data, like)
+        if image.data.dtype == bool:
+            image = replace(image, data=image.data[...].astype(np.uint8))
+        with replacing(Path(path)) as partial:
+            files.write_image(partial, image)
+    except InputError as error:
+        raise InputError(f"Cannot write {path}. {error}") from error
+
+
+def _placed(data: Any, like: Image | None) -> Image:
+    if isinstance(data, Image) and like is None:
+        return Image.of(data)
+    array = checks.array(data.data if isinstance(data, Image) else data, "data")
+    if like is None:
+        return Image(array)
+    like, shape = Image.of(like), tuple(array.shape)
+    if shape == like.label_shape:
+        return like.with_data(array)
+    if shape == like.data.shape:
+        return replace(like, data=array)
+    if shape[1:] == like.label_shape:
+        return like.with_memberships(array)
+    raise InputError(
+        f"The data has shape {shape}, but labels of that image have {like.label_shape}. "
+        "Pass the image that they were made from."
+    )
