@@ -19,6 +19,10 @@ class Components(fs.Method):
     connectivity: int = 1
     drop_border: bool = False
 
+    @property
+    def drops_whole_objects(self):
+        return self.drop_border
+
     def fit(self, frames):
         encoder = Encoder(n_channels=1, rgb=False, low=0, high=1)
         return ComponentsModel(method=self, encoder=encoder, classes=(1, 2))

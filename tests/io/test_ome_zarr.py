@@ -1,5 +1,4 @@
 import shutil
-from dataclasses import replace
 
 import dask.array as da
 import numpy as np
@@ -30,7 +29,7 @@ def run(path, method, out, **options):
     source = read_zarr(path)
     model = fs.fit(source, method)
     table = stream_labels(source, model, out, **options)
-    return table, fs.segment(replace(source, data=np.asarray(source)), model)
+    return table, fs.segment(source.replace(data=np.asarray(source)), model)
 
 
 def add(viewer, path):

@@ -25,9 +25,9 @@ def runs(monkeypatch):
     """The methods that whole images were segmented with."""
     methods, segment = [], engine.segment
 
-    def counted(image, method):
-        methods.append(method)
-        return segment(image, method)
+    def counted(image, recipe):
+        methods.append(recipe.method)
+        return segment(image, recipe)
 
     monkeypatch.setattr(engine, "segment", counted)
     return methods

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -66,11 +66,11 @@ class Input:
         image = files.read_image(self.series)
         image = image.with_axes(reading.axes or image.axes)
         if reading.spacing:
-            image = replace(image, unit=reading.unit)
+            image = image.replace(unit=reading.unit)
             image = Image.of(image, spacing=_spacing_for(image, reading.spacing))
         if reading.mask:
             image = Image.of(image, mask=read_companion(self.masks, image, "mask"))
-        return replace(image, mask=_nonzero_within_mask(image)) if reading.nonzero else image
+        return image.replace(mask=_nonzero_within_mask(image)) if reading.nonzero else image
 
 
 def parse_spacing(text: str) -> tuple[float, ...]:

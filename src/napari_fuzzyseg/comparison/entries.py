@@ -138,7 +138,7 @@ class Bench:
     def _segment(self, image: Image, source: Method | Model) -> Result:
         recipe = Recipe.of(source)
         guided = takes_strokes(recipe.method)
-        return run.segment(image if guided else replace(image, scribbles=None), recipe)
+        return run.segment(image if guided else image.replace(scribbles=None), recipe)
 
     def _scores(
         self, found: Partition, candidate: Candidate

@@ -1,7 +1,6 @@
 """What can be said about a result without truth. None of it is accuracy."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
@@ -72,4 +71,4 @@ def with_noise(subject: Subject) -> Image:
     data[chance < NOISE_SHARE / 2] = low
     if image.rgb and image.channel_axis is not None:
         data = data.take(range(3), image.channel_axis)  # the mask stands in for alpha
-    return replace(image, data=data, mask=subject.valid)
+    return image.replace(data=data, mask=subject.valid)

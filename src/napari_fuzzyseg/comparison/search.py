@@ -1,7 +1,6 @@
 """Find best: searches methods, colour spaces and parameters on a few strokes."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 from napari_fuzzyseg.comparison.candidates import Candidate, name_of
@@ -54,7 +53,7 @@ def find_best(
 
 def guided_by(truth: Truth, subject: Subject) -> Subject:
     """Return the image with the truth as its scribbles, if the truth is strokes."""
-    return Subject.of(replace(subject.image, scribbles=truth.labels)) if truth.strokes else subject
+    return Subject.of(subject.image.replace(scribbles=truth.labels)) if truth.strokes else subject
 
 
 def best_candidates(

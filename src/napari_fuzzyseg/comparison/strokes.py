@@ -1,6 +1,5 @@
 """Cross-validation by stroke, so that no pixel scores a method that it has guided."""
 
-from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage as ndi
@@ -44,7 +43,7 @@ def held_out_labels(method: Method, subject: Subject, folds: Array) -> Array:
 
     def predict(fold: int) -> None:
         held_out = folds == fold
-        image = replace(subject.image, scribbles=scribbles * ~held_out)
+        image = subject.image.replace(scribbles=scribbles * ~held_out)
         labels[held_out] = run.segment(image, Recipe.of(method)).labels[held_out]
 
     progress.staged_map(predict, values_in(folds).tolist())

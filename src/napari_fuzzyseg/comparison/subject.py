@@ -1,6 +1,6 @@
 """The image on which methods are compared, read once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -25,8 +25,7 @@ class Subject:
     @classmethod
     def of(cls, image: Image) -> Self:
         """Read an image, so that lazy data is not computed again for every method."""
-        in_memory = replace(
-            image,
+        in_memory = image.replace(
             data=np.asanyarray(image.data),
             mask=None if image.mask is None else np.asarray(image.mask),
             scribbles=None if image.scribbles is None else np.asarray(image.scribbles),

@@ -1,7 +1,6 @@
 """`Image`: pixels with their axes and their place in the world."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -23,7 +22,6 @@ OVERLAYS = ("mask", "scribbles")
 """The fields that hold a further value for each pixel."""
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Image(metaclass=BriefHelp):
     """Pixels with their axes, geometry and channel names. Every call takes one for an array.
 
@@ -67,7 +65,7 @@ class Image(metaclass=BriefHelp):
     ((40, 60), (0.5, 0.5), 'µm')
     """
 
-    _shown_in_help = ("spacing", "label_shape", "n_channels", "n_frames", "with_data", "with_axes")
+    _shown_in_help = ("spacing", "label_shape", "n_channels", "replace", "with_data", "with_axes")
 
     data: Any
     axes: str
@@ -103,7 +101,7 @@ class Image(metaclass=BriefHelp):
             raise InputError(
                 f"The axes {axes} do not fit the shape {data.shape}. Give one letter each."
             )
-        fields = vars(self)  # the class is frozen
+        fields = vars(self)  # past `__setattr__`
         fields.update(data=data, axes=axes, frame_interval=frame_interval, header=header)
         matrix = np.eye(4) if affine is None else geometry.checked_affine(affine)
         if spacing is not None:
@@ -138,7 +136,14 @@ class Image(metaclass=BriefHelp):
             image = image.with_axes(image._overruled_axes(channel_axis, rgb, frame_axis))
         check_axes(image.axes, image.data.shape)
         given = {name: v for name, v in {"spacing": spacing, **overlays}.items() if v is not None}
-        return replace(image, **given) if given else image
+        return image.replace(**given) if given else image
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a checked copy with some of its parameters changed. The pixels are shared."""
+        return type(self)(**{name: getattr(self, name) for name in Image.__annotations__} | changes)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"An Image is immutable. Use image.replace({name}=...).")
 
     def __repr__(self) -> str:
         spacing = " × ".join(f"{step:g}" for step in self.spacing)
@@ -217,12 +222,12 @@ class Image(metaclass=BriefHelp):
     def with_data(self, data: Any, axes: str | None = None) -> Self:
         """Return other pixels in this image's place: by default its labels."""
         cleared: dict[str, Any] = {"channel_names": (), "notes": (), **dict.fromkeys(OVERLAYS)}
-        return replace(self, data=data, axes=axes or self.label_axes, **cleared)
+        return self.replace(data=data, axes=axes or self.label_axes, **cleared)
 
     def without_pixels(self) -> Self:
         """Return its axes and geometry alone, which hold on to no memory."""
         layout = self.with_data(Placeholder(self.data.shape, self.data.dtype), self.axes)
-        return replace(layout, channel_names=self.channel_names)
+        return layout.replace(channel_names=self.channel_names)
 
     def with_memberships(self, memberships: Any) -> Self:
         """Return memberships in this image's place, with the classes as channels."""
@@ -231,10 +236,10 @@ class Image(metaclass=BriefHelp):
 
     def with_axes(self, axes: str) -> Self:
         """Return this image with its axes named otherwise. Each letter keeps its pixel size."""
-        renamed = replace(self, axes=axes, channel_names=())
+        renamed = self.replace(axes=axes, channel_names=())
         check_axes(renamed.axes, self.data.shape)
         same = (renamed.channel_axis, renamed.n_channels) == (self.channel_axis, self.n_channels)
-        return replace(renamed, channel_names=self.channel_names) if same else renamed
+        return renamed.replace(channel_names=self.channel_names) if same else renamed
 
     def in_order(self, order: str) -> Self:
         """Return this image with its frames and channels where `order` has them."""
@@ -244,7 +249,7 @@ class Image(metaclass=BriefHelp):
         if spatial_letters(axes) != spatial_letters(self.axes):
             raise ValueError(f"{order} would swap spatial axes")
         data = np.transpose(self.data, [self.axes.index(letter) for letter in axes])
-        return replace(self, data=data, axes=axes)
+        return self.replace(data=data, axes=axes)
 
     def frames(self) -> list[Frame]:
         """Read all the frames."""

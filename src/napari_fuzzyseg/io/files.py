@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +71,7 @@ def read_image(source: Series | Path, *, as_labels: bool = False) -> Image:
     if image.rgb:
         return image.with_data(_one_value(np.moveaxis(np.asarray(image), image.axes.index("S"), 0)))
     has_alpha = np.ma.isMaskedArray(image.data)
-    return replace(image, data=np.ma.filled(image.data, 0)) if has_alpha else image
+    return image.replace(data=np.ma.filled(image.data, 0)) if has_alpha else image
 
 
 def write_image(path: Path, image: Image) -> None:

@@ -1,6 +1,5 @@
 """`read` and `write`."""
 
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -99,7 +98,7 @@ def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) ->
     try:
         image = _placed(data, like)
         if image.data.dtype == bool:
-            image = replace(image, data=image.data[...].astype(np.uint8))
+            image = image.replace(data=image.data[...].astype(np.uint8))
         with replacing(Path(path)) as partial:
             files.write_image(partial, image)
     except InputError as error:
@@ -116,7 +115,7 @@ def _placed(data: Any, like: Image | None) -> Image:
     if shape == like.label_shape:
         return like.with_data(array)
     if shape == like.data.shape:
-        return replace(like, data=array)
+        return like.replace(data=array)
     if shape[1:] == like.label_shape:
         return like.with_memberships(array)
     raise InputError(

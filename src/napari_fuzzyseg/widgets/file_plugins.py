@@ -1,7 +1,6 @@
 """napari's File > Open for NIfTI, and File > Save for labels as NIfTI or calibrated TIFF."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +54,7 @@ def _read(path: Paths) -> list[LayerData]:
             raise InputError(f"Cannot open {each.name}. {error}") from error
         as_layer = labels_layer if nifti.holds_labels(file) else image_layer
         if _is_mask(file.data):  # only a Labels layer can be chosen as a mask
-            file, as_layer = replace(file, data=file.data.astype(np.uint8)), labels_layer
+            file, as_layer = file.replace(data=file.data.astype(np.uint8)), labels_layer
         layers.append(as_layer(file, files.image_stem(each)))
     return layers
 

@@ -51,7 +51,7 @@ def segment_whole(source: Selection, recipe: Recipe) -> Segmentation:
     started, image = time.perf_counter(), source.image()
     if is_lazy(image.data):
         check_memory(image, recipe)
-        image = replace(image, data=_read(as_dask(image.data)))
+        image = image.replace(data=_read(as_dask(image.data)))
     with progress.stage(0, _SEGMENTING_SHARE):
         result = run.segment(image, recipe)
     seconds = time.perf_counter() - started

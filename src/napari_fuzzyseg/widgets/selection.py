@@ -1,6 +1,6 @@
 """What the user picked to segment, noted on the GUI thread and read in the worker."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import dask.array as da
@@ -76,7 +76,7 @@ class Selection:
         arrays = {name: overlay.array(copy=copy) for name, overlay in overlays.items() if overlay}
         if self.markers is not None:
             arrays["scribbles"] = numbered_pixels(self.markers, self.layout.label_shape)
-        return Image.of(replace(self.layout, data=self.data()), **arrays)
+        return Image.of(self.layout.replace(data=self.data()), **arrays)
 
 
 def as_dask(array: Any) -> da.Array:

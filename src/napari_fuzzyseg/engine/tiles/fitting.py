@@ -100,7 +100,7 @@ def _survey_all(images: Images, method: Method, rng: np.random.Generator) -> lis
                 "another number of channels. Fit each kind by itself."
             )
         if method.finds_objects:  # its scribbles mark single objects, and teach it nothing
-            image = replace(image, scribbles=None)
+            image = image.replace(scribbles=None)
         with progress.stage(index / len(images), (index + 1) / len(images)):
             described = survey(image, _OBJECT_WINDOW if deep else _CLASS_WINDOW, deep, rng)
         found += [(index, stats) for stats in described]

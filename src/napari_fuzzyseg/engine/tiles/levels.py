@@ -1,7 +1,7 @@
 """Lazy results for a viewer: one for each level of a pyramid, computed only where it is seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -36,8 +36,8 @@ def segment_levels(
 
 def _at_level(image: Image, data: Sliceable) -> Image:
     if data.shape == image.data.shape:
-        return replace(image, data=data)
-    level = replace(image.without_pixels(), data=data)
+        return image.replace(data=data)
+    level = image.without_pixels().replace(data=data)
     shapes = {len(shape): shape for shape in (level.spatial_shape, level.label_shape)}
     overlays: dict[str, Any] = {
         name: _Resampled(overlay, shapes[len(overlay.shape)])
