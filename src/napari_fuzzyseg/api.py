@@ -34,8 +34,8 @@ def segment(
     method
         A method such as `FCM(n_classes=3)`, or a fitted model.
     mask
-        Only its non-zero pixels are segmented. An `Image`, or an array shaped like the labels or
-        like one frame.
+        Only its non-zero pixels are segmented. An array shaped like the labels or like one frame,
+        or an `Image`, which is aligned by its affine.
     scribbles
         Painted class numbers, 0 where unpainted. Given like the mask.
     spacing
@@ -76,7 +76,7 @@ def segment(
     )
     with reporting(progress):
         result = run.segment(checked, Recipe.of(method))
-    warn(result.notes)
+    warn([*checked.notes_since(image), *result.notes])
     return result
 
 
@@ -134,6 +134,9 @@ def fit(
     _check_one_scale(checked)
     with reporting(progress):
         model = run.fit(checked, method)
+    warn(
+        note for own, image in zip(checked, images, strict=True) for note in own.notes_since(image)
+    )
     warn(model.notes)
     return model
 

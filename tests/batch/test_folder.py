@@ -164,9 +164,9 @@ def test_masks_that_do_not_belong(tmp_path, out):
     for name in ("images/a", "images/b", "images/c", "masks/c_mask", "masks/c_mask.ome"):
         brain(tmp_path / f"{name}.nii")
     brain(tmp_path / "masks/c_mask.nii.gz")
-    brain(tmp_path / "masks/a.nii", np.diag([2, 2, 3, 1]))
+    brain(tmp_path / "masks/a.nii", nibabel.affines.from_matvec(np.diag([-2, 2, 3]), [99, 0, 0]))
     summary = run_folder([tmp_path / "images"], FCM, out, reading=Reading(mask=tmp_path / "masks"))
-    causes = ("another affine", "no mask", "could be c_mask.nii and c_mask.nii.gz")
+    causes = ("do not overlap", "no mask", "could be c_mask.nii and c_mask.nii.gz")
     assert all(cause in o.error for cause, o in zip(causes, summary.reports, strict=True))
     assert names(out) == []
 

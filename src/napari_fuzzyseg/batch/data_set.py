@@ -24,6 +24,7 @@ from napari_fuzzyseg.comparison.ranking import Contender, Example, Ranking, rank
 from napari_fuzzyseg.comparison.report import Section, html_report, section_of
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.io.csv_text import to_csv
 from napari_fuzzyseg.io.recipes import recipe_text
 from napari_fuzzyseg.methods.base import Method, Model
@@ -95,7 +96,11 @@ def _examples(
     for index, item in enumerate(inputs):
         try:
             image = item.open(reading)
-            truth = read_companion(truths[item.path], image, "truth") if truths else None
+            truth = (
+                align(read_companion(truths[item.path], "truth"), image, "truth")
+                if truths
+                else None
+            )
         except InputError as error:
             leave_out(item.name, error)
             continue

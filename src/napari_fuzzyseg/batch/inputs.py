@@ -9,11 +9,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.axes import spatial_letters
+from napari_fuzzyseg.image.frame import is_inside
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.io.formats import Series
@@ -69,7 +68,7 @@ class Input:
             image = image.replace(unit=reading.unit)
             image = Image.of(image, spacing=_spacing_for(image, reading.spacing))
         if reading.mask:
-            image = Image.of(image, mask=read_companion(self.masks, image, "mask"))
+            image = Image.of(image, mask=read_companion(self.masks, "mask"))
         return image.replace(mask=_nonzero_within_mask(image)) if reading.nonzero else image
 
 
@@ -145,7 +144,7 @@ def without_companions(images: Iterable[Path], paired: dict[Path, tuple[Path, ..
     return [image for image in images if not taken or image.resolve() not in taken]
 
 
-def read_companion(candidates: Sequence[Path], image: Image, role: str) -> Image:
+def read_companion(candidates: Sequence[Path], role: str) -> Image:
     """Read an image's mask or truth."""
     if not candidates:
         raise InputError(f"It has no {role}. Add a file of the same name to the {role} folder.")
@@ -153,16 +152,9 @@ def read_companion(candidates: Sequence[Path], image: Image, role: str) -> Image
         names = " and ".join(path.name for path in candidates)
         raise InputError(f"Its {role} could be {names}. Keep one of them.")
     try:
-        companion = files.read_image(candidates[0], as_labels=True)
+        return files.read_image(candidates[0], as_labels=True)
     except InputError as error:
         raise InputError(f"Its {role}, {candidates[0].name}, cannot be read. {error}") from error
-    are_scans = image.coordinates == companion.coordinates == "patient"
-    if are_scans and not np.allclose(image.affine, companion.affine, atol=1e-3):
-        raise InputError(
-            f"Its {role}, {candidates[0].name}, has another affine, so their voxels do not "
-            f"correspond. Resample the {role} to the image."
-        )
-    return companion
 
 
 def absolute(path: Path) -> Path:
@@ -225,4 +217,4 @@ def _nonzero_within_mask(image: Image) -> Any:
         return filled
     if len(mask.shape) < filled.ndim:  # one frame's mask serves them all
         mask = mask[image.label_key(None, [slice(None)] * len(mask.shape))]
-    return filled & (mask != 0)
+    return filled & is_inside(mask)

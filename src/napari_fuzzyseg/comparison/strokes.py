@@ -1,6 +1,5 @@
 """Cross-validation by stroke, so that no pixel scores a method that it has guided."""
 
-
 import numpy as np
 from scipy import ndimage as ndi
 

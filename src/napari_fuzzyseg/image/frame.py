@@ -40,7 +40,7 @@ class Frame:
         **fields: Any,
     ) -> Self:
         """Take pixels as they were read. Those masked, transparent or not finite are not valid."""
-        valid = None if mask is None else mask != 0
+        valid = None if mask is None else is_inside(mask)
         if np.ma.isMaskedArray(pixels):
             valid = _both(valid, ~np.ma.getmaskarray(pixels).any(axis=-1))
         pixels = np.asarray(pixels)
@@ -105,6 +105,11 @@ class Frame:
 def window_radii(spacing: tuple[float, ...], radius: float) -> tuple[int, ...]:
     """Return the reach along each axis of `radius` pixels along the finest one."""
     return tuple(round(radius * min(spacing) / step) for step in spacing)
+
+
+def is_inside(mask: Any) -> Any:
+    """Return where a NumPy or dask mask selects: neither 0 nor NaN."""
+    return (mask != 0) & (mask == mask) if mask.dtype.kind == "f" else mask != 0
 
 
 def _both(valid: Mask | None, other: Any) -> Mask:

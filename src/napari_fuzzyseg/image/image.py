@@ -10,6 +10,7 @@ from napari_fuzzyseg.arrays import Array, Placeholder, Sliceable, Window
 from napari_fuzzyseg.brief_help import BriefHelp
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image import checks, geometry
+from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.image.axes import CHANNEL_AXES, check_axes, name_axes, spatial_letters
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.units import unit_symbol
@@ -51,8 +52,14 @@ class Image(metaclass=BriefHelp):
         The seconds from one frame to the next, if known.
     mask, scribbles
         As for `segment`.
+    pyramid
+        Coarser versions of the data, with the same axes, for display.
+    is_labels
+        Whether its file says that it holds labels.
+    unknown_steps
+        The letters of the axes whose pixel size is only assumed. Writers leave those out.
     notes
-        What a reader had to assume.
+        What was assumed in reading it, or in aligning its mask.
     header
         What only the format that it was read from needs to write another file alike.
 
@@ -76,6 +83,9 @@ class Image(metaclass=BriefHelp):
     frame_interval: float | None
     mask: Any
     scribbles: Any
+    pyramid: tuple[Any, ...]
+    is_labels: bool
+    unknown_steps: str
     notes: tuple[str, ...]
     header: Any
 
@@ -92,6 +102,9 @@ class Image(metaclass=BriefHelp):
         frame_interval: float | None = None,
         mask: Any = None,
         scribbles: Any = None,
+        pyramid: Sequence[Any] = (),
+        is_labels: bool = False,
+        unknown_steps: str = "",
         notes: Sequence[str] = (),
         header: Any = None,
     ) -> None:
@@ -111,9 +124,16 @@ class Image(metaclass=BriefHelp):
             affine=matrix,
             coordinates=coordinates or ("image" if affine is None else "stage"),
             channel_names=checks.channel_names(channel_names, self.n_channels),
+            pyramid=tuple(pyramid),
+            is_labels=is_labels,
+            unknown_steps=unknown_steps if spacing is None else "",
             notes=tuple(notes),
+            **dict.fromkeys(OVERLAYS),
         )
         for name, overlay in zip(OVERLAYS, (mask, scribbles), strict=True):
+            if isinstance(overlay, Image):
+                aligned = align(overlay, self, name)
+                overlay, fields["notes"] = aligned.data, (*self.notes, *aligned.notes)
             fields[name] = None if overlay is None else self._checked_overlay(overlay, name)
 
     @classmethod
@@ -214,6 +234,10 @@ class Image(metaclass=BriefHelp):
         """Those of the mask and the scribbles that it has."""
         return {name: each for name in OVERLAYS if (each := getattr(self, name)) is not None}
 
+    def notes_since(self, given: Any) -> tuple[str, ...]:
+        """Return the notes that it has gained since `of` made it from an image or an array."""
+        return self.notes[len(given.notes) if isinstance(given, Image) else 0 :]
+
     def overlay_axes(self, overlay: Sliceable) -> str:
         """Return the axes of an overlay, which has those of the labels or of one frame."""
         has_frames = len(overlay.shape) == len(self.label_axes)
@@ -221,7 +245,8 @@ class Image(metaclass=BriefHelp):
 
     def with_data(self, data: Any, axes: str | None = None) -> Self:
         """Return other pixels in this image's place: by default its labels."""
-        cleared: dict[str, Any] = {"channel_names": (), "notes": (), **dict.fromkeys(OVERLAYS)}
+        cleared: dict[str, Any] = dict.fromkeys(("channel_names", "pyramid", "notes"), ())
+        cleared |= dict.fromkeys(OVERLAYS) | {"is_labels": False}
         return self.replace(data=data, axes=axes or self.label_axes, **cleared)
 
     def without_pixels(self) -> Self:
@@ -248,8 +273,9 @@ class Image(metaclass=BriefHelp):
             return self
         if spatial_letters(axes) != spatial_letters(self.axes):
             raise ValueError(f"{order} would swap spatial axes")
-        data = np.transpose(self.data, [self.axes.index(letter) for letter in axes])
-        return self.replace(data=data, axes=axes)
+        moves = [self.axes.index(letter) for letter in axes]
+        data, *pyramid = (np.transpose(level, moves) for level in (self.data, *self.pyramid))
+        return self.replace(data=data, axes=axes, pyramid=pyramid)
 
     def frames(self) -> list[Frame]:
         """Read all the frames."""
@@ -302,7 +328,7 @@ class Image(metaclass=BriefHelp):
         return name_axes(self.data.shape, channels, frames, rgb)
 
     def _checked_overlay(self, overlay: Any, name: str) -> Sliceable:
-        checked = checks.array(overlay.data if isinstance(overlay, Image) else overlay, name)
+        checked = checks.array(overlay, name)
         if tuple(checked.shape) not in (self.label_shape, self.spatial_shape):
             raise InputError(
                 f"The shape of the {name}, {checked.shape}, differs from the image's, "

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_fuzzyseg.errors import InputError, warn
 from napari_fuzzyseg.image import checks
+from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.io.atomic import replacing
@@ -76,7 +77,7 @@ def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) ->
         An `Image`, or a NumPy or dask array.
     like
         The image whose axes and geometry it gets. An array may be shaped like its labels, like
-        the image itself, or like its memberships.
+        the image itself, or like its memberships. An `Image` is aligned by its affine.
 
     Raises
     ------
@@ -97,6 +98,7 @@ def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) ->
     """
     try:
         image = _placed(data, like)
+        warn(image.notes if isinstance(data, Image) and like is not None else ())
         if image.data.dtype == bool:
             image = image.replace(data=image.data[...].astype(np.uint8))
         with replacing(Path(path)) as partial:
@@ -108,7 +110,9 @@ def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) ->
 def _placed(data: Any, like: Image | None) -> Image:
     if isinstance(data, Image) and like is None:
         return Image.of(data)
-    array = checks.array(data.data if isinstance(data, Image) else data, "data")
+    if isinstance(data, Image) and like is not None:
+        return align(data, Image.of(like), "data", labels=data.data.dtype.kind != "f")
+    array = checks.array(data, "data")
     if like is None:
         return Image(array)
     like, shape = Image.of(like), tuple(array.shape)

@@ -1,6 +1,7 @@
 """Size, position, shape and intensity of each object or class."""
 
 import math
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,8 @@ import pandas as pd
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.errors import InputError, SegmentationWarning
+from napari_fuzzyseg.image.alignment import align, share_outside
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image, Spacing
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
@@ -32,7 +34,8 @@ def measure(
     Parameters
     ----------
     labels
-        Whole numbers, as an array or an `Image`. 0 is not measured.
+        Whole numbers, as an array or an `Image`. 0 is not measured. Where both are an `Image`, the
+        labels are brought onto the image's grid by their affines.
     image
         An array or an `Image` whose intensities are measured too.
     spacing
@@ -57,17 +60,14 @@ def measure(
     >>> table[["label", "area", "mean_intensity"]].to_numpy().tolist()
     [[1.0, 8.0, 15.0], [2.0, 4.0, 50.0]]
     """
-    given, labels = labels, _checked_labels(labels)
-    source = given if image is None else image
-    if not isinstance(source, Image) and np.shape(source) == labels.shape:
-        if image is None or channel_axis is None:
-            channel_axis, rgb = None, False
-        if isinstance(given, Image) and channel_axis is None:
-            source = given.with_data(source)
-    source = Image.of(
-        source, channel_axis=channel_axis, rgb=rgb, frame_axis=frame_axis, spacing=spacing
-    )
+    keywords: dict[str, Any] = {"channel_axis": channel_axis, "rgb": rgb, "frame_axis": frame_axis}
+    if isinstance(labels, Image) and isinstance(image, Image):
+        labels = _on_grid_of(labels, Image.of(image, **keywords))
+    source = Image.of(_described(labels, image, keywords), spacing=spacing)
+    labels = _checked_labels(labels)
     _check_shape("image without its channels", source.label_shape, labels)
+    if isinstance(uncertainty, Image):
+        uncertainty = align(uncertainty, source, _UNCERTAINTY, labels=False).data
     if uncertainty is not None:
         _check_shape(_UNCERTAINTY, np.shape(uncertainty), labels)
     whole = (slice(None),) * len(source.spatial_shape)
@@ -85,6 +85,38 @@ def measure(
 
     tables = progress.staged_map(measure_frame, range(source.n_frames))
     return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
+
+
+def _on_grid_of(labels: Image, image: Image) -> Image:
+    aligned = align(labels, image, "label image")
+    outside = share_outside(labels, image)
+    cut = f"{outside:.1%} of the labelled pixels lie outside the image, and are not measured."
+    for note in [*aligned.notes, *[cut] * (outside > 0)]:
+        warnings.warn(note, SegmentationWarning, stacklevel=3)
+    return (
+        aligned if image.is_calibrated else aligned.replace(affine=labels.affine, unit=labels.unit)
+    )
+
+
+def _described(labels: Any, image: Any, keywords: dict[str, Any]) -> Image:
+    """Return the image, or else the labels, with the axes and geometry that either brings."""
+    source = labels if image is None else image
+    if isinstance(source, Image):
+        described = Image.of(source, **keywords)
+    else:
+        shape = np.shape(labels.data if isinstance(labels, Image) else labels)
+        if image is None or (np.shape(image) == shape and keywords["channel_axis"] is None):
+            keywords = keywords | {"channel_axis": None, "rgb": False}
+        if (
+            isinstance(labels, Image)
+            and keywords["frame_axis"] is None
+            and np.shape(image) == shape
+        ):
+            return labels.with_data(image)
+        described = Image.of(source, **keywords)
+    if isinstance(labels, Image) and not described.is_calibrated:
+        return described.replace(affine=labels.affine, unit=labels.unit)
+    return described
 
 
 def totals_of(labels: Array, frame: Frame, uncertainty: Array | None = None) -> LabelTotals:

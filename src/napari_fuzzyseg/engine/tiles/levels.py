@@ -1,17 +1,18 @@
 """Lazy results for a viewer: one for each level of a pyramid, computed only where it is seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Array, Sliceable
+from napari_fuzzyseg.arrays import Sliceable
 from napari_fuzzyseg.engine.tiles.graph import TiledSegmentation
-from napari_fuzzyseg.engine.tiles.tiling import Shape
 from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.image.resampling import Resampled
 from napari_fuzzyseg.methods.base import Model
 from napari_fuzzyseg.methods.result import Result
+
+_ROUND_DOWN = 1e-6 - 0.5  # a coarse pixel stands for the first of those that it covers
 
 
 def segment_levels(
@@ -38,31 +39,13 @@ def _at_level(image: Image, data: Sliceable) -> Image:
     if data.shape == image.data.shape:
         return image.replace(data=data)
     level = image.without_pixels().replace(data=data)
-    shapes = {len(shape): shape for shape in (level.spatial_shape, level.label_shape)}
-    overlays: dict[str, Any] = {
-        name: _Resampled(overlay, shapes[len(overlay.shape)])
-        for name, overlay in image.overlays.items()
-    }
+
+    def stretched(overlay: Sliceable) -> Resampled:
+        shape = level.label_shape if "T" in image.overlay_axes(overlay) else level.spatial_shape
+        matrix = np.diag([*np.divide(overlay.shape, shape), 1])
+        matrix[:-1, -1] = _ROUND_DOWN
+        return Resampled(overlay, matrix, shape)
+
+    overlays: dict[str, Any] = {name: stretched(each) for name, each in image.overlays.items()}
     spacing = np.multiply(image.spacing, image.spatial_shape) / level.spatial_shape
     return Image.of(level, spacing=spacing.tolist(), **overlays)
-
-
-@dataclass(frozen=True, eq=False)
-class _Resampled:
-    """An array seen at another shape, by nearest neighbours, a box at a time."""
-
-    source: Sliceable
-    shape: Shape
-
-    @property
-    def dtype(self) -> Any:
-        return self.source.dtype
-
-    def __getitem__(self, box: tuple[slice, ...]) -> Array:
-        strided, picks = [], []
-        for part, own, theirs in zip(box, self.shape, self.source.shape, strict=True):
-            step = max(theirs // own, 1)
-            rows = np.arange(part.start, part.stop) * theirs // (own * step)
-            strided.append(slice(int(rows[0]) * step, int(rows[-1]) * step + 1, step))
-            picks.append(rows - rows[0])
-        return np.asarray(self.source[tuple(strided)])[np.ix_(*picks)]
