@@ -74,6 +74,18 @@ def read_image(source: Series | Path, *, as_labels: bool = False) -> Image:
     return image.replace(data=np.ma.filled(image.data, 0)) if has_alpha else image
 
 
+def read_layout(path: Path) -> Image | None:
+    """Return the axes, geometry and channel names of a file's first image, and decode no pixel.
+
+    Its data is a `Placeholder`. None stands for a file that does not tell, or cannot be read.
+    """
+    try:
+        with _explaining_failures():
+            return _known_format(path).read_layout(path)
+    except InputError:
+        return None
+
+
 def write_image(path: Path, image: Image) -> None:
     """Write labels or memberships. Wrap it in `atomic.replacing` to make that atomic."""
     writers = {suffix: each.write for each in FORMATS for suffix in each.written_suffixes}

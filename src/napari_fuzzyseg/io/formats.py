@@ -45,6 +45,8 @@ class Format:
         Tells whether a file or a folder without such a suffix is of this format.
     results_suffix
         Gives the suffix for an image's labels from its own.
+    read_layout
+        Gives the first image at a path without its pixels, if that needs no decoding.
     """
 
     name: str
@@ -55,6 +57,7 @@ class Format:
     list_series: Callable[[Path], Sequence[Series]] = lambda path: [Series(path)]
     recognises: Callable[[Path], bool] = lambda path: False
     results_suffix: Callable[[str], str] = lambda suffix: ".tif"
+    read_layout: Callable[[Path], Image | None] = lambda path: None
 
 
 def check_size(shape: tuple[int, ...], item_bytes: int) -> None:

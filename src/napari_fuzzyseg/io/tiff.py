@@ -40,6 +40,21 @@ def read(source: Series, as_labels: bool) -> Image:
     return Image(data, axes, affine=affine, coordinates="image", unit=unit, notes=notes)
 
 
+def read_layout(path: Path) -> Image:
+    """Read the axes and geometry of a file's main image."""
+    with tifffile.TiffFile(path) as tiff:
+        series: Any = tiff.series[0]
+        is_colour = series.keyframe.photometric in _COLOUR
+        axes = series.axes if is_colour else series.axes.replace("S", "C")
+        data = np.broadcast_to(np.zeros((), series.dtype), series.shape)
+        sizes, unit = tiff_spacing.read_calibration(tiff)
+    data, axes = _without_single_planes(data, axes)
+    affine = scaling(sizes)
+    unit = None if affine is None else unit
+    image = Image(data, _plain_letters(axes), affine=affine, coordinates="image", unit=unit)
+    return image.without_pixels()
+
+
 def write(path: Path, image: Image) -> None:
     """Write for ImageJ, or as OME-TIFF if the name says so or ImageJ cannot hold the array."""
     data = image.data
@@ -177,4 +192,11 @@ def _plain_letters(axes: str) -> str:
     return axes
 
 
-FORMAT = Format("TIFF", (*_SUFFIXES, ".btf", ".svs", ".lsm", ".stk"), read, write, _SUFFIXES)
+FORMAT = Format(
+    "TIFF",
+    (*_SUFFIXES, ".btf", ".svs", ".lsm", ".stk"),
+    read,
+    write,
+    _SUFFIXES,
+    read_layout=read_layout,
+)
