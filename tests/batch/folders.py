@@ -4,6 +4,8 @@ import tifffile
 
 from tests import pictures
 
+ABOUT_ALL = (".fuzzyseg", "measurements.csv", "summary.csv", "recipe.json")
+
 
 def fill(folder, n_images=3):
     folder.mkdir(parents=True, exist_ok=True)
@@ -19,4 +21,5 @@ def contents(folder):
 
 
 def names(folder):
-    return sorted(path.name for path in folder.iterdir() if path.name != ".fuzzyseg")
+    """The files of single images."""
+    return sorted(path.name for path in folder.iterdir() if path.name not in ABOUT_ALL)

@@ -47,7 +47,7 @@ def test_all_outputs_of_a_calibrated_stack(tmp_path, out):
     tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata)
     run_folder([tmp_path / "a.tif"], FCM, out, extras=Extras(memberships=True, overlays=True))
     outputs = ["a_labels.tif", "a_memberships.tif", "a_overlay.png"]
-    assert names(out) == [*outputs, "measurements.csv", "recipe.json"]
+    assert names(out) == outputs
     bright = table_in(out).iloc[1]
     assert (bright["file"], bright["unit"], bright["label"]) == ("a.tif", "µm", 2)
     assert bright["volume"] == 5 * pictures.discs().sum() * 3 * 0.5 * 0.5
@@ -100,7 +100,7 @@ def test_a_messy_folder(images, out):
     assert [report.input.name for report in summary.reports if report.notes] == ["blank.tif"]
     assert summary.notes[0].startswith("1 file(s) such as raw.czi were skipped")
     stems = ["00_png", "00_tif", "01", "02", "=1+1", "Zellkern é, 1", "blank"]
-    assert names(out)[:-2] == [f"{stem}_labels.tif" for stem in stems]
+    assert names(out) == [f"{stem}_labels.tif" for stem in stems]
     means = table_in(out).groupby("file")[["mean_intensity", "mean_intensity_r"]].max().round(-1)
     assert means.loc["'=1+1.tif", "mean_intensity"] == 180
     assert means.loc["Zellkern é, 1.TIF", "mean_intensity"] == 180
@@ -110,15 +110,15 @@ def test_a_messy_folder(images, out):
 def test_equal_names_in_different_folders(tmp_path, out):
     wells = [fill(tmp_path / name, 1) for name in ("A1", "A2")]
     run_folder([*wells, wells[0] / "00.tif"], FCM, out)
-    assert names(out)[:-2] == ["A1_00_labels.tif", "A2_00_labels.tif"]
+    assert names(out) == ["A1_00_labels.tif", "A2_00_labels.tif"]
     assert list(table_in(out)["file"].unique()) == ["A1/00.tif", "A2/00.tif"]
 
 
 def test_a_later_run_on_equal_names_overwrites_nothing(tmp_path, out):
     for name in ("A1", "A2"):
-        summary = run_folder([fill(tmp_path / name, 1)], FCM, out)
+        run_folder([fill(tmp_path / name, 1)], FCM, out)
     assert len(list(out.glob("*_labels.tif"))) == 2
-    assert "earlier results of 1 image" in summary.notes[0]
+    assert list(table_in(out)["file"].unique()) == ["A1/00.tif", "A2/00.tif"]
 
 
 def test_output_folder_is_the_input_folder(images):

@@ -37,7 +37,7 @@ def test_ome_zarr_gives_ome_zarr_and_resumes(tmp_path):
     image = write_zarr(tmp_path / "a.ome.zarr", pictures.grey())
     assert run_folder([tmp_path], FCM, tmp_path, extras=ALL).headline == "1 segmented."
     made = ["a_labels.ome.zarr", "a_memberships.ome.zarr", "a_overlay.png"]
-    assert names(tmp_path) == ["a.ome.zarr", *made, "measurements.csv", "recipe.json"]
+    assert names(tmp_path) == ["a.ome.zarr", *made]
     np.testing.assert_array_equal(zarr.open(tmp_path / made[0])["0"], pictures.discs() + 1)
     bright = pd.read_csv(tmp_path / "measurements.csv").iloc[1]
     assert (bright["unit"], bright["area"]) == ("µm", pictures.discs().sum() / 2)
@@ -45,7 +45,7 @@ def test_ome_zarr_gives_ome_zarr_and_resumes(tmp_path):
     image["0"][0] = 255 - pictures.grey()
     assert run_folder([tmp_path / "a.ome.zarr"], FCM, tmp_path).headline == "1 segmented."
     np.testing.assert_array_equal(zarr.open(tmp_path / made[0])["0"], 2 - pictures.discs())
-    assert names(tmp_path) == ["a.ome.zarr", made[0], "measurements.csv", "recipe.json"]
+    assert names(tmp_path) == ["a.ome.zarr", *made, "kept"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 
@@ -16,7 +17,7 @@ from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
 from tests import pictures
-from tests.batch.folders import contents, fill, names
+from tests.batch.folders import contents, fill
 
 FCM = fs.FCM(n_classes=2)
 
@@ -47,7 +48,7 @@ def test_other_settings_are_never_done(run, tmp_path):
     assert run(FCM.replace(fuzziness=3), extras=Extras(memberships=True)).headline == "3 segmented."
     assert run(reading=Reading(spacing=(2.0,))).headline == "3 segmented."
     assert run().headline == "3 segmented."
-    run(out="fresh")
+    run(out="fresh", extras=Extras(memberships=True))
     assert contents(tmp_path / "out") == contents(tmp_path / "fresh")
 
 
@@ -77,15 +78,14 @@ def test_missing_and_damaged_outputs_are_made_again(run, tmp_path):
     assert contents(out) == before
 
 
-def test_corrections_and_foreign_files_are_never_lost(run, tmp_path):
+def test_foreign_files_are_never_lost(run, tmp_path):
     (out := tmp_path / "out").mkdir()
-    (out / "measurements.csv").write_text("mine")
-    assert "moved to kept/measurements.csv" in run().notes[0]
-    for value in (7, 8):
-        tifffile.imwrite(out / "00_labels.tif", np.full((64, 96), value, np.uint8))
-        assert "moved to kept/" in run().reports[0].notes[0]
-    assert (out / "kept/measurements.csv").read_text() == "mine"
-    assert sorted(tifffile.imread(path).max() for path in out.glob("kept/*.tif")) == [7, 8]
+    for name in ("measurements.csv", "summary.csv", "00_labels.tif"):
+        (out / name).write_text("mine")
+    ended = run()
+    assert "moved to kept/measurements.csv" in ended.notes[0]
+    assert "moved to kept/00_labels.tif" in ended.reports[0].notes[0]
+    assert [path.read_text() for path in (out / "kept").iterdir()] == ["mine"] * 3
 
 
 def test_a_moved_data_set_is_still_done(run, tmp_path):
@@ -102,7 +102,7 @@ def test_a_full_disk(run, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(tifffile, "imwrite", write_half)
         assert "No space left" in run().failures[0].error
-    assert names(tmp_path / "out") == []
+    assert [path.name for path in (tmp_path / "out").iterdir()] == [".fuzzyseg"]
     assert run().headline == "3 segmented."
 
 
@@ -135,14 +135,17 @@ def test_a_kill_before_any_rename_is_made_good(run, tmp_path, monkeypatch, out):
         assert contents(tmp_path / out) == unbroken
 
 
-def test_an_interrupted_run_leaves_no_stale_table(run, tmp_path):
+def test_an_interrupted_run_leaves_the_table_of_the_labels_as_they_are(run, tmp_path):
     def interrupt(report, total):
         raise Killed
 
-    run(fs.Otsu())
+    run(fs.Otsu(n_classes=3))
     with pytest.raises(Killed):
         run(on_report=interrupt)
-    assert "measurements.csv" not in names(tmp_path / "out")
+    table = pd.read_csv(tmp_path / "out/measurements.csv")
+    counts = [tifffile.imread(path).max() for path in sorted(tmp_path.glob("out/*_labels.tif"))]
+    assert table.groupby("file").size().tolist() == counts
+    assert 2 in counts
     assert fs.load_recipe(tmp_path / "out/recipe.json") == FCM
 
 

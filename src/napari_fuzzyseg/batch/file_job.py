@@ -1,11 +1,9 @@
 """The work on one image of a folder run, in whichever thread or process it lands."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,30 +11,41 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import is_lazy
 from napari_fuzzyseg.batch import products
 from napari_fuzzyseg.batch.inputs import Input, Reading
-from napari_fuzzyseg.batch.manifest import Manifest, checksum, key_of
-from napari_fuzzyseg.batch.output_names import output_files, source_facts
+from napari_fuzzyseg.batch.manifest import KEPT, Manifest, checksum
+from napari_fuzzyseg.batch.output_names import output_files
+from napari_fuzzyseg.batch.provenance import Provenance, contents_of, source_of
+from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.batch.tables import as_rows
 from napari_fuzzyseg.engine.recipe import Recipe
-from napari_fuzzyseg.errors import explain
+from napari_fuzzyseg.errors import InputError, explain
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import zarr_folders
-from napari_fuzzyseg.io.files import results_suffix
-from napari_fuzzyseg.io.recipes import recipe_to_dict
+from napari_fuzzyseg.io.atomic import write_text
+from napari_fuzzyseg.io.files import read_image, results_suffix
 
-_VERSION = version("napari-fuzzyseg")
+VERSION = version("napari-fuzzyseg")
+STATUSES = ("segmented", "already done", "measured as corrected", "failed")
 
 
 @dataclass(frozen=True, slots=True)
 class FileReport:
-    """What became of one image. `count` is its number of classes or objects."""
+    """What became of one image. `count` is its number of classes or objects.
+
+    `replaced` says that earlier rows of it no longer hold.
+    """
 
     input: Input
-    stem: str = ""
     labels: Path | None = None
     count: int = 0
-    unit: str = ""
     was_done: bool = False
+    corrected: bool = False
+    replaced: bool = False
     notes: tuple[str, ...] = ()
     error: str = ""
+
+    @property
+    def status(self) -> str:
+        return STATUSES[3 if self.error else 2 if self.corrected else self.was_done]
 
     @property
     def messages(self) -> list[str]:
@@ -50,12 +59,11 @@ class FileJob:
     """What is done to every image. `out` is a full path."""
 
     recipe: Recipe
+    recipe_id: str
     reading: Reading
     out: Path
     extras: products.Extras
-
-    def __post_init__(self) -> None:
-        _ = self._settings  # now, so that each copy that is sent to a worker has it
+    only_measures: bool = False
 
     def run(self, item: Input, stem: str, *, chunked: bool = False) -> FileReport | None:
         """Make an image's outputs, unless they are there. A failure becomes its report.
@@ -72,45 +80,159 @@ class FileJob:
     def _run(self, item: Input, stem: str, chunked: bool) -> FileReport | None:
         if results_suffix(item.path) in zarr_folders.SUFFIXES and not chunked:
             return None  # before its many chunks are summed
-        manifest = Manifest(self.out)
-        # Summed before reading, so that a file that changes meanwhile is redone next time.
-        sums = [checksum(path) for path in item.files]
-        key = key_of(
-            self._settings,
-            results_suffix(item.path),
-            sums + [item.series.name] * bool(item.series.name),
-        )
-        if record := manifest.done(stem, key):
-            return replace(self._report(item, stem, record.facts), was_done=True)
+        outputs = _Outputs(self, item, stem)
+        if report := outputs.report_if_done():
+            return report
         image = item.open(self.reading)
         if is_lazy(image.data) and not chunked:
             return None
-        names = output_files(stem, item.path)
-        with products.make(image, self.recipe, self.extras, self.out) as made:
-            facts = {
-                **source_facts(item.series, self.out),
-                "count": self._count(made.table),
-                "unit": image.unit or "pixel",
-                "notes": [*image.notes, *made.notes],
-            }
-            writers = {names[kind]: write for kind, write in made.writers.items()}
-            moved = manifest.publish(stem, key, writers, facts, as_rows(made.table))
-        return self._report(item, stem, facts, *moved)
+        if report := outputs.measure_corrected(image):
+            return report
+        if self.only_measures:
+            raise InputError("Run on its image again to renew it.")
+        return outputs.segment(image)
 
-    def _report(self, item: Input, stem: str, facts: Mapping[str, Any], *notes: str) -> FileReport:
-        labels = self.out / output_files(stem, item.path)["labels"]
-        notes = (*facts["notes"], *notes)
-        return FileReport(item, stem, labels, facts["count"], facts["unit"], notes=notes)
 
-    def _count(self, table: pd.DataFrame) -> int:
-        return len(table) if self.recipe.method.finds_objects else len(set(table["label"].tolist()))
+class _Outputs:
+    """One image's files in the results folder, as they are and as the job wants them."""
 
-    @cached_property
-    def _settings(self) -> str:
-        """Sums up all that decides the outputs, but for the contents of the image and its mask."""
-        reading = vars(self.reading) | {"mask": None}
-        recipe = recipe_to_dict(self.recipe)
-        return key_of(_VERSION, recipe, reading, vars(self.extras))
+    def __init__(self, job: FileJob, item: Input, stem: str) -> None:
+        self._job, self._item, self._stem = job, item, stem
+        self._manifest, self._files = Manifest(job.out), output_files(stem, item.path)
+        record = self._manifest.record(stem)
+        self._old = Provenance.of(record)
+        self._listed: Mapping[str, str] = record.outputs if record else {}
+        # Summed before reading, so that a file that changes meanwhile is redone next time.
+        self._wanted = self._fresh = Provenance(
+            source=source_of(item.series, job.out),
+            series=item.series.name,
+            name=item.name,
+            count=0,
+            unit="",
+            notes=(),
+            objects=job.recipe.method.finds_objects,
+            contents=contents_of(item.series),
+            masks=[checksum(path) for path in item.masks],
+            recipe=job.recipe_id,
+            reading=job.reading.as_data(),
+            version=VERSION,
+        )
+        self._labels_sum = self._manifest.checksum(self._files["labels"])
+        if self._old and self._is_corrected():
+            made = {name: getattr(self._old, name) for name in ("objects", "recipe", "version")}
+            self._wanted = replace(self._wanted, corrected=self._labels_sum or "", **made)
+
+    def report_if_done(self) -> FileReport | None:
+        old, wanted, manifest = self._old, self._wanted, self._manifest
+        if old is None or self._labels_sum is None or not manifest.has_key(self._stem, wanted.key):
+            return None
+        for kind in self._job.extras.kinds:
+            file = self._files[kind]
+            can_be_made = kind == "overlay" or not wanted.corrected
+            if can_be_made and manifest.checksum(file) != self._listed.get(file, ""):
+                return None
+        if old.source != wanted.source:
+            moved = replace(old, source=wanted.source, name=wanted.name)
+            text = manifest.text(self._stem)
+            manifest.publish(self._stem, moved.key, {}, asdict(moved), text, staying=self._listed)
+        return replace(self._report(old), was_done=True)
+
+    def measure_corrected(self, image: Image) -> FileReport | None:
+        """Measure labels that a person has changed, and leave them be. None if there are none."""
+        path = self._job.out / self._files["labels"]
+        if not self._wanted.corrected or not _is_readable(path):
+            return None
+        try:
+            labels = read_stored_labels(path, image)
+            made = products.of_labels(image, labels.data, self._extras())
+        except InputError as error:
+            raise InputError(
+                f"{path.name} was corrected, but does not fit the image. {error} "
+                "Save it again, or remove it to have the image segmented anew."
+            ) from error
+        remade = {self._files[kind] for kind in made.writers}
+        staying = {file: known for file, known in self._listed.items() if file not in remade}
+        return self._publish(self._wanted, image, made, [*labels.notes], staying)
+
+    def segment(self, image: Image) -> FileReport:
+        job = self._job
+        with products.make(image, job.recipe, self._extras(), job.out) as made:
+            return self._publish(self._fresh, image, made, self._keep_what_is_not_remade(made))
+
+    def _is_corrected(self) -> bool:
+        written = self._listed.get(self._files["labels"])
+        is_same_image = self._old is not None and self._old.contents == self._wanted.contents
+        return (
+            is_same_image
+            and None not in (written, self._labels_sum)
+            and written != self._labels_sum
+        )
+
+    def _extras(self) -> products.Extras:
+        """An output that an earlier run made stays, so it has to follow the labels."""
+        had = {kind for kind, file in self._files.items() if file in self._listed}
+        return products.Extras.of({*had, *self._job.extras.kinds})
+
+    def _keep_what_is_not_remade(self, made: products.Products) -> list[str]:
+        """Only results that this version made of this image are replaced. Others are set aside."""
+        old, manifest = self._old, self._manifest
+        if old is None:
+            return []
+        is_own = (old.contents, old.version) == (self._wanted.contents, VERSION) and old.recipe
+        remade = {self._files[kind] for kind in made.writers} if is_own else set()
+        leaving = [f for f in self._listed if f not in remade and (manifest.folder / f).exists()]
+        if leaving and not is_own:
+            rows = manifest.free_kept_path(f"{self._stem}_measurements.csv")
+            write_text(rows, manifest.text(self._stem))
+        kept = [manifest.keep(file) for file in leaving]
+        return [f"Its earlier results were moved to {KEPT}/, such as {kept[0]}."] if kept else []
+
+    def _publish(
+        self,
+        provenance: Provenance,
+        image: Image,
+        made: products.Products,
+        notes: Sequence[str],
+        staying: Mapping[str, str] | None = None,
+    ) -> FileReport:
+        provenance = replace(
+            provenance,
+            count=_count(made.table, bool(provenance.objects)),
+            unit=image.unit or "pixel",
+            notes=[*image.notes, *made.notes],
+        )
+        writers = {self._files[kind]: write for kind, write in made.writers.items()}
+        moved = self._manifest.publish(
+            self._stem,
+            provenance.key,
+            writers,
+            asdict(provenance),
+            as_rows(made.table),
+            staying=staying,
+        )
+        return replace(self._report(provenance, *notes, *moved), replaced=self._old is not None)
+
+    def _report(self, provenance: Provenance, *notes: str) -> FileReport:
+        return FileReport(
+            self._item,
+            self._job.out / self._files["labels"],
+            provenance.count,
+            corrected=bool(provenance.corrected),
+            notes=(*provenance.notes, *notes),
+        )
+
+
+def _is_readable(path: Path) -> bool:
+    """Tell a correction from what a power cut has left."""
+    try:
+        read_image(path)
+    except InputError:
+        return False
+    return True
+
+
+def _count(table: pd.DataFrame, objects: bool) -> int:
+    return len(table) if objects else len(set(table["label"].tolist()))
 
 
 def explain_failure(error: Exception) -> str:

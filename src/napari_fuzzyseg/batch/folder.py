@@ -1,17 +1,16 @@
 """Runs one recipe on many files, and resumes where an earlier run stopped."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import pandas as pd
-
 from napari_fuzzyseg import progress
+from napari_fuzzyseg.batch.corrections import measure_other_corrections
 from napari_fuzzyseg.batch.executors import Executor, reports_of
-from napari_fuzzyseg.batch.file_job import FileJob, FileReport
+from napari_fuzzyseg.batch.file_job import STATUSES, VERSION, FileJob, FileReport
 from napari_fuzzyseg.batch.inputs import (
     Input,
     Reading,
@@ -20,20 +19,21 @@ from napari_fuzzyseg.batch.inputs import (
     folded,
     foreign_image_notes,
 )
-from napari_fuzzyseg.batch.manifest import Manifest, key_of
+from napari_fuzzyseg.batch.manifest import Manifest
+from napari_fuzzyseg.batch.migration import migrate
 from napari_fuzzyseg.batch.output_names import choose_stems
 from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.batch.provenance import provenances
+from napari_fuzzyseg.batch.recipe_files import publish_recipe, recipe_id, text_of
 from napari_fuzzyseg.batch.shared_fit import fit_inputs
-from napari_fuzzyseg.batch.tables import join_rows
+from napari_fuzzyseg.batch.tables import SUMMARY, publish_tables, withdraw_tables
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.recipes import read_recipe, recipe_text
+from napari_fuzzyseg.io.recipes import read_recipe
 from napari_fuzzyseg.methods.base import Method, Model
 
 Fit = Literal["each", "once"]
 
-TABLE = "measurements.csv"
-RECIPE = "recipe.json"
 _FIT_SHARE = 0.25  # of the progress bar
 
 
@@ -54,13 +54,8 @@ class RunReport:
 
     @property
     def headline(self) -> str:
-        n_failed, n_old = len(self.failures), sum(report.was_done for report in self.reports)
-        counts = {
-            "segmented": len(self.reports) - n_old - n_failed,
-            "already done": n_old,
-            "failed": n_failed,
-        }
-        return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) + "."
+        counts = Counter(report.status for report in self.reports)
+        return ", ".join(f"{counts[each]:,} {each}" for each in STATUSES if counts[each]) + "."
 
 
 def run_folder(
@@ -100,26 +95,34 @@ def run_folder(
                 model = fit_inputs(inputs, reading, recipe.method) if fit == "once" else None
                 recipe = Recipe(recipe.method, model)
         notes = list(recipe.model.notes) if fit and recipe.model else []
+        migrate(manifest, inputs, reading)
         stems = choose_stems([item.series for item in inputs], out, _names_in(out, inputs))
-        tasks = list(zip(inputs, stems, strict=True))
-        coming = reports_of(FileJob(recipe, reading, out, extras), tasks, executor or Executor())
+        text = text_of(recipe, manifest)
+        job = FileJob(recipe, recipe_id(text), reading, out, extras)
+        coming = reports_of(job, list(zip(inputs, stems, strict=True)), executor or Executor())
         ended: dict[Input, FileReport] = {}
-        has_begun = False
-        with progress.stage(fit_share, 1), closing(coming):
-            for report in coming:
-                if not (has_begun or report.error):
-                    # Until it is whole again, no table stands beside labels that may be newer.
-                    notes += manifest.withdraw(_record_of(TABLE))
-                    notes += _publish_recipe(manifest, recipe, recipe_file)
-                    has_begun = True
-                ended[report.input] = report
-                on_report(report, len(inputs))
+        has_recipe, has_tables = False, True
+        try:
+            with progress.stage(fit_share, 1), closing(coming):
+                for report in coming:
+                    if not (has_recipe or report.error):
+                        notes += publish_recipe(manifest, text, recipe_file)
+                        has_recipe = True
+                    if (
+                        has_tables and report.replaced
+                    ):  # after a kill, none stands beside newer labels
+                        notes += withdraw_tables(manifest)
+                        has_tables = False
+                    ended[report.input] = report
+                    on_report(report, len(inputs))
+            notes += measure_other_corrections(job, set(stems))
+        finally:
+            with progress.reporting(lambda _: None):  # Cancel must not cost the tables
+                notes += publish_tables(manifest)
         reports = [ended[item] for item in inputs]
-        if done := [report for report in reports if not report.error]:
-            notes += _publish_table(manifest, done)
-        return RunReport(
-            reports, [*notes, *foreign_image_notes(paths), *_warnings(manifest, recipe, done)]
-        )
+        done = [report for report in reports if not report.error]
+        notes += [*foreign_image_notes(paths), *_class_notes(recipe, done)]
+        return RunReport(reports, [*notes, *_mixture_notes(manifest, job)])
 
 
 def _names_in(out: Path, inputs: Iterable[Input]) -> set[str]:
@@ -129,30 +132,7 @@ def _names_in(out: Path, inputs: Iterable[Input]) -> set[str]:
     return {folded(path.name) for path in paths if path.parent == out}
 
 
-def _record_of(file: str) -> str:
-    """Return the record's name for a file about the whole run. No stem starts with a dot."""
-    return f".{file}"
-
-
-def _publish_recipe(manifest: Manifest, recipe: Recipe, source: Path | None) -> list[str]:
-    name, text = RECIPE, recipe_text(recipe)
-    if source == manifest.folder / RECIPE:  # it is an input, and stays as it is
-        if read_recipe(source) == recipe:
-            return []
-        name = "recipe_used.json"
-    if manifest.done(_record_of(name), key_of(text)):
-        return []
-    writers = {name: lambda path: path.write_bytes(text.encode())}
-    return manifest.publish(_record_of(name), key_of(text), writers)
-
-
-def _publish_table(manifest: Manifest, done: Sequence[FileReport]) -> list[str]:
-    cells = [(report.input.name, report.unit) for report in done]
-    images = pd.DataFrame(cells, [report.stem for report in done], ["file", "unit"])
-    return manifest.publish(_record_of(TABLE), "", {TABLE: partial(join_rows, manifest, images)})
-
-
-def _warnings(manifest: Manifest, recipe: Recipe, done: Collection[FileReport]) -> list[str]:
+def _class_notes(recipe: Recipe, done: Collection[FileReport]) -> list[str]:
     notes = []
     counts = {report.count for report in done}
     if not (recipe.model or recipe.method.finds_objects) and len(counts) > 1:
@@ -166,11 +146,19 @@ def _warnings(manifest: Manifest, recipe: Recipe, done: Collection[FileReport]) 
             f"{len(flat):,} image(s) such as {flat[0]} fell wholly into one class. Check that they "
             "have the intensity scale that the model was fitted on."
         )
-    stems = {report.stem for report in done}
-    others = [name for name in manifest.names() if name not in stems and not name.startswith(".")]
-    if done and others:
-        notes.append(
-            f"The folder also holds earlier results of {len(others):,} image(s), such as "
-            f"{others[0]}, which {TABLE} and {RECIPE} do not cover."
-        )
     return notes
+
+
+def _mixture_notes(manifest: Manifest, job: FileJob) -> list[str]:
+    """Say if the tables hold results of other recipes or versions, which may not compare."""
+    others = [
+        stem
+        for stem, each in provenances(manifest)
+        if (each.recipe, each.version) != (job.recipe_id, VERSION) and not each.corrected
+    ]
+    if not others:
+        return []
+    return [
+        f"The tables also hold results of another recipe or an earlier version: {len(others):,} "
+        f"image(s), such as {others[0]}. {SUMMARY} tells them apart."
+    ]

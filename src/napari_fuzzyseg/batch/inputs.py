@@ -42,6 +42,10 @@ class Reading:
         if self.unit and not self.spacing:
             raise InputError("A unit names the unit of the spacing. Give both.")
 
+    def as_data(self) -> dict[str, Any]:
+        """Return it as JSON gives it back. A mask counts by its contents, and is left out."""
+        return vars(self) | {"spacing": self.spacing and list(self.spacing), "mask": None}
+
 
 @dataclass(frozen=True, slots=True)
 class Input:
@@ -96,7 +100,7 @@ def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Inpu
             f"There is no image in {', '.join(map(str, paths))}. The formats are "
             f"{files.FORMAT_NAMES}, and sub-folders are not searched."
         )
-    names = _shortest_names(images)
+    names = shortest_names(images)
     inputs: dict[object, Input] = {}
     for path in images:
         for series in _series_at(path):  # each file of one acquisition lists the same ones
@@ -186,7 +190,7 @@ def _is_image(path: Path) -> bool:
     return not path.name.startswith(".") and files.format_of(path) is not None
 
 
-def _shortest_names(paths: Sequence[Path]) -> dict[Path, str]:
+def shortest_names(paths: Sequence[Path]) -> dict[Path, str]:
     """Name each file by its path from the folder that holds them all."""
     levels = zip(*{path.parent.parts for path in paths}, strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))

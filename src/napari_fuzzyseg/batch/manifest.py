@@ -1,4 +1,4 @@
-"""The manifest of a results folder: records that say what each output in a folder was made from.
+"""The manifest of a results folder: records of what each output was made from.
 
 An output counts as done only if its record has the present key and the file has the checksum
 in the record. The record is written before the outputs get their names, so whatever moment a
@@ -8,7 +8,7 @@ run is killed at, no output is without one. Records hold no time, so reruns writ
 import hashlib
 import itertools
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,13 +82,15 @@ class Manifest:
     def text(self, name: str) -> str:
         return self._path(name).read_bytes().partition(b"\n")[2].decode(errors="replace")
 
-    def done(self, name: str, key: str) -> Record | None:
-        """Return the record, if it has this key and all that it lists is untouched."""
+    def has_key(self, name: str, key: str) -> bool:
+        """Tell whether a record was published with this key, and its text is whole."""
         record = self.record(name)
-        if record is None or record.key != key_of(key, self.text(name)):
-            return None
-        is_intact = all(self._checksum(file) == known for file, known in record.outputs.items())
-        return record if is_intact else None
+        return record is not None and record.key == key_of(key, self.text(name))
+
+    def done(self, name: str, key: str) -> bool:
+        """Tell whether a record has this key, and all that it lists is untouched."""
+        outputs = getattr(self.record(name), "outputs", {}).items()
+        return self.has_key(name, key) and all(self.checksum(f) == known for f, known in outputs)
 
     def publish(
         self,
@@ -97,41 +99,59 @@ class Manifest:
         writers: Mapping[str, Writer],
         facts: Mapping[str, Any] | None = None,
         text: str = "",
+        *,
+        staying: Mapping[str, str] | None = None,
     ) -> list[str]:
-        """Replace a record's outputs. Return notes on the files that were in the way."""
+        """Replace a record's outputs. Return notes on the files that were in the way.
+
+        `staying` holds the checksums of outputs that remain as they are. The first writer's file
+        gets its name last.
+        """
         with ExitStack() as renames:
             outputs = {}
             for file, write in writers.items():
                 # Checksums expose what a power cut damages, so nothing waits for the disk.
                 write(partial := renames.enter_context(replacing(self.folder / file, flush=False)))
                 outputs[file] = checksum(partial)
-            notes = self.withdraw(name, outputs)
-            record = Record(key_of(key, text), outputs, facts or {})
+            notes = self.withdraw(name, outputs, staying or ())
+            record = Record(key_of(key, text), {**(staying or {}), **outputs}, facts or {})
             with replacing(self._path(name), flush=False) as partial:
                 partial.write_bytes(f"{json.dumps(vars(record))}\n{text}".encode())
         return notes
 
-    def withdraw(self, name: str, coming: Mapping[str, str] | None = None) -> list[str]:
+    def withdraw(
+        self, name: str, coming: Mapping[str, str] | None = None, staying: Collection[str] = ()
+    ) -> list[str]:
         """Remove a record's outputs and make room for the coming ones. Edited files are kept."""
         old, new = getattr(self.record(name), "outputs", {}), coming or {}
         notes = []
         for file in {**old, **new}:
-            if (found := self._checksum(file)) is None:
+            if file in staying or (found := self.checksum(file)) is None:
                 continue
             if found in (old.get(file), new.get(file)):
                 discard(self.folder / file)
             else:
-                notes.append(self._keep(file))
+                notes.append(
+                    f"{file} was edited or made elsewhere, so it was moved to {self.keep(file)}."
+                )
         return notes
 
-    def _keep(self, file: str) -> str:
-        (self.folder / KEPT).mkdir(exist_ok=True)
-        names = (f"{number}_{file}" if number > 1 else file for number in itertools.count(1))
-        free = next(name for name in names if not (self.folder / KEPT / name).exists())
-        (self.folder / file).rename(self.folder / KEPT / free)
-        return f"{file} was edited or made elsewhere, so it was moved to {KEPT}/{free}."
+    def remove(self, name: str) -> list[str]:
+        """Withdraw a record's outputs, and then the record."""
+        notes = self.withdraw(name)
+        self._path(name).unlink(missing_ok=True)
+        return notes
 
-    def _checksum(self, file: str) -> str | None:
+    def keep(self, file: str) -> str:
+        """Move a file into the folder of kept ones, and return its new name."""
+        return f"{KEPT}/{(self.folder / file).rename(self.free_kept_path(file)).name}"
+
+    def free_kept_path(self, file: str) -> Path:
+        (kept := self.folder / KEPT).mkdir(exist_ok=True)
+        names = (f"{number}_{file}" if number > 1 else file for number in itertools.count(1))
+        return next(kept / name for name in names if not (kept / name).exists())
+
+    def checksum(self, file: str) -> str | None:
         return checksum(path) if (path := self.folder / file).exists() else None
 
     def _path(self, name: str) -> Path:
@@ -156,3 +176,7 @@ def checksum(path: Path) -> str:
             progress.report()
             digest.update(block)
     return digest.hexdigest()
+
+
+def text_writer(text: str) -> Writer:
+    return lambda path: path.write_bytes(text.encode())

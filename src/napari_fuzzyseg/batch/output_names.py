@@ -2,12 +2,14 @@
 
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from napari_fuzzyseg.batch.inputs import folded
 from napari_fuzzyseg.batch.manifest import Manifest
+from napari_fuzzyseg.batch.provenance import Provenance, contents_of, provenances
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.io.formats import Series
 
@@ -24,24 +26,13 @@ def output_files(stem: str, source: Path) -> dict[str, str]:
     }
 
 
-def source_facts(source: Series, out: Path) -> dict[str, str]:
-    """Return how a record refers to its image: by name alone if they share a folder."""
-    path = source.path.name if source.path.parent == out else str(source.path)
-    return {"source": path} | ({"series": source.name} if source.name else {})
-
-
 def choose_stems(sources: Sequence[Series], out: Path, reserved: Collection[str]) -> list[str]:
     """Return a stem for each image: the one from an earlier run, or the plainest that is free.
 
     `reserved` holds the folded names in `out` that belong to inputs.
     """
-    earlier: dict[tuple[Path, str], list[str]] = {}
-    taken = set()
-    for stem, record in Manifest(out).records():
-        # A stem is free again once its image is gone, so a moved data set keeps its names.
-        if "source" in record.facts and (path := out / record.facts["source"]).exists():
-            earlier.setdefault((path, record.facts.get("series", "")), []).append(stem)
-            taken.add(folded(stem))
+    recorded = dict(provenances(Manifest(out)))
+    earlier, taken = _earlier_stems(sources, recorded, out), set(map(folded, recorded))
     wanted = Counter(key for source in sources for key in set(map(folded, _plain_stems(source))))
 
     def is_safe(stem: str, source: Series) -> bool:
@@ -54,12 +45,32 @@ def choose_stems(sources: Sequence[Series], out: Path, reserved: Collection[str]
         unshared = (stem for stem in own if wanted[folded(stem)] == 1)
         numbered = (stem for stem in _numbered(own[1]) if folded(stem) not in wanted)
         free = (stem for stem in itertools.chain(unshared, numbered) if folded(stem) not in taken)
-        offers = itertools.chain(earlier.get((source.path, source.name), ()), free)
+        offers = itertools.chain(earlier.get(source, ()), free)
         stem = next(stem for stem in offers if is_safe(stem, source))
         taken.add(folded(stem))
         return stem
 
     return [choose(source) for source in sources]
+
+
+def _earlier_stems(
+    sources: Sequence[Series], recorded: dict[str, Provenance], out: Path
+) -> dict[Series, list[str]]:
+    """Find the images' own records: by path, or by name and contents where that path is gone."""
+    by_path, moved = defaultdict(list), defaultdict(list)
+    for stem, each in recorded.items():
+        path = out / each.source
+        by_path[path, each.series].append(stem)
+        if not path.exists():
+            moved[path.name].append(stem)
+    earlier = {source: by_path[source.path, source.name] for source in sources}
+    for source, stems in earlier.items():
+        if not stems and (candidates := moved[source.path.name]):
+            with suppress(OSError):  # the run reports a file that cannot be read
+                contents = contents_of(source)
+                stems += [stem for stem in candidates if recorded[stem].contents == contents][:1]
+            moved[source.path.name] = [stem for stem in candidates if stem not in stems]
+    return earlier
 
 
 def _plain_stems(series: Series) -> list[str]:

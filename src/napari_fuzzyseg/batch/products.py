@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -35,6 +35,14 @@ class Extras:
     memberships: bool = False
     overlays: bool = False
 
+    @classmethod
+    def of(cls, kinds: Collection[str]) -> "Extras":
+        return cls("memberships" in kinds, "overlay" in kinds)
+
+    @property
+    def kinds(self) -> list[str]:
+        return ["memberships"] * self.memberships + ["overlay"] * self.overlays
+
 
 @dataclass(frozen=True, eq=False)
 class Products:
@@ -50,6 +58,15 @@ def make(
     if is_lazy(image.data):
         return _in_chunks(image, recipe, extras, out)
     return _in_memory(image, recipe, extras)
+
+
+def of_labels(image: Image, labels: Any, extras: Extras) -> Products:
+    """Measure and picture labels that exist."""
+    writers: dict[str, Writer] = {}
+    if extras.overlays:
+        shown = _thinned(image, labels) if is_lazy(image.data) else (image, labels)
+        writers["overlay"] = partial(_write_overlay, *shown)
+    return Products(measure(labels, image), writers, ())
 
 
 @contextmanager
@@ -81,11 +98,12 @@ def _in_chunks(image: Image, recipe: Recipe, extras: Extras, out: Path) -> Itera
             stores["memberships"] = scratch / "memberships.zarr"
         with progress.stage(0.2, 0.9):
             table, notes = segment_to_zarr(tiled, stores["labels"], stores.get("memberships"))
-        writers: dict[str, Writer] = {}
-        if extras.overlays:  # first, while the labels are still in the scratch folder
+        writers: dict[str, Writer] = {
+            kind: partial(_deliver, store, image) for kind, store in stores.items()
+        }
+        if extras.overlays:
             labels = read_image(stores["labels"]).data.reshape(image.label_shape)
             writers["overlay"] = partial(_write_overlay, *_thinned(image, labels))
-        writers |= {kind: partial(_deliver, store, image) for kind, store in stores.items()}
         yield Products(table, writers, notes)
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from napari_fuzzyseg.batch.executors import Executor
-from napari_fuzzyseg.batch.folder import TABLE, Fit, run_folder
+from napari_fuzzyseg.batch.folder import Fit, run_folder
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.batch.tables import TABLE
 from napari_fuzzyseg.errors import InputError, warn
 from napari_fuzzyseg.image.image import Spacing
 from napari_fuzzyseg.methods.base import Method, Model
@@ -69,7 +70,7 @@ def run(
     Returns
     -------
     pandas.DataFrame
-        The table that is written as measurements.csv.
+        measurements.csv, which also has the rows of earlier runs into this folder.
 
     Raises
     ------

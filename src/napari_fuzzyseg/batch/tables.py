@@ -1,14 +1,23 @@
-"""A run's one table: each image's rows wait in its record, and are joined at the end."""
+"""A results folder's tables: each image's rows wait in its record, and are joined at the end."""
 
 import csv
 import io
 import math
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from napari_fuzzyseg.batch.manifest import Manifest
+from napari_fuzzyseg.batch.inputs import shortest_names
+from napari_fuzzyseg.batch.manifest import Manifest, Writer, text_writer
+from napari_fuzzyseg.batch.provenance import Provenance, labels_file, provenances
+from napari_fuzzyseg.batch.recipe_files import prune_recipes
 from napari_fuzzyseg.io.csv_text import to_csv
+
+TABLE = "measurements.csv"
+SUMMARY = "summary.csv"
+_SIZES = ("area", "volume", "volume_ml")
 
 
 def as_rows(table: pd.DataFrame) -> str:
@@ -21,17 +30,81 @@ def as_rows(table: pd.DataFrame) -> str:
     return text.getvalue()
 
 
-def join_rows(manifest: Manifest, images: pd.DataFrame, path: Path) -> None:
-    """Write each record's rows after its image's cells. `images` is indexed by record name.
+def publish_tables(manifest: Manifest) -> list[str]:
+    """Write both tables from the records of all the folder's images. Return notes."""
+    recorded = dict(provenances(manifest))
+    if not recorded:
+        return []
+    names = _file_names(recorded, manifest.folder)
+    recipes = prune_recipes(manifest, {each.recipe for each in recorded.values()})
+    images = pd.DataFrame.from_dict(
+        {
+            stem: {
+                "file": names[stem],
+                "labels_file": labels_file(manifest, stem),
+                "count": each.count,
+                "counted": {True: "objects", False: "classes", None: ""}[each.objects],
+                "unit": each.unit,
+                **_totals(manifest.text(stem)),
+                "corrected": bool(each.corrected),
+                "recipe": recipes.get(each.recipe, ""),
+                "version": each.version,
+                "notes": " ".join(each.notes),
+            }
+            for stem, each in sorted(recorded.items(), key=lambda item: names[item[0]])
+        },
+        "index",
+    )
+    last = ["corrected", "recipe", "version", "notes"]
+    writers: dict[str, Writer] = {
+        TABLE: partial(_join_rows, manifest, images),
+        SUMMARY: text_writer(to_csv(images[[*images.columns.drop(last), *last]])),
+    }
+    return [
+        note for file in writers for note in manifest.publish(f".{file}", "", {file: writers[file]})
+    ]
+
+
+def withdraw_tables(manifest: Manifest) -> list[str]:
+    return [note for file in (TABLE, SUMMARY) for note in manifest.withdraw(f".{file}")]
+
+
+def _file_names(recorded: dict[str, Provenance], out: Path) -> dict[str, str]:
+    """Name each image as its run did, and by more of its path where that is another's name too."""
+    paths = {stem: out / each.source for stem, each in recorded.items()}
+    unnamed = shortest_names([paths[stem] for stem, each in recorded.items() if not each.name])
+    namesakes = defaultdict(list)
+    for stem, each in recorded.items():
+        namesakes[each.name or unnamed[paths[stem]]].append(stem)
+    names = {}
+    for name, stems in namesakes.items():
+        longer = shortest_names([paths[stem] for stem in stems]) if len(stems) > 1 else {}
+        for stem in stems:
+            folders = longer.get(paths[stem], "").rpartition("/")[0]
+            names[stem] = f"{folders}/{name}" if folders and "/" not in name else name
+    return names
+
+
+def _totals(text: str) -> dict[str, float]:
+    """Add up the sizes in an image's rows."""
+    reader = csv.DictReader(text.splitlines())
+    sizes = [name for name in reader.fieldnames or () if name in _SIZES]
+    rows = list(reader)
+    return {f"total_{name}": sum(float(row[name] or 0) for row in rows) for name in sizes}
+
+
+def _join_rows(manifest: Manifest, images: pd.DataFrame, path: Path) -> None:
+    """Write each record's rows between its image's cells. `images` is indexed by record name.
 
     Images of different kinds have different columns, and get empty cells in the others.
     """
     headers = dict.fromkeys(manifest.text(name).partition("\n")[0] for name in images.index)
     columns = list(dict.fromkeys(column for header in csv.reader(headers) for column in header))
-    leading = csv.reader(io.StringIO(to_csv(images), newline=""))
+    cells = csv.reader(io.StringIO(to_csv(images[["file", "unit", "labels_file"]]), newline=""))
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow([*next(leading), *columns])
-        for name, cells in zip(images.index, leading, strict=True):
+        *leading, last = next(cells)
+        writer.writerow([*leading, *columns, last])
+        for name, (*leading, last) in zip(images.index, cells, strict=True):
             rows = csv.DictReader(manifest.text(name).splitlines())
-            writer.writerows([*cells, *map(row.get, columns)] for row in rows)
+            writer.writerows([*leading, *map(row.get, columns), last] for row in rows)

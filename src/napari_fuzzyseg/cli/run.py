@@ -75,8 +75,8 @@ def run(
 ) -> None:
     """Segment each INPUT, a file or a folder of TIFF, PNG, JPEG, NIfTI or OME-Zarr images.
 
-    Writes labels for each image, measurements.csv and recipe.json. Running it again does only
-    what is missing or out of date.
+    Writes labels for each image, measurements.csv, summary.csv and recipe.json. Running it again
+    does only what is missing or out of date, and results of other images stay.
 
     \b
     fuzzyseg run nuclei --method watershed-fcm --out results

@@ -12,6 +12,7 @@ from napari.viewer import Viewer
 
 from napari_fuzzyseg.batch.file_job import FileReport
 from napari_fuzzyseg.batch.inputs import Reading
+from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.widgets.controls import Column, Text
 from napari_fuzzyseg.widgets.file_layers import LayerData, image_layer, labels_layer
@@ -71,16 +72,15 @@ class Results(Column):
 def _status(report: FileReport) -> str:
     if report.error:
         return "failed"
-    return ("done before" if report.was_done else "done") + ", see note" * bool(report.notes)
+    done = "corrected" if report.corrected else "done before" if report.was_done else "done"
+    return done + ", see note" * bool(report.notes)
 
 
 def _read(report: FileReport, reading: Reading) -> tuple[list[LayerData], Any]:
     """Return the two layers, and a copy of the labels by which to notice edits."""
     assert report.labels is not None
     image = report.input.open(reading)
-    labels = image.with_data(
-        files.read_image(report.labels, as_labels=True).data.reshape(image.label_shape)
-    )
+    labels = read_stored_labels(report.labels, image)
     specs = [
         image_layer(image, report.input.name),
         labels_layer(labels, files.image_stem(report.labels)),

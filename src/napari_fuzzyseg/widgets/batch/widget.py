@@ -10,9 +10,10 @@ from napari.viewer import Viewer
 from qtpy.QtCore import QTimer
 
 from napari_fuzzyseg.batch.file_job import FileReport
-from napari_fuzzyseg.batch.folder import TABLE, RunReport, run_folder
+from napari_fuzzyseg.batch.folder import RunReport, run_folder
 from napari_fuzzyseg.batch.inputs import Reading, parse_spacing
 from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.batch.tables import SUMMARY, TABLE
 from napari_fuzzyseg.image.units import LENGTHS, MICROMETRE
 from napari_fuzzyseg.widgets.batch.recipe_choice import RecipeChoice, path_in, typed_path
 from napari_fuzzyseg.widgets.batch.results import Results
@@ -105,7 +106,7 @@ class BatchWidget(Dock):
     def _show_summary(self, summary: RunReport) -> None:
         self._arrived.clear()
         self.results.replace_all(sorted(summary.reports, key=lambda report: not report.error))
-        table = [f"The measurements are in {TABLE}."] * summary.has_results
+        table = [f"The tables are {TABLE} and {SUMMARY}."] * summary.has_results
         self.summary.say(" ".join([summary.headline, *table, *summary.notes]))
 
 

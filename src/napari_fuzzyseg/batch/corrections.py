@@ -1,0 +1,43 @@
+"""Brings the rows of corrected labels up to date, for the images that a run was not given."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from napari_fuzzyseg.batch.file_job import FileJob
+from napari_fuzzyseg.batch.inputs import Input, Reading
+from napari_fuzzyseg.batch.manifest import Manifest
+from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.batch.provenance import Provenance, contents_of, labels_file, provenances
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.files import choose_series
+
+
+def measure_other_corrections(job: FileJob, in_run: Collection[str]) -> list[str]:
+    """Measure the corrected labels of images whose stems are not `in_run`. Return notes."""
+    manifest, notes = Manifest(job.out), []
+    for stem, provenance in list(provenances(manifest)):
+        if stem in in_run:
+            continue
+        file = labels_file(manifest, stem)
+        measured = provenance.corrected or getattr(manifest.record(stem), "outputs", {}).get(file)
+        if manifest.checksum(file) in (None, measured):
+            continue
+        if error := _measure(job, stem, provenance):
+            notes.append(f"{file} has changed, and its rows are those from before. {error}")
+    return notes
+
+
+def _measure(job: FileJob, stem: str, provenance: Provenance) -> str:
+    """Return why it could not be done, or nothing."""
+    try:
+        series = choose_series(job.out / provenance.source, provenance.series or None)
+        is_at_hand = contents_of(series) == provenance.contents
+    except (InputError, OSError):
+        is_at_hand = False
+    if not is_at_hand or provenance.reading is None:
+        return "Run on its image again to measure it."
+    own_job = replace(
+        job, reading=Reading(**provenance.reading), extras=Extras(), only_measures=True
+    )
+    report = own_job.run(Input(series, provenance.name), stem, chunked=True)
+    return report.error if report else ""

@@ -1,0 +1,109 @@
+"""Takes over the records of version 0.1.0, which hold one checksum of all that made a result."""
+
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.batch.inputs import Input, Reading, folded
+from napari_fuzzyseg.batch.manifest import Manifest, checksum, key_of
+from napari_fuzzyseg.batch.provenance import (
+    FIRST_VERSION,
+    Provenance,
+    contents_of,
+    labels_file,
+    provenances,
+    source_of,
+)
+from napari_fuzzyseg.batch.recipe_files import recipe_id, stored_recipes
+from napari_fuzzyseg.batch.stored_labels import read_stored_labels
+from napari_fuzzyseg.batch.tables import as_rows
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.files import results_suffix
+from napari_fuzzyseg.measurement.table import measure
+from napari_fuzzyseg.methods.registry import method_named
+
+
+def migrate(manifest: Manifest, inputs: Sequence[Input], reading: Reading) -> None:
+    """Fill in the provenance of these images' old records. No output changes."""
+    old = [(stem, each) for stem, each in provenances(manifest) if not each.contents]
+    if not old:
+        return
+    recipes, by_name = stored_recipes(manifest).values(), _by_file_name(inputs)
+    for stem, provenance in old:
+        path = manifest.folder / provenance.source
+        for item in by_name.get(folded(path.name), ()):
+            progress.report()
+            is_here = provenance.is_of(item.series, manifest.folder)
+            if not is_here and path.exists():
+                continue
+            text = next((t for t in recipes if _made(manifest, stem, item, reading, t)), "")
+            if text or is_here:
+                _take_over(manifest, stem, provenance, item, reading, text)
+                break
+
+
+def _by_file_name(inputs: Sequence[Input]) -> dict[str, list[Input]]:
+    found: dict[str, list[Input]] = {}
+    for item in inputs:
+        found.setdefault(folded(item.path.name), []).append(item)
+    return found
+
+
+def _made(manifest: Manifest, stem: str, item: Input, reading: Reading, recipe: str) -> bool:
+    """Tell whether an old record was made from this image with this recipe."""
+    sums = [checksum(path) for path in (item.path, *item.masks)]
+    for memberships, overlays in product((False, True), repeat=2):
+        extras = {"memberships": memberships, "overlays": overlays}
+        settings = key_of(FIRST_VERSION, json.loads(recipe), reading.as_data(), extras)
+        if manifest.has_key(stem, key_of(settings, results_suffix(item.path), sums)):
+            return True
+    return False
+
+
+def _take_over(
+    manifest: Manifest, stem: str, old: Provenance, item: Input, reading: Reading, recipe: str
+) -> None:
+    """Without a recipe, the record is of this image but never counts as done."""
+    outputs, text = getattr(manifest.record(stem), "outputs", {}), manifest.text(stem)
+    rows = _measured_again(manifest, stem, item, reading) if recipe else None
+    new = replace(
+        old,
+        source=source_of(item.series, manifest.folder),
+        series=item.series.name,
+        name=item.name,
+        objects=method_named(json.loads(recipe)["method"]).finds_objects if recipe else None,
+        contents=contents_of(item.series),
+        masks=[checksum(path) for path in item.masks],
+        recipe=recipe_id(recipe) if rows else "",
+        reading=reading.as_data(),
+    )
+    manifest.publish(stem, new.key, {}, asdict(new), rows or text, staying=outputs)
+
+
+def _measured_again(manifest: Manifest, stem: str, item: Input, reading: Reading) -> str | None:
+    """Return the old rows with today's further columns, unless the file is now read otherwise."""
+    text = manifest.text(stem)
+    stored = pd.read_csv(io.StringIO(text))
+    outputs = getattr(manifest.record(stem), "outputs", {})
+    file = labels_file(manifest, stem)
+    if manifest.checksum(file) != outputs[file]:  # missing or corrected, which the run sees to
+        return text
+    try:
+        image = item.open(reading)
+        table = measure(read_stored_labels(manifest.folder / file, image).data, image)
+    except InputError:
+        return None
+    shared = stored.columns.drop("mean_uncertainty", errors="ignore")
+    if len(table) != len(stored) or not shared.isin(table.columns).all():
+        return None
+    # Centroids and sizes show the geometry, and means the values. The rest only add rounding.
+    telling = [name for name in shared if name.startswith(("mean_", "centroid_", "area", "vol"))]
+    if not np.allclose(table[telling], stored[telling].astype(float), 1e-6, equal_nan=True):
+        return None
+    return as_rows(table.assign(**stored))

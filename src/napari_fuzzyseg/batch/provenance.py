@@ -1,0 +1,80 @@
+"""What the manifest holds about each image of a results folder."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from napari_fuzzyseg.batch.manifest import Manifest, Record, checksum, key_of
+from napari_fuzzyseg.io.formats import Series
+
+FIRST_VERSION = "0.1.0"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """Where an image's outputs came from. The first version stored only the first four fields.
+
+    Attributes
+    ----------
+    source, series
+        The image's path, by name alone if it lies in the results folder, and its name there.
+    count
+        The number of objects, or of classes.
+    name
+        What the tables call it.
+    contents, masks, recipe
+        Checksums of the image's files, of its mask and of the recipe's file.
+    reading
+        What the user said about the image's axes and size.
+    corrected
+        The checksum of labels that a person has changed, once those are what was measured.
+    """
+
+    source: str
+    count: int
+    unit: str
+    notes: Sequence[str]
+    series: str = ""
+    name: str = ""
+    objects: bool | None = None
+    contents: str = ""
+    masks: Sequence[str] = ()
+    recipe: str = ""
+    reading: Mapping[str, Any] | None = None
+    corrected: str = ""
+    version: str = FIRST_VERSION
+
+    @classmethod
+    def of(cls, record: Record | None) -> Self | None:
+        """Return what a record says, unless it is missing, damaged or about no image."""
+        try:
+            return cls(**record.facts) if record else None
+        except TypeError:
+            return None
+
+    @property
+    def key(self) -> str:
+        """Sums up all that decides the labels and their rows."""
+        return key_of(self.contents, self.masks, self.recipe, self.reading, self.corrected)
+
+    def is_of(self, series: Series, out: Path) -> bool:
+        return (out / self.source, self.series) == (series.path, series.name)
+
+
+def provenances(manifest: Manifest) -> Iterator[tuple[str, Provenance]]:
+    """Yield the stem and the provenance of each image in a results folder."""
+    return ((stem, each) for stem, record in manifest.records() if (each := Provenance.of(record)))
+
+
+def labels_file(manifest: Manifest, stem: str) -> str:
+    outputs = getattr(manifest.record(stem), "outputs", ())
+    return next((file for file in outputs if file.startswith(f"{stem}_labels")), "")
+
+
+def source_of(series: Series, out: Path) -> str:
+    return series.path.name if series.path.parent == out else str(series.path)
+
+
+def contents_of(series: Series) -> str:
+    return key_of([checksum(path) for path in series.files], series.name)
