@@ -14,6 +14,7 @@ from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.widgets.batch.recipe_choice import FROM_FILE, FROM_LAYER
 from napari_fuzzyseg.widgets.batch.widget import BatchWidget
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
+from napari_fuzzyseg.widgets.methods import FCMWidget, KMeansWidget, OtsuWidget
 from tests import pictures
 from tests.batch.folders import fill
 
@@ -114,3 +115,30 @@ def test_cancel_stops_within_an_image_and_run_resumes(widget, run, qtbot, monkey
 def test_without_a_folder_it_asks_for_one(dock, run, messages):
     run(dock(BatchWidget))
     assert messages == ["Choose the folder of images."]
+
+
+def test_it_takes_the_recipe_and_axes_of_the_selected_layer(widget, viewer, dock, run, tmp_path):
+    (tmp_path / "movies").mkdir()
+    series = np.stack([pictures.grey(seed) for seed in range(5)])
+    tifffile.imwrite(tmp_path / "movies/a.tif", series, metadata=None)
+    viewer.add_image(series)
+    results = []
+    for method in map(dock, (KMeansWidget, OtsuWidget, FCMWidget)):
+        method.inputs.frame_axis.value = 0
+        run(method)
+        results.append(method.results.layers["labels"])
+    assert widget.recipe.layer.value is results[-1]
+    viewer.layers.selection.active = results[1]
+    widget.recipe.source.value, widget.images.value = FROM_LAYER, tmp_path / "movies"
+    run(widget)
+    assert fs.load_recipe(tmp_path / "movies/results/recipe.json").method == fs.Otsu()
+    assert pd.read_csv(tmp_path / "movies/results/measurements.csv")["frame"].max() == 4
+
+
+def test_corrected_labels_are_the_ones_shown(widget, viewer, run, click, tmp_path):
+    run(widget)
+    tifffile.imwrite(tmp_path / "results/01_labels.tif", np.full((64, 96), 7, np.uint8))
+    run(widget)
+    assert widget.results.table.frame["Status"].tolist()[1] == "corrected"
+    click("01.tif")
+    assert (viewer.layers[-1].data == 7).all()

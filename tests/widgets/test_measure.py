@@ -40,9 +40,50 @@ def test_a_row_leads_to_its_object(viewer, measured):
     assert viewer.layers[-1].selected_label == 5
 
 
-def test_export(measured, tmp_path):
-    measured.export(tmp_path / "table.csv")
-    assert pd.read_csv(tmp_path / "table.csv")["count"].tolist() == [6, 25]
+def test_an_export_has_the_labels_as_they_are(viewer, measured, wait, tmp_path):
+    for counts in ([6, 25], [6, 24]):
+        measured.export(tmp_path / "table.csv")
+        wait(measured.runner)
+        assert pd.read_csv(tmp_path / "table.csv")["count"].tolist() == counts
+        viewer.layers[-1].data_setitem(([3], [10], [20]), 0)
+    assert measured.table.frame["count"].tolist() == [6, 24]
+
+
+def test_typed_features_follow_renumbered_objects(viewer, measured):
+    layer = viewer.layers[-1]
+    layer.data = np.array([0, 0, 5, 0, 0, 1], np.uint8)[LABELS]
+    assert layer.features.set_index("index").note.to_dict() == {5: "a", 1: "b"}
+
+
+def test_it_follows_the_time_axis_and_channels_of_the_result(viewer, dock, run):
+    series = np.stack([grey(seed) for seed in range(5)])
+    first, second = viewer.add_image(series, name="a"), viewer.add_image(series // 2, name="b")
+    method = dock(FCMWidget)
+    method.inputs.image.value, method.inputs.frame_axis.value = first, 0
+    method.inputs.channels.value = [second]
+    run(method)
+    run(widget := dock(MeasureWidget))
+    assert widget.table.frame["frame"].tolist() == np.repeat(range(5), 2).tolist()
+    assert len(widget.table.frame.filter(like="mean_intensity").columns) == 2
+    for layer in (first, second):
+        viewer.layers.remove(layer)
+    viewer.add_image(series * 0)
+    run(widget := dock(MeasureWidget))
+    assert len(widget.table.frame) == 10
+    assert "mean_intensity" not in widget.table.frame
+
+
+@pytest.mark.parametrize("open_first", [False, True])
+def test_a_corrected_layer_stays_the_default(viewer, dock, run, qtbot, open_first):
+    viewer.add_image(grey())
+    widget = dock(MeasureWidget) if open_first else None
+    run(method := dock(FCMWidget))
+    painted = method.results.layers["labels"]
+    painted.paint((3, 3), 9)
+    run(method)
+    qtbot.wait(10)
+    assert method.results.layers["labels"] is not painted
+    assert (widget or dock(MeasureWidget)).layer.value is painted
 
 
 def test_a_fuzzy_result_brings_its_image_and_uncertainty(viewer, dock, run):

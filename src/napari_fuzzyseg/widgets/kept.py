@@ -23,6 +23,11 @@ class Origin:
 origins: WeakKeyDictionary[Layer, Origin] = WeakKeyDictionary()
 
 
+def is_corrected(layer: Layer) -> bool:
+    """Tell whether a person has changed the labels that a method made."""
+    return layer in origins and not holds(layer, origins[layer].result.labels)
+
+
 def holds(layer: Layer, labels: Array) -> bool:
     """Tell whether a layer's data are still these labels."""
     data = layer.data

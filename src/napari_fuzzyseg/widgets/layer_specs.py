@@ -12,6 +12,7 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.file_layers import FILE_KEY
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
 from napari_fuzzyseg.widgets.palette import class_color, class_colormap
@@ -64,11 +65,18 @@ def layer_name(segmentation: Segmentation, role: str) -> str:
 
 
 def layer_metadata(segmentation: Segmentation) -> dict[str, Any]:
-    """Return the recipe with its fitted model, and what saving needs from the source layer."""
+    """Return the recipe with its fitted model, what it ran on, and what saving needs."""
+    source = segmentation.source
     own = {
-        "source": segmentation.source.name,
+        "source": source.name,
+        "channels": list(source.names[1:]),
+        "axes": source.layout.axes,
+        "preview": segmentation.window is not None,
         "recipe": recipe_to_dict(Recipe.of(segmentation.result.model)),
     }
+    chosen = (source.layout.channel_axis, source.layout.frame_axis)
+    if len(source.layers) == 1 and not source.layout.rgb and chosen != guess_axes(source.layer):
+        own["chosen_axes"] = source.layout.axes
     given = segmentation.source.layer.metadata
     return {METADATA_KEY: own} | {key: given[key] for key in _INHERITED_METADATA if key in given}
 

@@ -1,5 +1,6 @@
 """The Measure widget."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from napari.layers import Labels
 from napari.viewer import Viewer
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog
 
 from napari_fuzzyseg.arrays import Array
@@ -15,17 +17,18 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.atomic import write_text
 from napari_fuzzyseg.io.csv_text import to_csv
 from napari_fuzzyseg.measurement.table import measure
+from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.controls import Form, LayerChoice, Text, button
 from napari_fuzzyseg.widgets.dock import Dock
+from napari_fuzzyseg.widgets.features import store_measurements
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY, InputPicker
-from napari_fuzzyseg.widgets.kept import origins
+from napari_fuzzyseg.widgets.kept import is_corrected, origins
 from napari_fuzzyseg.widgets.overlay import Overlay
 from napari_fuzzyseg.widgets.runner import Runner
 from napari_fuzzyseg.widgets.selection import Selection
 from napari_fuzzyseg.widgets.table import Table
 
 _DIAMETERS_IN_VIEW = 6
-_MEASURED = "fuzzyseg_measured"  # in a layer's metadata: the features that came from here
 
 
 class MeasureWidget(Dock):
@@ -51,10 +54,15 @@ class MeasureWidget(Dock):
         controls = [about, Form([self.layer]), self.inputs, self.runner]
         self.extend([*controls, self.headline, self.table, self.export_button])
         self._measured: tuple[Labels, Selection] | None = None
-        self._choose_top_labels()
-        self._choose_its_image()
-        self.layer.changed.connect(self._choose_its_image)
-        self.runner.run_button.clicked.connect(self._run)
+        self._is_picked = False
+        self._settling = QTimer(self.native)
+        self._settling.setSingleShot(True)
+        self._settling.timeout.connect(self._on_settled)
+        self._choose_likeliest_labels()
+        self._on_labels_chosen()
+        self.layer.changed.connect(self._on_labels_chosen)
+        self.layer.native.activated.connect(self._on_picked_by_hand)
+        self.runner.run_button.clicked.connect(lambda: self._run())
         self.table.row_clicked.connect(self.find)
         events = self.viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed):
@@ -82,33 +90,59 @@ class MeasureWidget(Dock):
         layer.selected_label = int(values["label"])
 
     def export(self, path: Path) -> None:
-        """Write the table as CSV."""
-        with self.runner.reporting_errors():
-            write_text(path, to_csv(self.table.frame))
+        """Measure the labels as they are now, and write that table as CSV."""
+        self._run(lambda table: write_text(path, to_csv(table)))
 
     def _ask_export(self) -> None:
         name, _ = QFileDialog.getSaveFileName(self.native, "Export", "measurements.csv", "*.csv")
         if name:
             self.export(Path(name))
 
-    def _choose_top_labels(self) -> None:
-        shown = [layer for layer in self.layer.choices if layer is not None and layer.visible]
-        if computed := [layer for layer in shown if layer in origins] or shown:
-            self.layer.value = computed[-1]
+    def _choose_likeliest_labels(self) -> None:
+        """Choose the newest result, or a version of it that was corrected by hand."""
+        listed = [layer for layer in self.layer.choices if layer is not None]
+        whole = [layer for layer in listed if not _about(layer).get("preview")]
+        shown = [layer for layer in whole if layer.visible] or whole
+        if likely := [layer for layer in shown if layer in origins] or shown:
+            source = _about(likely[-1]).get("source")
+            versions = [layer for layer in whole if _about(layer).get("source") == source]
+            self.layer.value = [likely[-1], *filter(is_corrected, versions)][-1]
 
-    def _choose_its_image(self) -> None:
-        if (layer := self.layer.value) is not None:
-            name = layer.metadata.get(METADATA_KEY, {}).get("source")
-            for image in self.inputs.image.choices:
-                if image is not None and image.name == name:
-                    self.inputs.image.value = image
+    def _on_labels_chosen(self) -> None:
+        self._show_table(None)
+        if (layer := self.layer.value) is None:
+            return
+        inputs, about = self.inputs, _about(layer)
+        inputs.reset_choices()
+        named = {each.name: each for each in inputs.image.choices if each is not None}
+        if "source" in about:  # without its image, another one's intensities would mislead
+            inputs.image.value = named.get(about["source"], layer)
+        axes, image = about.get("axes", ""), inputs.image.value
+        if image is layer or not axes:
+            own = axes.replace("C", "").replace("S", "")
+            time = own.index("T") if "T" in own and len(own) == layer.ndim else guess_axes(layer)[1]
+            if time is not None and inputs.frame_axis.value is None and image.ndim == layer.ndim:
+                inputs.frame_axis.value = time
+            return
+        has_channels = "C" in axes and not about["channels"]
+        inputs.channel_axis.value = axes.index("C") if has_channels else None
+        inputs.frame_axis.value = axes.index("T") if "T" in axes else None
+        inputs.channels.value = [c for c in inputs.channels.choices if c.name in about["channels"]]
+
+    def _on_picked_by_hand(self) -> None:
+        self._is_picked = True
 
     def _on_layers_changed(self, _: Any) -> None:
+        before = self.layer.value
         self.layer.reset_choices()
-        if self._measured is not None and self._measured[0] not in self.viewer.layers:
-            self._show_table(None)
+        self._is_picked &= self.layer.value is before
+        self._settling.start()  # a new layer is described only after it is inserted
 
-    def _run(self) -> None:
+    def _on_settled(self) -> None:
+        if not self._is_picked and self._measured is None and not self.runner.busy:
+            self._choose_likeliest_labels()
+
+    def _run(self, then: Callable[[pd.DataFrame], object] = lambda table: None) -> None:
         with self.runner.reporting_errors():
             layer = self.layer.value
             source = None if layer is None else self.inputs.snapshot()
@@ -119,20 +153,37 @@ class MeasureWidget(Dock):
                 raise InputError("There is no Labels layer. Segment an image first.")
             uncertainty = origins[layer].result.uncertainty if layer in origins else None
             work = partial(_measure, source, overlay, uncertainty)
-            self.runner.start(work, partial(self._show, layer, source))
+            self.runner.start(work, partial(self._show, layer, source, then))
 
-    def _show(self, layer: Labels, source: Selection, table: pd.DataFrame) -> None:
+    def _show(
+        self,
+        layer: Labels,
+        source: Selection,
+        then: Callable[[pd.DataFrame], object],
+        table: pd.DataFrame,
+    ) -> None:
         self._show_table(table)
         self._measured = layer, source
         unit = source.layout.unit or "pixel"
         self.headline.say(f"{table.label.nunique():,} labels. The unit of length is {unit}.")
-        _store_features(layer, table)
+        store_measurements(layer, table)
+        for event in (layer.events.paint, layer.events.data):
+            event.connect(self._on_labels_edited)
+        then(table)
+
+    def _on_labels_edited(self, event: Any) -> None:
+        if self._measured is not None and event.source is self._measured[0]:
+            self.headline.say("The labels have changed. Run and Export measure them again.")
 
     def _show_table(self, table: pd.DataFrame | None) -> None:
         self._measured = None
         self.headline.say("")
         self.table.show_frame(table)
         self.export_button.enabled = table is not None
+
+
+def _about(layer: Labels) -> dict[str, Any]:
+    return layer.metadata.get(METADATA_KEY, {})
 
 
 def _measure(source: Selection, labels: Overlay, uncertainty: Array | None) -> pd.DataFrame:
@@ -142,26 +193,3 @@ def _measure(source: Selection, labels: Overlay, uncertainty: Array | None) -> p
     return measure(
         placed, source.image() if source.only_label is None else None, uncertainty=uncertainty
     )
-
-
-def _store_features(layer: Labels, table: pd.DataFrame) -> None:
-    """Add the table to the features. A label that is in several frames gets its means."""
-    measured = table.rename(columns={"label": "index"})
-    if measured["index"].duplicated().any():
-        measured = measured.drop(columns="frame").groupby("index", as_index=False).mean()
-    own = _own_features(layer).drop(columns=measured.columns.drop("index"), errors="ignore")
-    layer.features = measured if own.shape[1] == 1 else own.merge(measured, "outer", on="index")
-    layer.metadata[_MEASURED] = list(measured.columns.drop("index"))
-    layer.events.data.connect(_drop_measured_features)
-
-
-def _own_features(layer: Labels) -> pd.DataFrame:
-    own = layer.features.drop(columns=layer.metadata.pop(_MEASURED, []), errors="ignore")
-    return own if "index" in own else own.reset_index()  # without it, napari counts the rows
-
-
-def _drop_measured_features(event: Any) -> None:
-    """New data has other labels, which the old values would misdescribe."""
-    if _MEASURED in event.source.metadata:
-        own = _own_features(event.source)
-        event.source.features = own if own.shape[1] > 1 else pd.DataFrame()

@@ -49,6 +49,7 @@ class MethodWidget(Dock):
         self._build(self.method_type)
         self.runner.run_button.clicked.connect(self.run)
         self.preview.due.connect(self._run_preview)
+        self.preview.changed.connect(self._on_preview_toggled)
         self.form.edited.connect(self._on_parameter_edited)
         self.use_model.changed.connect(self.preview.request)
         self.inputs.picked.connect(self._on_inputs_picked)
@@ -66,7 +67,7 @@ class MethodWidget(Dock):
             labels_as_image=method.finds_objects,
             # Classes survive in the coarse levels of a lazy result; small objects do not.
             most_pixels=COMFORTABLE_PIXELS if method.finds_objects else math.inf,
-            offers=lambda layer: not self.results.layers.owns(layer),
+            offers=lambda layer: not self.results.owns(layer),
         )
         self.runner = Runner("Segment the whole image.")
         self.guides: Guides = Guides(self.viewer, method, self.inputs, self.runner)
@@ -153,14 +154,10 @@ class MethodWidget(Dock):
             self.runner.status.say("Copied the script.")
 
     def _fitted_model(self, method: Method) -> Model:
-        segmentation = self.results.segmentation
-        if (
-            segmentation is None
-            or segmentation.window is not None
-            or segmentation.result.method != method
-        ):
+        whole = self.results.whole
+        if whole is None or whole.result.method != method:
             raise InputError("No model is fitted with these parameters. Press Run, then save.")
-        return segmentation.result.model
+        return whole.result.model
 
     def _snapshot(self, level: int | None = None) -> Selection:
         return self.guides.with_markers(self.inputs.snapshot(level))
@@ -217,6 +214,12 @@ class MethodWidget(Dock):
             self._loaded_model, self.use_model.visible = None, False
         if name != self.method_type.recut_parameter or not self._recut():
             self.preview.request()
+
+    def _on_preview_toggled(self, ticked: bool) -> None:
+        if not ticked:
+            if self.preview.follows_view:
+                self.runner.cancel()
+            self.results.end_preview()
 
     def _on_inputs_picked(self) -> None:
         self.lazy.visible = any(map(is_lazy_layer, self.inputs.image_layers))

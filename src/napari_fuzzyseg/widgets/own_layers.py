@@ -8,6 +8,7 @@ import numpy as np
 from napari.layers import Image, Labels, Layer
 from napari.viewer import Viewer
 
+from napari_fuzzyseg.widgets.features import features_can_follow, typed_features, watch_features
 from napari_fuzzyseg.widgets.kept import Origin, holds, origins
 from napari_fuzzyseg.widgets.layer_specs import (
     LABELS,
@@ -62,7 +63,11 @@ class OwnLayers:
 
         Returns the names of the edited layers that were let go.
         """
-        edited = [role for role, own in self._owned.items() if own.is_edited()]
+        edited = [
+            role
+            for role, own in self._owned.items()
+            if own.is_edited() or (role == LABELS and _would_lose_features(own, segmentation))
+        ]
         names = [self._owned.pop(role).layer.name for role in edited]
         while self._set_aside:
             self._set_aside.pop().visible = False
@@ -82,21 +87,28 @@ class OwnLayers:
         for own in self._owned.values():
             self._set_visibility(own)
 
-    def release(self) -> list[Layer]:
-        """Let all the layers go. They stay, and are hidden when the next segmentation is shown."""
-        self._set_aside = [own.layer for own in self._owned.values()]
+    def clear(self) -> None:
+        """Remove the layers, but for those that the user has made theirs."""
+        for role in list(self._owned):
+            self._remove(role)
+
+    def release(self) -> None:
+        """Let all the layers go. They stay, and unless edited are hidden by the next result."""
+        self._set_aside = [own.layer for own in self._owned.values() if not own.is_edited()]
         self._owned.clear()
-        return list(self._set_aside)
 
     def _prune(self, segmentation: Segmentation, groups: Collection[str]) -> dict[str, LayerSpec]:
         """Remove the layers that have no place in a segmentation, and return those that do."""
         specs = {spec.role: spec for spec in layer_specs(segmentation) if spec.group in groups}
         for role, own in list(self._owned.items()):
             if role not in specs or not _fits(own, specs[role], segmentation):
-                del self._owned[role]
-                if not own.is_edited():
-                    self._viewer.layers.remove(own.layer)
+                self._remove(role)
         return specs
+
+    def _remove(self, role: str) -> None:
+        own = self._owned.pop(role)
+        if not own.is_edited() and typed_features(own.layer) is None:
+            self._viewer.layers.remove(own.layer)
 
     def _add_missing(self, specs: dict[str, LayerSpec], segmentation: Segmentation) -> None:
         layers, guides = self._viewer.layers, self._guides()
@@ -128,6 +140,11 @@ class OwnLayers:
     def _forget(self, event: Any) -> None:
         self._owned = {r: own for r, own in self._owned.items() if own.layer is not event.value}
         self._set_aside = [layer for layer in self._set_aside if layer is not event.value]
+
+
+def _would_lose_features(own: _Owned, segmentation: Segmentation) -> bool:
+    labels = segmentation.transform.place(segmentation.result.labels)
+    return not features_can_follow(own.layer, labels)
 
 
 def _fits(own: _Owned, spec: LayerSpec, segmentation: Segmentation) -> bool:
@@ -189,6 +206,7 @@ def _describe(own: _Owned, segmentation: Segmentation) -> None:
     layer.metadata = layer.metadata | layer_metadata(segmentation)
     if isinstance(layer, Labels):
         layer.editable = not segmentation.lazy_levels
+        watch_features(layer)
     origins.pop(layer, None)
     if own.spec.role == LABELS and segmentation.window is None and not segmentation.lazy_levels:
         origins[layer] = Origin(segmentation.result, segmentation.scribbles)

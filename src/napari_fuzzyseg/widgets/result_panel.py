@@ -35,6 +35,7 @@ _PLOT_DELAY_MS = 300
 class ResultPanel(Column):
     """Shows the latest segmentation. `kept` fires when Keep has set its layers aside.
 
+    A preview of a part has layers of its own, over those of the last `whole` result.
     `layer_boxes`, the checkboxes that choose the layers, is for the dock to place.
     """
 
@@ -44,7 +45,11 @@ class ResultPanel(Column):
         self, viewer: Viewer, method_type: type[Method], guides: Callable[[], Sequence[Layer]]
     ) -> None:
         self.segmentation: Segmentation | None = None
-        self.layers = OwnLayers(viewer, guides)
+        self.whole: Segmentation | None = None
+        self._whole_layers, self._preview_layers = (
+            OwnLayers(viewer, guides),
+            OwnLayers(viewer, guides),
+        )
         unticked = (MEMBERSHIPS, UNCERTAINTY) if method_type.finds_objects else ()
         self.boxes = {
             group: CheckBox(text=group, value=group not in unticked, tooltip=f"Add the {group}.")
@@ -71,16 +76,34 @@ class ResultPanel(Column):
         self.table.row_clicked.connect(self._on_row_clicked)
         viewer.layers.events.removed.connect(self._on_layer_removed)
 
+    @property
+    def layers(self) -> OwnLayers:
+        """The layers of the segmentation on show."""
+        return self._whole_layers if self.segmentation is self.whole else self._preview_layers
+
+    def owns(self, layer: Layer) -> bool:
+        """Tell whether the next run or preview would overwrite a layer."""
+        return self._whole_layers.owns(layer) or self._preview_layers.owns(layer)
+
     def present(self, segmentation: Segmentation) -> None:
         """Show a segmentation in the layers, the table and the plot."""
-        previous, self.segmentation = self.segmentation, segmentation
-        if (
-            previous
-            and previous.window is None
-            and previous.source.layer is not segmentation.source.layer
-        ):
-            self.layers.release()  # the result of another image is not this one's to overwrite
-        edited = self.layers.show(segmentation, self._ticked())
+        if self.whole and self.whole.source.layer is not segmentation.source.layer:
+            self._whole_layers.release()  # another image's result is not this one's to overwrite
+            self.whole = None
+        self.segmentation = segmentation
+        if segmentation.window is None:
+            self.whole = segmentation
+            self._preview_layers.clear()
+        self._describe(segmentation, self.layers.show(segmentation, self._ticked()))
+
+    def end_preview(self) -> None:
+        """Go back to the last whole result, if there is one under a preview."""
+        if self.whole and self.segmentation is not self.whole:
+            self._preview_layers.clear()
+            self.segmentation = self.whole
+            self._describe(self.whole, [])
+
+    def _describe(self, segmentation: Segmentation, edited: Sequence[str]) -> None:
         result = segmentation.result
         notes = [f"Your edits are safe in “{name}”." for name in edited]
         self.headline.say("\n".join([_headline(segmentation), *result.notes, *notes]))
@@ -119,7 +142,8 @@ class ResultPanel(Column):
 
     def _reveal(self) -> None:
         outlined = self.view.value == OUTLINES
-        self.layers.reveal([LABELS if outlined else self.view.value], outlined=outlined)
+        for layers in (self._whole_layers, self._preview_layers):
+            layers.reveal([LABELS if outlined else self.view.value], outlined=outlined)
 
     def _draw_plot(self) -> None:
         self.plot.draw(self.segmentation.result.model.chart if self.segmentation else None)
@@ -138,9 +162,10 @@ class ResultPanel(Column):
             self.layers.reveal([role])
 
     def _on_layer_removed(self, event: Any) -> None:
+        if self.whole is not None and event.value in self.whole.source.layers:
+            self._whole_layers.release()
+            self.whole = None
         if self.segmentation is not None and event.value in self.segmentation.source.layers:
-            if self.segmentation.window is None:
-                self.layers.release()
             self.segmentation, self.visible = None, False
 
 

@@ -53,7 +53,11 @@ class RecipeChoice(Column):
         self._basic, self.advanced = Column(), Column()
         rows = [Form([self.source]), self._file_row, self._layer_row, self._basic, Form([self.fit])]
         super().__init__(rows)
+        self._viewer = viewer
         self.source.changed.connect(self._show_source)
+        viewer.layers.selection.events.active.connect(self._choose_selected_layer)
+        viewer.layers.events.inserted.connect(self._choose_selected_layer, position="last")
+        self._choose_selected_layer(newest=True)
         self._show_source()
 
     @property
@@ -73,6 +77,18 @@ class RecipeChoice(Column):
         if self.layer.value is None:
             raise InputError("There is no result layer. Run a method on one image first.")
         return recipe_from_dict(self.layer.value.metadata[METADATA_KEY]["recipe"])
+
+    @property
+    def axes(self) -> str:
+        """The axes that the chosen layer's image was given in place of those guessed, if any."""
+        layer = self.layer.value if self.source.value == FROM_LAYER else None
+        return "" if layer is None else layer.metadata[METADATA_KEY].get("chosen_axes", "")
+
+    def _choose_selected_layer(self, *, newest: bool = False) -> None:
+        self.layer.reset_choices()
+        results, active = self.layer.choices, self._viewer.layers.selection.active
+        if active in results or (newest and results):
+            self.layer.value = active if active in results else results[-1]
 
     def _show_source(self) -> None:
         source = self.source.value

@@ -1,6 +1,7 @@
 """The Batch dock."""
 
 from collections import deque
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -79,6 +80,7 @@ class BatchWidget(Dock):
             images = path_in(self.images, "the folder of images")
             out = path_in(self.out, "a folder for the results")
             reading, arrived = self.reading.chosen(), deque[FileReport]()
+            reading = replace(reading, axes=reading.axes or self.recipe.axes or None)
             work = partial(
                 run_folder,
                 [images],
