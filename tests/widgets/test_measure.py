@@ -45,7 +45,7 @@ def test_an_export_has_the_labels_as_they_are(viewer, measured, wait, tmp_path):
         measured.export(tmp_path / "table.csv")
         wait(measured.runner)
         assert pd.read_csv(tmp_path / "table.csv")["count"].tolist() == counts
-        viewer.layers[-1].data_setitem(([3], [10], [20]), 0)
+        viewer.layers[-1].data_setitem(tuple(np.array([[3], [10], [20]])), 0)
     assert measured.table.frame["count"].tolist() == [6, 24]
 
 

@@ -1,4 +1,4 @@
-"""A Labels layer's features: measured ones go with its data, and typed ones follow their objects."""
+"""A Labels layer's features: measured ones go with its data, typed ones follow their objects."""
 
 from typing import Any
 from weakref import WeakKeyDictionary

@@ -127,7 +127,9 @@ class MeasureWidget(Dock):
         has_channels = "C" in axes and not about["channels"]
         inputs.channel_axis.value = axes.index("C") if has_channels else None
         inputs.frame_axis.value = axes.index("T") if "T" in axes else None
-        inputs.channels.value = [c for c in inputs.channels.choices if c.name in about["channels"]]
+        inputs.channels.value = [
+            named[name] for name in about["channels"] if named.get(name) in inputs.channels.choices
+        ]
 
     def _on_picked_by_hand(self) -> None:
         self._is_picked = True
