@@ -14,7 +14,7 @@ from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.cli import main
 from napari_fuzzyseg.engine.tiles.scheduler import connect
-from napari_fuzzyseg.io import tiff_tiles
+from napari_fuzzyseg.io import tiff_tiles, zarr_folders
 from tests import pictures
 from tests.batch.folders import contents, fill, names
 from tests.engine.clusters import kill_worker, two_workers  # noqa: F401
@@ -33,7 +33,9 @@ def write_zarr(path, data):
     return group
 
 
-def test_ome_zarr_gives_ome_zarr_and_resumes(tmp_path):
+@pytest.mark.parametrize("small", [0, 10**6], ids=["by tiles", "whole"])
+def test_ome_zarr_gives_ome_zarr_and_resumes(tmp_path, monkeypatch, small):
+    monkeypatch.setattr(zarr_folders, "_SMALL_PIXELS", small)
     image = write_zarr(tmp_path / "a.ome.zarr", pictures.grey())
     assert run_folder([tmp_path], FCM, tmp_path, extras=ALL).headline == "1 segmented."
     made = ["a_labels.ome.zarr", "a_memberships.ome.zarr", "a_overlay.png"]
@@ -99,12 +101,13 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_files(tmp_path, two_worke
 
 def test_the_scheduler_option_serves_files_and_zarr(tmp_path, two_workers):  # noqa: F811
     write_zarr(fill(tmp_path / "images") / "a.zarr", pictures.grey())
+    zarr.create_array(tmp_path / "images/large.zarr", data=np.tile(pictures.grey(), (46, 31)))
     command = ["run", str(tmp_path / "images"), "--method=fcm", "--fit=once", "--out"]
     CliRunner().invoke(main, [*command, str(tmp_path / "threads")])
     two_workers.scheduler.transition_log.clear()
     address = ["--scheduler", two_workers.scheduler_address]
     result = CliRunner().invoke(main, [*command, str(tmp_path / "cluster"), *address])
-    assert result.output.startswith("4 segmented.")
+    assert result.output.startswith("5 segmented.")
     tasks = " ".join(str(entry.key) for entry in two_workers.scheduler.transition_log)
     assert "run-" in tasks
     assert "segment-" in tasks

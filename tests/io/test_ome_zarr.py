@@ -10,7 +10,8 @@ from numpy.testing import assert_array_equal
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.io.ome_zarr.reading import is_zarr, read_zarr
+from napari_fuzzyseg.io.ome_zarr.reading import read_zarr
+from napari_fuzzyseg.io.zarr_folders import is_zarr
 from napari_fuzzyseg.progress import reporting
 from tests.io.zarrs import layer_data, stream_labels, write_ome_zarr
 from tests.pictures import colour, discs, grey, noisy
@@ -53,6 +54,7 @@ def test_labels_and_memberships_open_in_napari_over_their_image(version, tmp_pat
         translation=[0, 0, 7, 100, -30],
         shared=[{"type": "scale", "scale": [1, 1, 1, 2, 2]}],
         version=version,
+        levels=[(2, 3, 1, 64, 48)],
     )
     source = read_zarr(path)
     assert (source.axes, source.spacing, source.unit) == ("TCYX", (1, 0.5), "µm")
@@ -73,8 +75,8 @@ def test_labels_and_memberships_open_in_napari_over_their_image(version, tmp_pat
     [multiscale] = group.attrs.get("ome", group.attrs)["multiscales"]
     assert group.attrs.get("ome", multiscale)["version"] == version
     assert multiscale["datasets"][1]["coordinateTransformations"] == [
-        {"type": "scale", "scale": [5, 2, 0.5, 0.5]},
-        {"type": "translation", "translation": [0, 7, 100, -30]},
+        {"type": "scale", "scale": [5, 2, 1, 1]},
+        {"type": "translation", "translation": [0, 7, 200, -60]},
     ]
     assert_array_equal(labels.data[1][:, 0], expected.labels[:, :, ::2])
 
@@ -82,7 +84,14 @@ def test_labels_and_memberships_open_in_napari_over_their_image(version, tmp_pat
 def test_every_method_writes_and_measures_as_in_memory(method, tmp_path, out):
     truth = np.tile(discs(radius=12), (9, 6))[:571]
     data = np.stack([noisy(truth, seed=seed) for seed in (0, 1)])
-    path = write_ome_zarr(tmp_path / "a.zarr", data, "tyx", chunks=(1, 300, 250), scale=[1, 2, 2])
+    path = write_ome_zarr(
+        tmp_path / "a.zarr",
+        data,
+        "tyx",
+        chunks=(1, 300, 250),
+        scale=[1, 2, 2],
+        levels=[(2, 286, 288)],
+    )
     table, expected = run(path, method, out)
     levels = layer_data(out)[0]
     assert len(levels) == 2
@@ -95,7 +104,7 @@ def test_every_method_writes_and_measures_as_in_memory(method, tmp_path, out):
 
 
 def test_a_volume_in_mixed_units_shrinks_its_fine_axes_first(tmp_path, out):
-    data = noisy(np.tile(discs(), (5, 1, 12)))
+    data = noisy(np.tile(discs(), (5, 1, 24)))
     path = write_ome_zarr(
         tmp_path / "a.zarr",
         data,
@@ -108,7 +117,12 @@ def test_a_volume_in_mixed_units_shrinks_its_fine_axes_first(tmp_path, out):
     assert (source.spacing, source.unit) == (pytest.approx((400, 200, 200)), "nm")
     _, expected = run(path, TWO, out)
     levels = layer_data(out)[0]
-    assert [level.shape for level in levels] == [(5, 64, 1152), (5, 32, 576), (3, 16, 288)]
+    assert [level.shape for level in levels] == [
+        (5, 64, 2304),
+        (5, 32, 1152),
+        (3, 16, 576),
+        (2, 8, 288),
+    ]
     assert_array_equal(levels[2], expected.labels[::2, ::4, ::4])
 
 
@@ -119,7 +133,7 @@ def test_channels_shown_as_red_green_and_blue_are_rgb(tmp_path):
     root = zarr.create_group(path, attributes={"ome": {"bioformats2raw.layout": 3}})
     root.create_group("OME")
     write_ome_zarr(path / "0", planes, "cyx", chunks=(1, 32, 32), scale=[1, 1, 1], omero=omero)
-    source = read_zarr(path)
+    source = fs.read(path)
     assert fs.fit(source, TWO) == fs.fit(colour(), TWO)
 
 
@@ -181,6 +195,11 @@ def with_broken_json(path):
     (grey_zarr(path) / "zarr.json").write_text("{")
 
 
+def with_two_arrays(path):
+    group = zarr.create_group(path)
+    group.create_array("0", data=grey()), group.create_array("1", data=grey()[::2, ::2])
+
+
 def with_two_images(path):
     zarr.create_group(path)
     grey_zarr(path / "A"), grey_zarr(path / "B")
@@ -189,9 +208,12 @@ def with_two_images(path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (without_its_array, "no readable Zarr"),
-        (with_broken_json, "no readable Zarr"),
-        (with_two_images, r"holds \['A', 'B'\]"),
+        (without_its_array, "damaged"),
+        (with_broken_json, "damaged"),
+        (with_two_images, "'A', 'B'. Choose one"),
+        (with_two_arrays, r"holds \['0', '1'\]"),
+        (zarr.create_group, "holds no image"),
+        (lambda p: zarr.create_group(p, attributes={"labels": ["../b"]}), "not inside it"),
         (lambda p: write_ome_zarr(p, grey(), "zyx", chunks=(9, 9), scale=[1] * 3), "The axes"),
         (lambda p: write_ome_zarr(p, grey(), "yx", chunks=(9, 9), scale=[1]), "with 2 numbers"),
         (lambda p: zarr.create_array(p, shape=(10**9,) * 2, chunks=(9, 9), dtype="u1"), "declares"),
@@ -200,4 +222,4 @@ def with_two_images(path):
 def test_bad_files_are_refused(make, message, tmp_path):
     make(tmp_path / "a.zarr")
     with pytest.raises(fs.InputError, match=message):
-        read_zarr(tmp_path / "a.zarr")
+        fs.read(tmp_path / "a.zarr")

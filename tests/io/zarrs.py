@@ -12,7 +12,7 @@ TYPES = {"t": "time", "c": "channel"}
 
 
 def write_ome_zarr(path, data, axes, *, chunks, scale, translation=None, version="0.5", **more):
-    """`more` may hold `units` by axis, `shared` transformations and `omero`."""
+    """`more` may hold `units` by axis, `shared` transformations, `omero` and blank `levels`."""
     units = dict.fromkeys("zyx", "micrometer") | more.get("units", {})
     transforms = [{"type": "scale", "scale": scale}]
     if translation:
@@ -24,6 +24,11 @@ def write_ome_zarr(path, data, axes, *, chunks, scale, translation=None, version
         ],
         "datasets": [{"path": "s0", "coordinateTransformations": transforms}],
     }
+    levels = {f"s{n}": shape for n, shape in enumerate(more.get("levels", ()), 1)}
+    for name, shape in levels.items():
+        coarse = [step * n / m for step, n, m in zip(scale, data.shape, shape, strict=True)]
+        moves = [{"type": "scale", "scale": coarse}, *transforms[1:]]
+        multiscale["datasets"].append({"path": name, "coordinateTransformations": moves})
     if "shared" in more:
         multiscale["coordinateTransformations"] = more["shared"]
     content = {"multiscales": [multiscale]} | ({"omero": more["omero"]} if "omero" in more else {})
@@ -33,6 +38,8 @@ def write_ome_zarr(path, data, axes, *, chunks, scale, translation=None, version
     else:
         group = zarr.create_group(path, attributes={"ome": {"version": version} | content})
     group.create_array("s0", data=data, chunks=chunks)
+    for name, shape in levels.items():
+        group.create_array(name, shape=shape, dtype=data.dtype)
     return path
 
 

@@ -21,7 +21,7 @@ from napari_fuzzyseg.errors import InputError, explain
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import zarr_folders
 from napari_fuzzyseg.io.atomic import write_text
-from napari_fuzzyseg.io.files import read_image, results_suffix
+from napari_fuzzyseg.io.files import read_image
 
 VERSION = version("napari-fuzzyseg")
 STATUSES = ("segmented", "already done", "measured as corrected", "failed")
@@ -78,7 +78,7 @@ class FileJob:
             return FileReport(item, error=explain_failure(error))
 
     def _run(self, item: Input, stem: str, chunked: bool) -> FileReport | None:
-        if results_suffix(item.path) in zarr_folders.SUFFIXES and not chunked:
+        if not chunked and item.is_zarr and not zarr_folders.is_small(read_image(item.series)):
             return None  # before its many chunks are summed
         outputs = _Outputs(self, item, stem)
         if report := outputs.report_if_done():

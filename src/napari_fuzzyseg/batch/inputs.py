@@ -14,7 +14,7 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.axes import spatial_letters
 from napari_fuzzyseg.image.frame import is_inside
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.io import files
+from napari_fuzzyseg.io import files, zarr_folders
 from napari_fuzzyseg.io.formats import Series
 
 _FOREIGN_SUFFIXES = (
@@ -64,9 +64,14 @@ class Input:
         """All that is read for it."""
         return (*self.series.files, *self.masks)
 
+    @property
+    def is_zarr(self) -> bool:
+        return files.format_of(self.path) is zarr_folders.FORMAT
+
     def open(self, reading: Reading) -> Image:
         """Read the image, and check it together with its mask."""
         image = files.read_image(self.series)
+        image = zarr_folders.whole_if_small(image) if self.is_zarr else image
         image = image.with_axes(reading.axes or image.axes)
         if reading.spacing:
             image = image.replace(unit=reading.unit)
@@ -100,11 +105,12 @@ def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Inpu
             f"There is no image in {', '.join(map(str, paths))}. The formats are "
             f"{files.FORMAT_NAMES}, and sub-folders are not searched."
         )
-    names = shortest_names(images)
+    listed = {path: _series_at(path) for path in images}
+    names = shortest_names([series.path for each in listed.values() for series in each])
     inputs: dict[object, Input] = {}
     for path in images:
-        for series in _series_at(path):  # each file of one acquisition lists the same ones
-            name = f"{names[path]} [{series.name}]" if series.name else names[path]
+        for series in listed[path]:  # each file of one acquisition lists the same ones
+            name = names[series.path] + f" [{series.name}]" * bool(series.name)
             inputs.setdefault((series.files, series.name), Input(series, name, masks.get(path, ())))
     return list(inputs.values())
 
@@ -156,7 +162,7 @@ def read_companion(candidates: Sequence[Path], role: str) -> Image:
         names = " and ".join(path.name for path in candidates)
         raise InputError(f"Its {role} could be {names}. Keep one of them.")
     try:
-        return files.read_image(candidates[0], as_labels=True)
+        return zarr_folders.whole_if_small(files.read_image(candidates[0], as_labels=True))
     except InputError as error:
         raise InputError(f"Its {role}, {candidates[0].name}, cannot be read. {error}") from error
 

@@ -74,9 +74,8 @@ def _in_memory(image: Image, recipe: Recipe, extras: Extras) -> Iterator[Product
     with _one_big_at_a_time if math.prod(image.label_shape) > _BIG else nullcontext():
         result = run.segment(image, recipe)
         table = measure(result.labels, image, uncertainty=result.uncertainty)
-        writers: dict[str, Writer] = {
-            "labels": partial(write_image, image=image.with_data(result.labels))
-        }
+        labels = image.with_data(result.labels).replace(is_labels=True)
+        writers: dict[str, Writer] = {"labels": partial(write_image, image=labels)}
         if extras.memberships and result.memberships is not None:
             memberships = image.with_memberships(result.memberships)
             writers["memberships"] = partial(write_image, image=memberships)
@@ -102,7 +101,9 @@ def _in_chunks(image: Image, recipe: Recipe, extras: Extras, out: Path) -> Itera
             kind: partial(_deliver, store, image) for kind, store in stores.items()
         }
         if extras.overlays:
-            labels = read_image(stores["labels"]).data.reshape(image.label_shape)
+            labels = (
+                read_image(stores["labels"]).in_order(image.axes).data.reshape(image.label_shape)
+            )
             writers["overlay"] = partial(_write_overlay, *_thinned(image, labels))
         yield Products(table, writers, notes)
 

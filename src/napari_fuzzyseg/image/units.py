@@ -25,6 +25,13 @@ def unit_symbol(spelt: str) -> str | None:
     return _SPELLINGS.get(symbol.lower(), symbol)
 
 
+def unit_name(symbol: str) -> str:
+    """Return a length's full name, and any other unit as it is."""
+    if symbol == MICROMETRE:
+        return "micrometer"
+    return _registry().get_name(symbol) if is_length(symbol) else symbol
+
+
 def is_length(unit: str | None) -> bool:
     """Tell whether a unit can be converted to metres."""
     if unit is None or unit in LENGTHS:

@@ -12,6 +12,7 @@ from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.io.atomic import replacing
+from napari_fuzzyseg.io.zarr_folders import check_replaceable
 
 
 def read(
@@ -101,6 +102,7 @@ def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) ->
         warn(image.notes if isinstance(data, Image) and like is not None else ())
         if image.data.dtype == bool:
             image = image.replace(data=image.data[...].astype(np.uint8))
+        check_replaceable(Path(path))
         with replacing(Path(path)) as partial:
             files.write_image(partial, image)
     except InputError as error:
@@ -117,7 +119,7 @@ def _placed(data: Any, like: Image | None) -> Image:
         return Image(array)
     like, shape = Image.of(like), tuple(array.shape)
     if shape == like.label_shape:
-        return like.with_data(array)
+        return like.with_data(array).replace(is_labels=array.dtype.kind != "f")
     if shape == like.data.shape:
         return like.replace(data=array)
     if shape[1:] == like.label_shape:

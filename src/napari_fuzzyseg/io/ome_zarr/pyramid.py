@@ -1,110 +1,128 @@
-"""A multiscale OME-Zarr image that dask tasks fill, a whole number of chunks each."""
+"""A multiscale OME-Zarr image that tasks fill, a whole number of chunks each."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
 import dask.array as da
 import numpy as np
+from dask.core import flatten
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Window
+from napari_fuzzyseg.arrays import Array, Window, is_lazy
 from napari_fuzzyseg.engine.tiles.scheduler import check_reachable, compute_each
-from napari_fuzzyseg.engine.tiles.tiling import Place, Shape, Task, Tiles
-from napari_fuzzyseg.io.ome_zarr.placement import CHANNEL, SPACE, Placement
+from napari_fuzzyseg.engine.tiles.tiling import WORTH_A_TASK, Shape, Task, Tiles
+from napari_fuzzyseg.image.axes import spatial_letters
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io.ome_zarr.header import AXIS_TYPES, Header
+from napari_fuzzyseg.io.ome_zarr.metadata import attributes_of
 from napari_fuzzyseg.io.ome_zarr.reading import import_zarr
 
-_CHUNK_PIXELS = 1 << 20
-_OVERVIEW_SIDE = 512  # pixels
+_VIEWABLE_SIDE = 2048  # pixels; a larger image needs levels
+_OVERVIEW_SIDE = 512
+
+
+def write_zarr(path: Path, image: Image) -> None:
+    """Write an image with its levels. A lazy one is computed once, a tile at a time."""
+    tile = Tiles.of(image, fewest_pixels=WORTH_A_TASK).shape
+    pyramid, axes = Pyramid.create(path, image, tile), image.axes.replace("S", "C")
+    if not is_lazy(image.data):  # without dask, so that it can be part of a worker's task
+        store, _ = pyramid.store(dict.fromkeys(axes, slice(None)), None)
+        store(np.asarray(image))
+        return pyramid.finish(lambda tasks: [task() for (task,) in tasks])
+    lengths = {"T": 1, "C": -1} | dict(zip(spatial_letters(axes), tile, strict=True))
+    data = da.asarray(image.data).rechunk(tuple(lengths[letter] for letter in axes))
+    blocks = zip(
+        da.core.slices_from_chunks(data.chunks), flatten(data.__dask_keys__()), strict=True
+    )
+    stores = [pyramid.store(dict(zip(axes, box, strict=True)), key) for box, key in blocks]
+    compute_each(stores, data.dask)
+    return pyramid.finish()
 
 
 @dataclass(frozen=True, eq=False)
 class Pyramid:
-    """Labels, or with `n_classes` memberships, on the grid of `tiles`."""
+    """`axes` holds the letters of the file's axes, and `shapes` the shape of each level."""
 
     path: Path
-    tiles: Tiles
-    placement: Placement
-    n_classes: int | None = None
+    axes: str
+    shapes: list[Shape]
 
     @classmethod
-    def create(
-        cls, path: Path, tiles: Tiles, placement: Placement, dtype: Any, n_classes: int | None
-    ) -> Self:
-        """Write the metadata of all the levels, and no pixel yet."""
-        placement = placement.with_classes() if n_classes else placement
-        pyramid = cls(path.resolve(), tiles, placement, n_classes)
-        shape = pyramid._in_file_order(tiles.image.label_shape, n_classes, 1)
-        chunks = pyramid._in_file_order(tiles.image.label_key(1, _chunk_within(tiles)), 1, 1)
-        steps = pyramid._steps()
-        name = "memberships" if n_classes else "labels"
-        attributes = placement.attributes(name, steps, labels=not n_classes)
+    def create(cls, path: Path, image: Image, tile: Shape) -> Self:
+        """Write the metadata of all the levels, and no pixel yet. No two tiles share a chunk."""
+        header = image.header if isinstance(image.header, Header) else Header()
+        lengths = {a: 1 for a in "TZ" if header.levels[0].get(a) == 1}
+        lengths |= zip(image.axes.replace("S", "C"), image.data.shape, strict=True)
+        axes = "".join(letter for letter in AXIS_TYPES if letter in lengths)
+        levels = _levels(image, header)
+        shapes = [tuple((lengths | level)[letter] for letter in axes) for level in levels]
+        strides = np.cumprod([[1] * len(axes), *(_stride(*two) for two in pairwise(shapes))], 0)
+        names = {letter: header.names.get(letter, letter.lower()) for letter in axes}
+        attributes = attributes_of(image, header, names, list(strides))
         options: dict[str, Any]
-        if placement.version == "0.4":
+        if header.version == "0.4":
             zarr_format, options = 2, {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
         else:
-            zarr_format, options = 3, {"dimension_names": [a["name"] for a in placement.axes]}
+            zarr_format, options = 3, {"dimension_names": list(names.values())}
         group = import_zarr().create_group(path, zarr_format=zarr_format, attributes=attributes)
-        for level, step in enumerate(steps):
-            lengths = (-(-np.array(shape) // step)).tolist()
-            own_chunks = np.minimum(chunks, lengths).tolist()
-            group.create_array(
-                str(level), shape=lengths, chunks=own_chunks, dtype=dtype, fill_value=0, **options
-            )
-        return pyramid
+        chunk = (1, 1, 1, *_chunk_within(tile, image.spatial_shape))[-len(axes) :]
+        for level, shape in enumerate(shapes):
+            chunks, dtype = np.minimum(chunk, shape).tolist(), image.data.dtype
+            group.create_array(str(level), shape=shape, chunks=chunks, dtype=dtype, **options)
+        return cls(path.resolve(), axes, shapes)
 
-    def store(self, place: Place, tile: Task) -> Task:
-        """Return a task that writes what the task `tile` gives to the finest level."""
-        box = self.tiles.image.label_key(place[0], self.tiles.window(place))
-        in_file = self._in_file_order(box, slice(None), 0)
-        return (partial(_write, self.path / "0", in_file), tile)
+    def store(self, where: Mapping[str, slice | int], values: Any) -> Task:
+        """Return a task that writes to the finest level. `values` has an axis for each slice."""
+        order = np.argsort([self.axes.index(a) for a in where if isinstance(where[a], slice)])
+        box = tuple(where.get(letter, 0) for letter in self.axes)
+        return (partial(_write, self.path / "0", box, order), values)
 
-    def finish(self) -> None:
+    def finish(self, compute: Any = compute_each) -> None:
         """Fill each coarser level from the one before, once the finest is whole."""
-        steps = np.array(self._steps())
-        for level in range(1, len(steps)):
+        for level, shape in enumerate(self.shapes[1:], 1):
+            source, target = self.path / str(level - 1), self.path / str(level)
+            stride = _stride(self.shapes[level - 1], shape)
+            boxes = da.core.slices_from_chunks(
+                da.core.normalize_chunks(_open(target).chunks, shape)
+            )
             with progress.stage(1 - 4.0 ** (1 - level), 1 - 4.0**-level):
-                self._fill_level(level, (steps[level] // steps[level - 1]).tolist())
+                compute([(partial(_shrink, source, target, box, stride),) for box in boxes])
         for leftover in self.path.rglob("*.partial"):  # zarr's, from a worker that was killed
             leftover.unlink()
 
-    def _fill_level(self, level: int, step: Shape) -> None:
-        source, target = self.path / str(level - 1), self.path / str(level)
-        array = _open(target)
-        boxes = da.core.slices_from_chunks(da.core.normalize_chunks(array.chunks, array.shape))
-        compute_each([(partial(_shrink, source, target, box, step),) for box in boxes])
 
-    def _in_file_order(self, of_labels: tuple[Any, ...], of_classes: Any, filler: Any) -> Any:
-        """Spread what is said of the labels' axes over the file's, which has squeezed ones too."""
-        values, kept = iter(of_labels), self.placement.kept
-        return tuple(
-            of_classes if kind == CHANNEL else next(values) if n in kept else filler
-            for n, kind in enumerate(self.placement.types)
-        )
-
-    def _steps(self) -> list[Shape]:
-        """Return, for each level, how many of the finest pixels lie between two of its own."""
-        is_spatial = np.equal(self.placement.types, SPACE)
-        lengths = np.where(is_spatial, self._in_file_order(self.tiles.image.label_shape, 1, 1), 1)
-        sizes = self._in_file_order(self.tiles.image.label_key(1, self.tiles.image.spacing), 1, 1)
-        steps = [np.ones(len(lengths), int)]
-        while (can_shrink := lengths > steps[-1]).any():
-            has_overview = (lengths / steps[-1]).max() <= _OVERVIEW_SIDE
-            if has_overview and len(steps) >= max(self.placement.n_levels, 2):
-                break
-            spacing = steps[-1] * sizes  # a coarse axis waits for the others to catch up
-            is_fine = spacing < 2 * spacing[can_shrink].min()
-            steps.append(steps[-1] * np.where(can_shrink & is_fine, 2, 1))
-        return [tuple(step.tolist()) for step in steps]
+def _levels(image: Image, header: Header) -> list[dict[str, int]]:
+    """Return the spatial lengths of each level: those of the source, or else halved in turn."""
+    finest = dict(zip(spatial_letters(image.axes), image.spatial_shape, strict=True))
+    given = [{a: level.get(a, n) for a, n in finest.items()} for level in header.levels]
+    if len(given) > 1 and given[0] == finest:
+        return given
+    shapes, spacing = [np.array(image.spatial_shape)], np.array(image.spacing)
+    while shapes[0].max() > _VIEWABLE_SIDE and shapes[-1].max() > _OVERVIEW_SIDE:
+        # A coarse axis waits for the others to catch up.
+        stride = np.where(spacing < 2 * spacing[shapes[-1] > 1].min(), 2, 1)
+        shapes.append(-(-shapes[-1] // stride))
+        spacing = spacing * stride
+    return [dict(zip(finest, shape.tolist(), strict=True)) for shape in shapes]
 
 
-def _chunk_within(tiles: Tiles) -> Shape:
+def _stride(shape: Shape, coarser: Shape) -> Array:
+    """Return the ratios of two levels' lengths, whole if rounding a length explains the rest."""
+    ratios = np.divide(shape, coarser)
+    whole = np.rint(ratios).clip(1)
+    return np.where(np.abs(shape / whole - coarser) < 1, whole, ratios)
+
+
+def _chunk_within(tile: Shape, full: Shape) -> Shape:
     """Return a chunk shape that viewers read quickly, and that no two tiles share."""
-    chunk = list(tiles.shape)
-    while math.prod(chunk) > _CHUNK_PIXELS:
-        halvable = [a for a, n in enumerate(chunk) if n % 2 == 0 or len(tiles.chunks[a]) == 1]
+    chunk = list(tile)
+    while math.prod(chunk) > WORTH_A_TASK:
+        halvable = [a for a, n in enumerate(chunk) if n % 2 == 0 or tile[a] >= full[a]]
         axis = max(halvable, key=chunk.__getitem__, default=None)
         if axis is None or chunk[axis] == 1:
             break
@@ -118,10 +136,14 @@ def _open(path: Path) -> Any:
     return import_zarr().open_array(path, mode="r+")
 
 
-def _write(path: Path, box: tuple[Any, ...], values: Array) -> None:
-    _open(path)[box] = values
+def _write(path: Path, box: tuple[Any, ...], order: Array, values: Array) -> None:
+    _open(path)[box] = np.transpose(values, order)
 
 
-def _shrink(source: Path, target: Path, box: Window, step: Shape) -> None:
-    strided = tuple(slice(p.start * n, p.stop * n, n) for p, n in zip(box, step, strict=True))
-    _write(target, box, _open(source)[strided])
+def _shrink(source: Path, target: Path, box: Window, stride: Array) -> None:
+    """Subsample by nearest neighbour, which invents no label."""
+    picks = [(np.arange(p.start, p.stop) * n).astype(int) for p, n in zip(box, stride, strict=True)]
+    values = _open(source)[tuple(slice(at[0], at[-1] + 1) for at in picks)]
+    for axis, at in enumerate(picks):
+        values = values.take(at - at[0], axis)
+    _open(target)[box] = values

@@ -1,8 +1,7 @@
 """Opens OME-Zarr images and plain Zarr arrays as dask arrays."""
 
-import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,30 +12,13 @@ from napari_fuzzyseg.arrays import Array, Window
 from napari_fuzzyseg.engine.tiles.scheduler import check_reachable
 from napari_fuzzyseg.engine.tiles.tiling import check_extent, pixels_per_task
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.axes import name_axes
+from napari_fuzzyseg.image.axes import SPATIAL_AXES
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.image.units import convert, is_length
-from napari_fuzzyseg.io.ome_zarr.placement import CHANNEL, SPACE, TIME, Axis, Placement, Transform
+from napari_fuzzyseg.image.units import convert, is_length, unit_symbol
+from napari_fuzzyseg.io.ome_zarr.header import AXIS_TYPES, OWN_ATTRIBUTES, RGB, Header, Ticks
+from napari_fuzzyseg.io.zarr_folders import ome_attributes
 
-_METADATA_FILES = ("zarr.json", ".zarray", ".zgroup")
-_TYPE_BY_NAME = {"t": TIME, "c": CHANNEL, "z": SPACE, "y": SPACE, "x": SPACE}
-_RGB = ["FF0000", "00FF00", "0000FF"]
-
-
-def is_zarr(path: Path) -> bool:
-    """Tell whether a path is the folder of a Zarr array or group.
-
-    A group with neither attributes nor ".zarr" in its name is an ordinary folder: napari-ome-zarr
-    leaves such a mark two folders above any labels that it opens.
-    """
-    if not any((path / name).is_file() for name in _METADATA_FILES):
-        return False
-    try:
-        metadata = json.loads((path / "zarr.json").read_bytes())
-        is_bare = metadata["node_type"] == "group" and not metadata.get("attributes")
-    except (OSError, ValueError, LookupError, TypeError):  # version 2, or for the reader to explain
-        return True
-    return not is_bare or path.suffix.lower() == ".zarr"
+Metadata = Mapping[str, Any]
 
 
 def import_zarr() -> Any:
@@ -49,109 +31,118 @@ def import_zarr() -> Any:
 
 
 def read_zarr(path: Path) -> Image:
-    """Open an OME-Zarr image up to version 0.5, or a plain Zarr array. No pixel is read."""
-    zarr = import_zarr()
-    try:
-        return _read_node(zarr.open(Path(path).resolve(), mode="r"))
-    except InputError:
-        raise
-    except (OSError, LookupError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"This is no readable Zarr image ({type(error).__name__}: {error}). "
-            "Check that it was copied whole, or convert it again."
-        ) from error
+    """Open an OME-Zarr image up to version 0.5, a level of one, or a plain array. Read no pixel."""
+    zarr, path = import_zarr(), path.resolve()
+    node = zarr.open(path, mode="r")
+    if isinstance(node, zarr.Group):
+        return _read_multiscale(node, 0)
+    for multiscale in ome_attributes(path.parent).get("multiscales", ())[:1]:
+        if path.name in (levels := [level["path"] for level in multiscale["datasets"]]):
+            return _read_multiscale(zarr.open(path.parent, mode="r"), levels.index(path.name))
+    colour = "S" * (node.ndim > 2 and node.shape[-1] in (3, 4))  # as `segment` takes an array
+    return Image(_as_dask(node), ("ZYX" + colour).rjust(node.ndim, "Q")[-node.ndim :])
 
 
-def _read_node(node: Any) -> Image:
-    if hasattr(node, "shape"):
-        colour = "S" * (node.ndim > 2 and node.shape[-1] in (3, 4))  # as `segment` takes an array
-        return Image(_as_dask(node), ("ZYX" + colour).rjust(node.ndim, "Q")[-node.ndim :])
-    attributes = node.attrs.get("ome", node.attrs)
-    if "multiscales" in attributes:
-        return _read_multiscale(node, attributes)
-    members = sorted(set(node.keys()) - {"OME"})  # bioformats2raw's XML
-    if len(members) == 1:
-        return _read_node(node[members[0]])
-    raise InputError(
-        f"This Zarr group is not one image: it holds {members[:10] or 'nothing'}. "
-        "Give the folder of one image inside it."
-    )
-
-
-def _read_multiscale(group: Any, attributes: Mapping[str, Any]) -> Image:
+def _read_multiscale(group: Any, first: int) -> Image:
+    attributes, own = group.attrs.get("ome", group.attrs), group.attrs.get(OWN_ATTRIBUTES, {})
     multiscale = attributes["multiscales"][0]
     if "coordinateSystems" in multiscale:
         raise InputError("This OME-Zarr is newer than version 0.5. Convert it to 0.4 or 0.5.")
-    finest = multiscale["datasets"][0]
-    array = group[finest["path"]]
-    axes = [_axis(axis) for axis in multiscale.get("axes", _TYPE_BY_NAME)]
-    _check_axes(axes, array.shape)
-    unscaled = [{"type": "scale", "scale": [1.0] * len(axes)}]
-    placement = Placement(
-        axes,
-        own=_transforms(finest, len(axes)) or unscaled,
-        shared=_transforms(multiscale, len(axes)),
-        squeezed=frozenset(
-            axis["name"] for axis, n in zip(axes[:-2], array.shape, strict=False) if n == 1
-        ),
+    finest, *coarser = multiscale["datasets"][first:]
+    arrays = [
+        group[finest["path"]],
+        *(a for d in coarser if (a := group.get(d["path"])) is not None),
+    ]
+    axes = _axes_by_letter(multiscale, arrays[0].shape)
+    transforms = [t for o in (finest, multiscale) for t in o.get("coordinateTransformations", ())]
+    ticks = _ticks(axes, transforms)
+    header = Header(
         version="0.4" if group.metadata.zarr_format == 2 else "0.5",
-        n_levels=len(multiscale["datasets"]),
+        names={letter: axis["name"] for letter, axis in axes.items()},
+        levels=[dict(zip(axes, array.shape, strict=True)) for array in arrays],
+        time=ticks.get("T", Ticks()),
     )
-    kept = placement.kept
-    data = _as_dask(array)[tuple(slice(None) if n in kept else 0 for n in range(len(axes)))]
-    position = {axes[n]["type"]: at for at, n in enumerate(kept)}
-    rgb = CHANNEL in position and _is_rgb(attributes, data, position[CHANNEL])
-    letters = name_axes(data.shape, position.get(CHANNEL), position.get(TIME), rgb)
-    spacing, unit = _spacing(placement)
-    return Image(data, letters, spacing=spacing, unit=unit, header=placement)
+    letters = "".join(a for a, length in header.levels[0].items() if length > 1 or a in "YX")
+    key = tuple(slice(None) if letter in letters else 0 for letter in axes)
+    data, *pyramid = (_as_dask(array)[key] for array in arrays)
+    channels = attributes.get("omero", {}).get("channels", ())
+    names = [channel.get("label") for channel in channels]
+    is_named = all(names) and len(names) == header.levels[0].get("C", 1)
+    if "C" in letters and own.get("rgb", _is_rgb(channels, data, letters.index("C"))):
+        letters = letters.replace("C", "S")
+    affine, unit = _affine(ticks, own.get("directions", np.eye(3)))
+    is_placed = any(transform["type"] == "translation" for transform in transforms)
+    unitless = "".join(a for a in letters if a in SPATIAL_AXES and unit and not ticks[a].unit)
+    return Image(
+        data,
+        letters,
+        affine=affine,
+        unit=unit,
+        coordinates=own.get("coordinates", "stage") if is_placed else "image",
+        channel_names=names if is_named else (),
+        frame_interval=header.time.seconds,
+        pyramid=pyramid,
+        is_labels="image-label" in attributes or Path(group.store.root).parent.name == "labels",
+        unknown_steps=unitless,
+        header=header,
+    )
 
 
-def _axis(axis: Axis | str) -> Axis:
-    """Give every axis one of the three types. Before version 0.4, axes were only names."""
-    described = {"name": axis} if isinstance(axis, str) else dict(axis)
-    if described.get("type") not in (TIME, CHANNEL, SPACE):
-        described["type"] = _TYPE_BY_NAME.get(described["name"].lower(), CHANNEL)
-    return described
-
-
-def _check_axes(axes: Sequence[Axis], shape: tuple[int, ...]) -> None:
-    types = [axis["type"] for axis in axes]
-    repeated = max(types.count(TIME), types.count(CHANNEL)) > 1
-    if len(axes) != len(shape) or types.count(SPACE) not in (2, 3) or repeated:
+def _axes_by_letter(multiscale: Metadata, shape: tuple[int, ...]) -> dict[str, Metadata]:
+    """Before version 0.4, axes were only names, and before 0.3 there were always five."""
+    axes = [{"name": a} if isinstance(a, str) else a for a in multiscale.get("axes", "tczyx")]
+    types: list[Any] = [
+        kind
+        if (kind := axis.get("type")) in AXIS_TYPES.values()
+        else AXIS_TYPES.get(axis["name"].upper(), "channel")
+        for axis in axes
+    ]
+    letters = {"time": ["T"], "channel": ["C"], "space": [*SPATIAL_AXES[-types.count("space") :]]}
+    named = {letters[kind].pop(0): a for kind, a in zip(types, axes, strict=True) if letters[kind]}
+    if not len(named) == len(axes) == len(shape) or "Y" not in named:
         raise InputError(
             f"The axes {[axis['name'] for axis in axes]} do not describe an image of shape "
             f"{shape} with 2 or 3 spatial axes, channels and time. Correct its metadata."
         )
+    return named
 
 
-def _transforms(owner: Mapping[str, Any], n_axes: int) -> list[Transform]:
-    transforms = [t for t in owner.get("coordinateTransformations", ()) if t["type"] != "identity"]
+def _ticks(axes: Mapping[str, Metadata], transforms: list[Metadata]) -> dict[str, Ticks]:
+    """Apply the transformations in turn."""
+    steps, starts = np.ones(len(axes)), np.zeros(len(axes))
     for transform in transforms:
         kind = transform["type"]
-        if kind not in ("scale", "translation") or np.shape(transform.get(kind)) != (n_axes,):
+        values: Any = transform.get(kind)
+        if kind == "scale" and np.shape(values) == steps.shape:
+            steps, starts = steps * values, starts * values
+        elif kind == "translation" and np.shape(values) == steps.shape:
+            starts = starts + values
+        elif kind != "identity":
             raise InputError(
-                f"The transformation {transform} is no scale or translation with {n_axes} "
+                f"The transformation {transform} is no scale or translation with {len(axes)} "
                 "numbers. Correct the image's metadata."
             )
-    return transforms
+    along = zip(axes, steps.tolist(), starts.tolist(), strict=True)
+    return {letter: Ticks(step, start, axes[letter].get("unit")) for letter, step, start in along}
 
 
-def _spacing(placement: Placement) -> tuple[tuple[float, ...], str | None]:
-    """Return the pixel sizes, all in the last spatial axis's unit, and that unit's symbol."""
-    spatial = [n for n in placement.kept if placement.types[n] == SPACE]
-    sizes = [placement.scale[n] for n in spatial]
-    last: Any = placement.axes[spatial[-1]].get("unit")
-    names = [placement.axes[n].get("unit") or last for n in spatial]
-    if not last or not all(map(is_length, names)):
-        return tuple(sizes), last
-    return tuple(convert(size, name, last) for size, name in zip(sizes, names, strict=True)), last
+def _affine(ticks: Mapping[str, Ticks], directions: Any) -> tuple[Array, str | None]:
+    """Return the affine, all in the unit of x, and that unit's symbol."""
+    spatial = [ticks.get(letter, Ticks(ticks["X"].step)) for letter in SPATIAL_AXES]
+    units = [unit_symbol(each.unit or "") or "" for each in spatial]
+    factors = [
+        convert(1, u, units[-1]) if is_length(u) and is_length(units[-1]) else 1 for u in units
+    ]
+    affine = np.eye(4)
+    affine[:3, :3] = np.multiply(directions, [each.step for each in spatial]) * factors
+    affine[:3, 3] = np.multiply([each.start for each in spatial], factors)
+    return affine, units[-1] or None
 
 
-def _is_rgb(attributes: Mapping[str, Any], data: Any, axis: int) -> bool:
+def _is_rgb(channels: list[Metadata], data: Any, axis: int) -> bool:
     """The format has no word for RGB, so take three 8-bit channels that are shown as such."""
-    channels = attributes.get("omero", {}).get("channels", ())
     colours = [str(channel.get("color")).upper() for channel in channels]
-    looks_rgb = colours == _RGB if channels else axis == data.ndim - 1
+    looks_rgb = colours == RGB if channels else axis == data.ndim - 1
     return looks_rgb and data.shape[axis] == 3 and data.dtype == np.uint8
 
 

@@ -10,18 +10,16 @@ from typing import Any
 import pandas as pd
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.arrays import Array, Placeholder
 from napari_fuzzyseg.engine.tiles import joining
 from napari_fuzzyseg.engine.tiles.graph import TiledSegmentation
 from napari_fuzzyseg.engine.tiles.labelling import LABELS, MEMBERSHIPS, UNCERTAINTY, LabelledTile
 from napari_fuzzyseg.engine.tiles.scheduler import check_reachable, compute_each
 from napari_fuzzyseg.engine.tiles.tiling import Place, Task, Tiles
-from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.image.axes import spatial_letters
 from napari_fuzzyseg.io.atomic import remove, replacing
-from napari_fuzzyseg.io.ome_zarr.placement import Placement
 from napari_fuzzyseg.io.ome_zarr.pyramid import Pyramid
-from napari_fuzzyseg.io.ome_zarr.reading import is_zarr
+from napari_fuzzyseg.io.zarr_folders import check_replaceable
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
 from napari_fuzzyseg.measurement.table import table_of, totals_of
 
@@ -40,18 +38,23 @@ def segment_to_zarr(
     `memberships` is the path of a second OME-Zarr with a channel for each class, which hard
     methods do not write. A Zarr at either path is replaced, but only when the new one is whole.
     """
-    model, placement = tiled.model, _label_placement(tiled.tiles.image)
+    model, image = tiled.model, tiled.tiles.image
     paths = {LABELS: path}
     if memberships is not None and model.method.fuzzy:
         paths[MEMBERSHIPS] = memberships
     with ExitStack() as stack:
         pyramids = {}
         for output, final in paths.items():
-            _check_replaceable(final)
-            n_classes = model.n_classes if output == MEMBERSHIPS else None
-            hidden = stack.enter_context(replacing(final))
-            dtype = tiled.dtype(output)
-            pyramids[output] = Pyramid.create(hidden, tiled.tiles, placement, dtype, n_classes)
+            check_replaceable(final)
+            shape, axes = image.label_shape, image.label_axes
+            if output == MEMBERSHIPS:
+                shape, axes = (model.n_classes, *shape), "C" + axes
+            coming = image.with_data(Placeholder(shape, tiled.dtype(output)), axes)
+            pyramids[output] = Pyramid.create(
+                stack.enter_context(replacing(final)),
+                coming.replace(is_labels=output == LABELS),
+                tiled.tiles.shape,
+            )
         with progress.stage(0, _FINEST_SHARE):
             write = _write_objects if model.method.finds_objects else _write_classes
             totals, samples = write(tiled, pyramids)
@@ -60,19 +63,11 @@ def segment_to_zarr(
         return _table(tiled.tiles, totals), tiled.notes(samples)
 
 
-def _label_placement(image: Image) -> Placement:
-    """Use the file's placement, unless its axes were overruled so that it no longer fits."""
-    placement = image.header
-    if isinstance(placement, Placement) and len(placement.without_channels().kept) == len(
-        image.label_shape
-    ):
-        return placement.without_channels()
-    return Placement.of_labels(image)
-
-
-def _check_replaceable(path: Path) -> None:
-    if path.exists() and not is_zarr(path) and (path.is_file() or any(path.iterdir())):
-        raise InputError(f"{path} exists and is no Zarr, so it is left alone. Choose another name.")
+def _store(pyramid: Pyramid, tiles: Tiles, place: Place, tile: Task) -> Task:
+    """Return a task that writes a tile's labels, or its memberships with the classes first."""
+    classes = {"C": slice(None)} if "C" in pyramid.axes else {}
+    window = dict(zip(spatial_letters(tiles.image.axes), tiles.window(place), strict=True))
+    return pyramid.store({"T": place[0]} | classes | window, tile)
 
 
 def _write_classes(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> Sums:
@@ -95,7 +90,8 @@ def _write_objects(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) ->
         totals, samples, seams, *_ = zip(*_label_all(tiled, others, set_aside), strict=True)
     numbers = tiled.joiner(LABELS)(*seams)
     with progress.stage(_LABELLING_SHARE, 1):
-        compute_each([labels.store(p, (partial(_load, paths[p], numbers[p]),)) for p in places])
+        loads = {place: (partial(_load, paths[place], numbers[place]),) for place in places}
+        compute_each([_store(labels, tiled.tiles, *each) for each in loads.items()])
     remove(waiting)
     return [
         replace(own, labels=numbers[place][own.labels].astype(int))
@@ -109,7 +105,10 @@ def _label_all(
     """Store each tile's outputs. Return its totals, its sample and the results of `more`."""
 
     def finishing(place: Place) -> Task:
-        stores = [each.store(place, tiled.take(name, place)) for name, each in pyramids.items()]
+        stores = [
+            _store(each, tiled.tiles, place, tiled.take(name, place))
+            for name, each in pyramids.items()
+        ]
         return (list, [(_totals, tiled.tile(place)), tiled.sample(place), *more(place), *stores])
 
     return compute_each([finishing(place) for place in tiled.tiles.places], tiled.graph)
