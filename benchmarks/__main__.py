@@ -10,7 +10,6 @@ import click
 
 import benchmarks
 from benchmarks.cases import SpeedCase, best_time
-from napari_fuzzyseg.comparison.ranking import rank
 
 data_argument = click.argument("data", type=click.Path(exists=True, path_type=Path))
 modules_argument = click.argument("modules", nargs=-1)
@@ -29,9 +28,9 @@ def quality(data: Path, modules: tuple[str, ...]) -> None:
     print("| Case | Target | Method | Held-out half | All |\n|---|---|---|---|---|")
     for case in _cases("quality", data, modules):
         heading = f"{case.name} | {case.target}"
-        ranking = rank(case.examples, case.contenders, score=case.score)
-        for name, scores in ranking.scores.groupby("method", sort=False)["score"]:
-            held_out = f"{scores.iloc[1::2].mean():.3f}" if len(scores) > 1 else ""
+        for name, contender in case.contenders.items():
+            scores = case.scores(contender)
+            held_out = f"{scores[1::2].mean():.3f}" if len(scores) > 1 else ""
             print(f"| {heading} | {name} | {held_out} | {scores.mean():.3f} |", flush=True)
             heading = " | "
 

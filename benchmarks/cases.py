@@ -6,14 +6,31 @@ the public sets, and `speed(data: Path) -> Iterator[SpeedCase]`. Peers are impor
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import imageio.v3 as iio
+import numpy as np
 
+import napari_fuzzyseg as fs
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.comparison.ranking import Contender, Example
+from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """An image, its truth if any, and keywords for `segment` such as `mask` or `scribbles`."""
+
+    image: Any
+    truth: Any = None
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    name: str = ""
+
+
+Contender = fs.Method | fs.Model | Callable[[Example], Array]
 
 
 @dataclass(frozen=True)
@@ -28,6 +45,18 @@ class QualityCase:
     examples: Sequence[Example]
     score: Callable[[Array, Array], float]
     contenders: Mapping[str, Contender]
+
+    def scores(self, contender: Contender) -> Array:
+        """Return a contender's score on each example."""
+        return np.array(
+            [self.score(_labels(contender, each), each.truth) for each in self.examples]
+        )
+
+
+def _labels(contender: Contender, example: Example) -> Array:
+    if callable(contender):
+        return contender(example)
+    return run.segment(fs.Image.of(example.image, **example.facts), Recipe.of(contender)).labels
 
 
 @dataclass(frozen=True)

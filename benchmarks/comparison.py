@@ -19,14 +19,8 @@ from benchmarks.cases import Example, QualityCase, SpeedCase, read_set
 from benchmarks.scores import mean_dice
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.comparison.candidates import candidates_of
-from napari_fuzzyseg.comparison.comparison import run_comparison
-from napari_fuzzyseg.comparison.search import find_best
-from napari_fuzzyseg.comparison.search_space import search_space
-from napari_fuzzyseg.comparison.subject import Subject
-from napari_fuzzyseg.comparison.truth import Truth
-from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.suggestions import search_space
 
 N_CLASSES = 4
 
@@ -72,14 +66,13 @@ def speed(data: Path) -> Iterator[SpeedCase]:
 
 def _chosen(example: Example) -> Array:
     """Without a time limit, so that the score does not depend on the machine."""
-    best = find_best(example.image, example.facts["scribbles"], seconds=math.inf, top=1)
+    best = fs.find_best(example.image, example.facts["scribbles"], seconds=math.inf, top=1)
     return best.results[0].labels
 
 
 def _best_in_hindsight(example: Example) -> Array:
-    subject = Subject.of(Image.of(example.image, **example.facts))
-    methods = search_space(subject, Truth.of(example.facts["scribbles"], subject))
-    labels = run_comparison(subject, None, candidates_of(methods), stability=False).labels
+    methods = search_space(fs.Image(example.image), int(example.truth.max()))
+    labels = fs.compare(example.image, methods, stability=False, **example.facts).labels
     return labels[np.argmax([mean_dice(each, example.truth) for each in labels])]
 
 

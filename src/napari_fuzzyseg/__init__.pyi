@@ -2,10 +2,10 @@
 from .api import fit as fit
 from .api import segment as segment
 from .batch.public import run as run
-from .comparison.candidates import sweep as sweep
 from .comparison.comparison import Comparison as Comparison
-from .comparison.comparison import compare as compare
-from .comparison.search import find_best as find_best
+from .comparison.public import compare as compare
+from .comparison.public import find_best as find_best
+from .comparison.public import sweep as sweep
 from .errors import InputError as InputError
 from .errors import SegmentationWarning as SegmentationWarning
 from .image.image import Image as Image

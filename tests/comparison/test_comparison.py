@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -7,10 +9,10 @@ from scipy import stats
 import napari_fuzzyseg as fs
 from benchmarks.scores import mean_dice
 from napari_fuzzyseg import scenes
-from napari_fuzzyseg.comparison.candidates import Candidate, sweep
+from napari_fuzzyseg.comparison.candidates import Candidate
 from napari_fuzzyseg.comparison.consensus import majority
+from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.strokes import stroke_folds
-from napari_fuzzyseg.comparison.subject import Subject
 from napari_fuzzyseg.image.image import Image
 from tests import pictures
 
@@ -147,7 +149,7 @@ def test_strokes_that_both_guide_and_score_are_cross_validated():
 
 def test_a_finished_result_is_not_scored_on_its_own_guide():
     strokes = scenes.dabs(DISCS + 1)
-    kept = Candidate("kept", fs.segment(GREY, fs.FCM(), scribbles=strokes), guide=strokes)
+    kept = replace(Candidate.of(fs.segment(GREY, fs.FCM(), scribbles=strokes)), scribbles=strokes)
     table = fs.compare(GREY, [kept], truth=strokes).table
     assert np.isnan(table.dice[0])
     assert "Not scored" in table.notes[0]
@@ -157,7 +159,7 @@ def test_folds_keep_strokes_whole_and_every_class_in_training():
     strokes = np.zeros(GREY.shape, np.uint8)
     strokes[range(20), range(20)] = strokes[30, :9] = 1
     strokes[50, 10:40] = 2
-    folds = stroke_folds(strokes, Subject.of(Image.of(GREY)))
+    folds = stroke_folds(strokes, LoadedImage.of(Image.of(GREY)))
     assert len(set(folds[range(20), range(20)])) == 1
     assert np.array_equal(folds > 0, strokes > 0)
     assert all(set(strokes[folds != fold]) == {0, 1, 2} for fold in (1, 2, 3))
@@ -179,7 +181,7 @@ def test_a_cell_with_its_nucleus_is_two_classes_and_not_two_objects():
 
 
 def test_a_sweep_is_named_by_what_varies():
-    comparison = fs.compare(GREY, [*sweep(fs.FCM(), "n_classes", [2, 3]), DISCS, DISCS])
+    comparison = fs.compare(GREY, [*fs.sweep(fs.FCM(), "n_classes", [2, 3]), DISCS, DISCS])
     assert comparison.table.method.tolist() == ["FCM k=2", "FCM k=3", "Labels", "Labels (2)"]
     assert comparison.table.n_classes.tolist() == [2, 3, 2, 2]
 

@@ -8,7 +8,7 @@ import pytest
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.comparison.pictures import Plane
-from napari_fuzzyseg.comparison.report import html_report, section_of
+from napari_fuzzyseg.comparison.report import html_report
 from napari_fuzzyseg.image.image import Image
 from tests import pictures
 
@@ -43,16 +43,16 @@ def test_the_report_is_self_contained_and_names_stay_text(comparison, tmp_path):
 
 
 def test_one_report_holds_many_images(comparison):
-    sections = [section_of(comparison, name, size=0) for name in ("a.tif", "<i>.tif")]
+    sections = [comparison.report_section(name, size=16) for name in ("a.tif", "<i>.tif")]
     page = html_report(sections, comparison.table[["method", "dice"]], ["<u> is broken"])
     assert page.index("&lt;u&gt;") < page.index("Ranking") < page.index("&lt;i&gt;.tif")
-    assert "<img" not in page
+    assert page.count("<img") == 2 * 7
 
 
 def test_the_figure_holds_each_picture_unchanged(comparison, tmp_path):
     comparison.save(tmp_path / "figure.png")
     figure = iio.imread(tmp_path / "figure.png")[..., :3]
-    picture = Plane.of(comparison.subject.image, 480).with_labels(comparison.labels[1])
+    picture = Plane.of(comparison.loaded.image, 480).with_labels(comparison.labels[1])
     assert picture[80].tobytes() in figure.tobytes()
 
 

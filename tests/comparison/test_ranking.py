@@ -1,47 +1,56 @@
+import imageio.v3 as iio
 import numpy as np
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.comparison.ranking import Example, rank
+from benchmarks.cases import Example, QualityCase
+from napari_fuzzyseg.cli import main
 from tests import pictures
 
-TRUTH = pictures.discs() + 1
-EXAMPLES = [Example(pictures.grey(), TRUTH), Example(pictures.colour(), TRUTH)]
+TRUTH = (pictures.discs() + 1).astype(np.uint8)
 
 
-def halves(example):
-    return 1 + (np.indices(TRUTH.shape)[1] > 47)
+@pytest.fixture
+def rank(tmp_path, monkeypatch):
+    """Runs the command on a grey and a colour image, and returns how it ended."""
+    monkeypatch.chdir(tmp_path)
+    for folder in ("images", "truth"):
+        (tmp_path / folder).mkdir()
+    for name, image in {"a.tif": pictures.grey(), "b.tif": pictures.colour()}.items():
+        iio.imwrite(f"images/{name}", image)
+        iio.imwrite(f"truth/{name}", TRUTH)
+    command = ["compare", "images", "--truth", "truth", "--out", "out"]
+    return lambda *options: CliRunner().invoke(main, [*command, *options])
 
 
-def test_methods_and_peers_by_mean_dice():
-    contenders = {"halves": halves, "lab": fs.FCM(color_space="lab"), "otsu": fs.Otsu()}
-    table = rank(EXAMPLES, contenders).table.set_index("method")
-    assert table["dice"]["otsu"] == 1
-    assert table["dice"]["lab"] == 0.5  # it fails on grey, which must not flatter it
-    assert table["n_failed"].to_dict() == {"otsu": 0, "lab": 1, "halves": 0}
-    assert table["dice"].is_monotonic_decreasing
+def test_methods_are_ranked_by_mean_dice(rank):
+    fs.save_recipe(fs.FCM(color_space="lab", n_classes=2), "lab.json")
+    rank("-r", "lab.json", "-m", "otsu")
+    table = pd.read_csv("out/ranking.csv")
+    assert table["method"].tolist() == ["Otsu", "lab.json"]
+    assert table["dice"].tolist() == [1, 0.5]  # a failure on grey must not flatter it
+    assert table["n_failed"].tolist() == [0, 1]
 
 
-def test_a_score_of_the_callers_own():
-    def share_equal(labels, truth):
-        return np.mean(labels == truth)
-
-    masked = Example(pictures.grey(), TRUTH, {"mask": halves(None) == 1})
-    ranking = rank([EXAMPLES[0], masked], {"otsu": fs.Otsu(), "halves": halves}, score=share_equal)
-    peer = share_equal(halves(None), TRUTH)
-    assert ranking.scores["score"].tolist() == [1, peer, 0.5, peer]
-    assert ranking.table["score"].tolist() == [0.75, peer]
+@pytest.mark.parametrize(("options", "shared"), [([], 2), (["--n-classes", "3"], 3)])
+def test_recipes_keep_their_class_count(rank, options, shared):
+    fs.save_recipe(fs.KMeans(n_classes=4), "four.json")
+    rank("-m", "kmeans", "-r", "four.json", *options)
+    assert pd.read_csv("out/scores.csv")["n_classes"].tolist() == [shared, 4] * 2
 
 
-def test_only_methods_without_a_class_count_take_the_shared_one():
-    contenders = {"open": fs.KMeans(), "set": fs.KMeans(n_classes=4)}
-    assert rank(EXAMPLES[:1], contenders).scores["n_classes"].tolist() == [2, 4]
-    assert rank(EXAMPLES[:1], contenders, n_classes=3).scores["n_classes"].tolist() == [3, 4]
+def test_an_image_with_an_unusable_truth_is_left_out(rank):
+    iio.imwrite("truth/a.tif", TRUTH[:5])
+    ended = rank("-m", "otsu")
+    assert (ended.exit_code, "a.tif was left out" in ended.output) == (1, True)
+    assert pd.read_csv("out/scores.csv")["image"].tolist() == ["b.tif"]
 
 
-def test_an_unusable_truth_is_raised_or_handed_over():
-    examples, errors = [Example(pictures.grey(), TRUTH[:5], name="cut"), *EXAMPLES], []
-    with pytest.raises(fs.InputError, match="shape"):
-        rank(examples, {"otsu": fs.Otsu()})
-    ranking = rank(examples, {"otsu": fs.Otsu()}, on_error=lambda e, _: errors.append(e.name))
-    assert (errors, len(ranking.scores)) == (["cut"], 2)
+def test_a_benchmark_scores_methods_and_peers_alike():
+    left = np.indices(TRUTH.shape)[1] < 48
+    examples = [Example(pictures.grey(), TRUTH), Example(pictures.grey(), TRUTH, {"mask": left})]
+    case = QualityCase("", "", examples, lambda labels, truth: np.mean(labels == truth), {})
+    assert case.scores(fs.Otsu()).tolist() == [1, 0.5]
+    assert case.scores(lambda example: example.truth * ~left).tolist() == [0.5, 0.5]

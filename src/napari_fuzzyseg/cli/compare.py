@@ -10,9 +10,11 @@ from rich.table import Table
 
 from napari_fuzzyseg.batch.data_set import REPORT, compare_files
 from napari_fuzzyseg.cli import shared_options, terminal
+from napari_fuzzyseg.comparison.candidates import Candidate
 from napari_fuzzyseg.comparison.columns import filled_columns
-from napari_fuzzyseg.comparison.ranking import Contender
-from napari_fuzzyseg.comparison.truth import Kind, Zero
+from napari_fuzzyseg.comparison.plan import ComparisonPlan
+from napari_fuzzyseg.comparison.truth import TruthKind, TruthZero
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import load_recipe
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.methods.registry import all_methods
@@ -53,13 +55,13 @@ from napari_fuzzyseg.methods.registry import all_methods
 )
 @click.option(
     "--truth-zero",
-    type=click.Choice(get_args(Zero)),
+    type=click.Choice(get_args(TruthZero)),
     default="auto",
     help="What 0 means in the truth. Unpainted pixels are not scored.",
 )
 @click.option(
     "--truth-kind",
-    type=click.Choice(get_args(Kind)),
+    type=click.Choice(get_args(TruthKind)),
     default="auto",
     help="What the truth's numbers stand for.",
 )
@@ -70,6 +72,9 @@ def compare(
     out: Path,
     methods: tuple[str, ...],
     recipes: tuple[Path, ...],
+    n_classes: int | None,
+    truth_zero: TruthZero,
+    truth_kind: TruthKind,
     **options: Any,
 ) -> None:
     """Run several methods on each INPUT, a file or a folder of images, and rank them.
@@ -79,25 +84,26 @@ def compare(
     \b
     fuzzyseg compare images --truth masks --out report
     """
-    contenders: dict[str, Contender] = {
-        all_methods()[name].__name__: all_methods()[name]() for name in methods
-    }
-    contenders |= {str(path): load_recipe(path) for path in recipes}
+    chosen = [all_methods()[name] for name in dict.fromkeys(methods)]
+    candidates = [Candidate(method.__name__, Recipe(method())) for method in chosen] + [
+        Candidate(str(path), Recipe.of(load_recipe(path)), keeps_class_count=True)
+        for path in dict.fromkeys(recipes)
+    ]
+    plan = ComparisonPlan(candidates, n_classes or "auto", truth_zero, truth_kind)
     with terminal.progress_bar("Comparing"):
-        findings = compare_files(
+        report = compare_files(
             inputs,
             out,
-            contenders,
+            plan,
             truth=truth,
             reading=shared_options.reading_of(options),
             on_failure=lambda name, why: terminal.warn(f"{name} was left out. {why}", "red"),
-            **{name: options[name] for name in ("n_classes", "truth_zero", "truth_kind")},
         )
-    terminal.console().print(_as_table(findings.ranking.table))
-    for note in findings.notes:
+    terminal.console().print(_as_table(report.ranking.table))
+    for note in report.notes:
         terminal.say(note)
     terminal.say(f"The report is {out / REPORT}")
-    if findings.n_left_out or (findings.ranking.scores["error"] != "").all():
+    if report.n_left_out or (report.ranking.scores["error"] != "").all():
         raise SystemExit(1)
 
 

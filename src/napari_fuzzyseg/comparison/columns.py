@@ -12,7 +12,7 @@ _HINT = "A hint, not accuracy."
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """`best` is 1 if higher values are better, -1 if lower ones are, and otherwise 0."""
 
     title: str
@@ -33,18 +33,22 @@ class Column:
 
 
 SCORES = {
-    "dice": Column("Dice", "Overlap with the truth, averaged over its classes. 1 is best.", best=1),
-    "object_f1": Column(
+    "dice": TableColumn(
+        "Dice", "Overlap with the truth, averaged over its classes. 1 is best.", best=1
+    ),
+    "object_f1": TableColumn(
         "Object F1", "F1 score of the objects that match with IoU above 0.5. 1 is best.", best=1
     ),
-    "iou": Column("IoU", "Intersection over union, averaged over the classes. 1 is best.", best=1),
-    "misclassification": Column(
+    "iou": TableColumn(
+        "IoU", "Intersection over union, averaged over the classes. 1 is best.", best=1
+    ),
+    "misclassification": TableColumn(
         "Wrong %",
         "Misclassification rate: wrong pixels in per cent of a class's area, averaged. 0 is best.",
         "{:.1f}",
         best=-1,
     ),
-    "hausdorff95": Column(
+    "hausdorff95": TableColumn(
         "HD95",
         "95% Hausdorff distance between the outlines, in the units of the spacing. 0 is best, "
         "and ∞ means that a class was not found.",
@@ -53,19 +57,19 @@ SCORES = {
     ),
 }
 HINTS = {
-    "silhouette": Column(
+    "silhouette": TableColumn(
         "Validity",
         f"The silhouette: how well the classes differ in colour, from -1 to 1. {_HINT}",
         "{:.2f}",
         is_hint=True,
     ),
-    "agreement": Column(
+    "agreement": TableColumn(
         "Agreement",
         f"Dice with the consensus of the methods, or F1 if all find objects. {_HINT}",
         "{:.2f}",
         is_hint=True,
     ),
-    "stability": Column(
+    "stability": TableColumn(
         "Stability",
         f"Dice with its own result under {NOISE_SHARE:.0%} salt-and-pepper noise. {_HINT}",
         "{:.2f}",
@@ -73,14 +77,14 @@ HINTS = {
     ),
 }
 FACTS = {
-    "n_classes": Column("Classes", "How many classes it found.", "{:.0f}"),
-    "n_objects": Column("Objects", "How many objects it found.", "{:,.0f}"),
-    "seconds": Column("Seconds", "Its run time. A first run includes compiling.", "{:.2f}"),
+    "n_classes": TableColumn("Classes", "How many classes it found.", "{:.0f}"),
+    "n_objects": TableColumn("Objects", "How many objects it found.", "{:,.0f}"),
+    "seconds": TableColumn("Seconds", "Its run time. A first run includes compiling.", "{:.2f}"),
 }
 COLUMNS = SCORES | HINTS | FACTS
 
 
-def filled_columns(table: pd.DataFrame) -> dict[str, Column]:
+def filled_columns(table: pd.DataFrame) -> dict[str, TableColumn]:
     """Return the declared columns that hold a value in this table."""
     return {n: column for n, column in COLUMNS.items() if n in table and table[n].notna().any()}
 

@@ -1,47 +1,65 @@
-"""`compare`: several methods on one image, with matched classes, scores and a consensus."""
+"""`Comparison`: several methods on one image, with matched classes, scores and a consensus."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import psutil
 
 from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.brief_help import BriefHelp
 from napari_fuzzyseg.comparison import columns, hints
-from napari_fuzzyseg.comparison.candidates import Candidate, as_call, candidates_of
 from napari_fuzzyseg.comparison.consensus import Region, Vote, largest_regions, vote
-from napari_fuzzyseg.comparison.entries import Bench, Entry, cancelling_for_good
-from napari_fuzzyseg.comparison.subject import Subject
-from napari_fuzzyseg.comparison.suggestions import (
-    ClassCount,
-    shared_class_count,
-    suggested_methods,
-    with_class_count,
-)
-from napari_fuzzyseg.comparison.truth import Kind, Truth, Zero
+from napari_fuzzyseg.comparison.entries import Entry
+from napari_fuzzyseg.comparison.figure import PANEL_PIXELS, png_figure
+from napari_fuzzyseg.comparison.loaded_image import LoadedImage
+from napari_fuzzyseg.comparison.panels import Panel, panels_of
+from napari_fuzzyseg.comparison.pictures import Palette, Plane, class_colors, encoded
+from napari_fuzzyseg.comparison.report import Section, html_report
+from napari_fuzzyseg.comparison.truth import Truth
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.io.csv_text import to_csv
+from napari_fuzzyseg.methods.naming import call_of
 from napari_fuzzyseg.methods.result import Result
-from napari_fuzzyseg.progress import Progress, reporting, stage
 
-_BYTES_PER_ENTRY = 24  # a pixel's labels, uncertainty and four memberships
+_REPORT_PIXELS = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
-    """The outcome of `compare`. Its lists and its table are in the order of the methods."""
+class Comparison(metaclass=BriefHelp):
+    """What `compare` and `find_best` return. Its lists and tables are in the order of the methods.
 
-    subject: Subject
+    Attributes
+    ----------
+    truth : Truth or None
+        The truth as it was read, which its `description` puts into words.
+    loaded : LoadedImage
+        The image, in memory.
+    entries : sequence of Entry
+        All that is known of each method's run.
+    pending : sequence of str
+        The names of the methods that are still to run, while a widget shows it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_fuzzyseg as fs
+    >>> ours, theirs = np.array([[1, 1, 2, 2]] * 2), np.array([[7, 7, 7, 5]] * 2)
+    >>> comparison = fs.compare(50 * ours, {"ours": ours, "theirs": theirs})
+    >>> comparison.labels[1][0].tolist(), comparison.disagreement[0].tolist()
+    ([1, 1, 1, 2], [0.0, 0.0, 0.5, 0.0])
+    """
+
+    _shown_in_help = ("table", "results", "labels", "consensus", "disagreement", "regions", "save")
+
+    loaded: LoadedImage
     truth: Truth | None
     entries: Sequence[Entry]
     pending: Sequence[str] = ()
-    """The names of the methods that are still to run."""
 
     @property
     def results(self) -> list[Result | None]:
@@ -78,7 +96,7 @@ class Comparison:
     @cached_property
     def regions(self) -> list[Region]:
         """The largest regions where the methods disagree, the largest first."""
-        return largest_regions(self.disagreement, self.subject)
+        return largest_regions(self.disagreement, self.loaded)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -90,12 +108,49 @@ class Comparison:
             table.insert(1, "dice", math.nan)
         return table.astype({"n_classes": "Int64", "n_objects": "Int64"})
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the table (.csv), a captioned figure (.png) or a whole report (.html)."""
-        # Imported here because matplotlib and jinja2 take half a second.
-        from napari_fuzzyseg.comparison.exports import export
+    @property
+    def basis(self) -> str:
+        """The sentence that says what the numbers rest on."""
+        if self.truth is None:
+            return "There is no truth, so nothing here measures accuracy."
+        return self.truth.description
 
-        export(self, Path(path))
+    def save(
+        self, path: str | PathLike[str], *, title: str = "", palette: Palette = class_colors
+    ) -> None:
+        """Write the table (.csv), a captioned figure (.png) or a whole report (.html).
+
+        `title` heads the report, and `palette` turns an array of labels into RGBA from 0 to 1.
+        """
+        path = Path(path)
+        contents: dict[str, Callable[[], bytes]] = {
+            ".csv": lambda: to_csv(self.table).encode(),
+            ".png": lambda: png_figure(self._panels(PANEL_PIXELS, palette), self.basis),
+            ".html": lambda: html_report([self.report_section(title, palette=palette)]).encode(),
+        }
+        if path.suffix.lower() not in contents:
+            raise InputError(f"{path.name!r} must end in one of {', '.join(contents)}.")
+        path.write_bytes(contents[path.suffix.lower()]())
+
+    def report_section(
+        self, title: str = "", size: int = _REPORT_PIXELS, palette: Palette = class_colors
+    ) -> Section:
+        """Summarise it for `html_report`, with pictures of `size` pixels."""
+        image, panels = self.loaded.image, self._panels(size, palette)
+        shape = " × ".join(map(str, image.label_shape))
+        spacing = " × ".join(f"{step:g}" for step in image.spacing)
+        return Section(
+            title,
+            f"{shape} pixels at a spacing of {spacing}. {self.basis}",
+            self.table,
+            [(panel.title, panel.caption, encoded(panel.picture, "jpeg")) for panel in panels],
+            {entry.name: entry.method.model_dump() for entry in self.entries if entry.method},
+        )
+
+    def _panels(self, size: int, palette: Palette) -> list[Panel]:
+        plane = Plane.of(self.loaded.image, size, palette)
+        majority = self.vote if self.has_vote else None
+        return panels_of(plane, self.truth, self.entries, self.table, majority)
 
     def _row(self, entry: Entry) -> dict[str, Any]:
         row = {
@@ -103,107 +158,10 @@ class Comparison:
             **entry.scores,
             "n_objects" if entry.finds_objects else "n_classes": entry.count,
             "seconds": entry.seconds,
-            "parameters": as_call(entry.method),
+            "parameters": call_of(entry.method) if entry.method else "",
             "notes": " ".join(entry.notes),
             "error": entry.error,
         }
         if self.truth is None and entry.partition and self.has_vote:
-            row["agreement"] = hints.agreement(entry.partition, self.vote, self.subject)
+            row["agreement"] = hints.agreement(entry.partition, self.vote, self.loaded)
         return row
-
-
-def compare(
-    image: Any,
-    methods: Iterable[Any] | Mapping[str, Any] | None = None,
-    *,
-    truth: Any = None,
-    truth_zero: Zero = "auto",
-    truth_kind: Kind = "auto",
-    n_classes: ClassCount | None = None,
-    stability: bool = True,
-    progress: Progress | None = None,
-    **facts: Any,
-) -> Comparison:
-    """Run several methods on an image and score them. One that fails does not stop the others.
-
-    Parameters
-    ----------
-    methods
-        Methods, fitted models, results or label images; as a mapping, under your own names.
-        By default, a set that suits the image, with one number of classes.
-    truth
-        Complete labels, or a few painted strokes. Without it, the table holds hints.
-    truth_zero, truth_kind
-        Whether the truth's 0 is "background" or "unpainted", and whether it numbers "classes" or
-        "objects". `Comparison.truth.description` says what "auto" made of it.
-    n_classes
-        One number for all methods, in place of their own. "auto" takes it from the truth, the
-        scribbles or the image.
-    stability
-        Whether, without truth, to run each method a second time under noise.
-    progress, **facts
-        As for `segment`.
-    """
-    checked = Image.of(image, **facts)
-    candidates = None if methods is None else candidates_of(methods)
-    with reporting(cancelling_for_good(progress)):
-        subject = read_subject(checked, len(candidates or suggested_methods(checked)))
-        known = None if truth is None else Truth.of(truth, subject, truth_zero, truth_kind)
-        if candidates is None:
-            suggested = suggested_methods(checked, objects=known is not None and known.objects)
-            candidates = candidates_of(suggested)
-            n_classes = "auto" if n_classes is None else n_classes
-        if n_classes is not None:
-            shared = shared_class_count(subject, known) if n_classes == "auto" else n_classes
-            candidates = [_with_class_count(candidate, shared) for candidate in candidates]
-        return run_comparison(subject, known, candidates, stability=stability)
-
-
-def run_comparison(
-    subject: Subject, truth: Truth | None, candidates: Sequence[Candidate], stability: bool = True
-) -> Comparison:
-    """Return the finished comparison of named candidates."""
-    *_, comparison = growing_comparison(subject, truth, candidates, stability)
-    return comparison
-
-
-def growing_comparison(
-    subject: Subject, truth: Truth | None, candidates: Sequence[Candidate], stability: bool = True
-) -> Iterator[Comparison]:
-    """Yield the comparison while it is empty, after each candidate, and with the stabilities.
-
-    The candidates run in turn, each on all threads, so that their times can be compared.
-    """
-    bench, names = Bench(subject, truth), [candidate.name for candidate in candidates]
-    tests_noise = stability and truth is None
-    step = 1 / (len(candidates) * (1 + tests_noise))
-    entries: list[Entry] = []
-    yield Comparison(subject, truth, (), names)
-    for index, candidate in enumerate(candidates):
-        with stage(index * step, (index + 1) * step):
-            entries.append(bench.enter(candidate))
-        yield Comparison(subject, truth, tuple(entries), names[index + 1 :])
-    if tests_noise:
-        for index, candidate in enumerate(candidates):
-            with stage(0.5 + index * step, 0.5 + (index + 1) * step):
-                entries[index] = bench.with_stability(entries[index], candidate)
-        yield Comparison(subject, truth, tuple(entries))
-
-
-def read_subject(image: Image, n_entries: int) -> Subject:
-    """Read an image, or refuse at once if it and the results cannot fit in memory."""
-    needed = math.prod(image.data.shape) * image.data.dtype.itemsize
-    needed += math.prod(image.label_shape) * _BYTES_PER_ENTRY * (n_entries + 1)
-    if needed > (available := psutil.virtual_memory().available):
-        raise InputError(
-            f"This comparison needs about {needed / 1e9:,.1f} GB of memory, and "
-            f"{available / 1e9:,.1f} GB is free. Compare on a crop or a coarser level, then "
-            "segment the whole image with the method that you choose."
-        )
-    return Subject.of(image)
-
-
-def _with_class_count(candidate: Candidate, n_classes: int) -> Candidate:
-    if not isinstance(candidate.source, Method):
-        return candidate
-    return replace(candidate, source=with_class_count(candidate.source, n_classes))

@@ -8,9 +8,9 @@ from scipy import ndimage as ndi
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, Window
+from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import values_in
 from napari_fuzzyseg.comparison.partition import Partition
-from napari_fuzzyseg.comparison.subject import Subject
 
 _MOST_REGIONS = 20
 
@@ -61,7 +61,7 @@ def majority(ballots: Sequence[Array]) -> tuple[Array, Floats]:
     return winner, np.divide(len(ballots) - most, len(ballots), dtype=np.float32)
 
 
-def largest_regions(disagreement: Floats, subject: Subject) -> list[Region]:
+def largest_regions(disagreement: Floats, loaded: LoadedImage) -> list[Region]:
     """Return the largest regions of at least median disagreement, the largest first.
 
     Results always differ along their outlines. Those thin lines would join all regions into one,
@@ -70,8 +70,8 @@ def largest_regions(disagreement: Floats, subject: Subject) -> list[Region]:
     if not disagreement.any():
         return []
     strong = disagreement >= np.median(disagreement[disagreement > 0])
-    broad = ndi.binary_opening(strong, subject.neighbors)
-    pieces = ndi.label(broad if broad.any() else strong, subject.neighbors)[0]
+    broad = ndi.binary_opening(strong, loaded.neighbors)
+    pieces = ndi.label(broad if broad.any() else strong, loaded.neighbors)[0]
     sizes, windows = np.bincount(pieces.ravel())[1:], ndi.find_objects(pieces)
     return [
         Region(_deepest(pieces, index + 1, windows[index]), windows[index], int(sizes[index]))

@@ -14,20 +14,21 @@ from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.comparison import hints
 from napari_fuzzyseg.comparison.candidates import Candidate
 from napari_fuzzyseg.comparison.label_kinds import numbers_objects
+from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.matching import Matcher
 from napari_fuzzyseg.comparison.overlap import values_in, within
 from napari_fuzzyseg.comparison.partition import Partition
 from napari_fuzzyseg.comparison.scores import score
 from napari_fuzzyseg.comparison.strokes import held_out_labels, stroke_folds, takes_strokes
-from napari_fuzzyseg.comparison.subject import Subject
 from napari_fuzzyseg.comparison.truth import Truth
 from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.recipe import Recipe
-from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.errors import explain
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
 
+_ON_LOW_MEMORY = "Compare on a crop, or fewer methods at once."
 _CROSS_VALIDATED = "Cross-validated by stroke."
 _NOT_SCORED = "Not scored, because the truth guided it. Paint other strokes as truth."
 
@@ -39,8 +40,7 @@ class Entry:
     `numbers` gives the matched number of each of the result's own classes.
     """
 
-    name: str
-    method: Method | None
+    candidate: Candidate
     result: Result | None = None
     partition: Partition | None = None
     numbers: Mapping[int, int] = field(default_factory=dict)
@@ -48,6 +48,14 @@ class Entry:
     scores: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     error: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.candidate.name
+
+    @property
+    def method(self) -> Method | None:
+        return self.candidate.method
 
     @property
     def finds_objects(self) -> bool:
@@ -75,68 +83,67 @@ class Entry:
         return None
 
 
-class Bench:
-    """Holds what the entries of one comparison share."""
+class Evaluator:
+    """Turns candidates into entries, whose classes it matches with those of the earlier ones."""
 
-    def __init__(self, subject: Subject, truth: Truth | None) -> None:
-        self.subject, self.truth = subject, truth
-        self._matcher = Matcher(subject, truth)
+    def __init__(self, loaded: LoadedImage, truth: Truth | None) -> None:
+        self.loaded, self.truth = loaded, truth
+        self._matcher = Matcher(loaded, truth)
 
-    def enter(self, candidate: Candidate) -> Entry:
+    def evaluate(self, candidate: Candidate) -> Entry:
         """Run and score a candidate. Its failure is recorded, and only cancelling is raised."""
         try:
-            return self._enter(candidate)
+            return self._evaluate(candidate)
         except Exception as error:
             progress.report()  # raises again if the error was a cancellation
-            return Entry(candidate.name, candidate.method, error=explain(error))
+            return Entry(candidate, error=explain(error, _ON_LOW_MEMORY))
 
-    def with_stability(self, entry: Entry, candidate: Candidate) -> Entry:
+    def with_stability(self, entry: Entry) -> Entry:
         """Run the candidate again under noise, and add how much of its result stays."""
-        if entry.partition is None or not candidate.runs:
+        if entry.partition is None or (recipe := entry.candidate.recipe_to_run) is None:
             return entry
         try:
-            labels = self._segment(self._noisy, candidate.source).labels
+            labels = self._segment(self._noisy, recipe).labels
         except Exception as error:
             progress.report()
-            return replace(entry, notes=(*entry.notes, f"Under noise: {explain(error)}"))
-        noisy = Partition.of(labels, self.subject, entry.finds_objects)
-        stability = hints.class_dice(noisy, entry.partition, self.subject)
+            return replace(
+                entry, notes=(*entry.notes, f"Under noise: {explain(error, _ON_LOW_MEMORY)}")
+            )
+        noisy = Partition.of(labels, self.loaded, entry.finds_objects)
+        stability = hints.class_dice(noisy, entry.partition, self.loaded)
         return replace(entry, scores={**entry.scores, "stability": stability})
 
     @cached_property
     def _noisy(self) -> Image:
-        return hints.with_noise(self.subject)
+        return hints.with_noise(self.loaded)
 
     @cached_property
     def _silhouette(self) -> hints.Silhouette:
-        return hints.Silhouette(self.subject)
+        return hints.Silhouette(self.loaded)
 
     @cached_property
     def _folds(self) -> Array:
-        return stroke_folds(np.asarray(self.subject.scribbles), self.subject)
+        return stroke_folds(np.asarray(self.loaded.scribbles), self.loaded)
 
-    def _enter(self, candidate: Candidate) -> Entry:
-        source, method, seconds = candidate.source, candidate.method, math.nan
-        if candidate.runs:
+    def _evaluate(self, candidate: Candidate) -> Entry:
+        method, result, seconds = candidate.method, candidate.result, math.nan
+        if recipe := candidate.recipe_to_run:
             # This thread works throughout, and its own clock stops while the viewer draws.
             start = time.thread_time()
             with progress.stage(0, 0.8):
-                source = self._segment(self.subject.image, source)
-            seconds = time.thread_time() - start
-        result = source if isinstance(source, Result) else None
-        labels = result.labels if result else source
-        if not candidate.runs:
-            labels = self.subject.checked_labels(labels, repr(candidate.name))
-        objects = method.finds_objects if method else numbers_objects(labels, self.subject)
-        found = Partition.of(labels, self.subject, objects)
+                result = self._segment(self.loaded.image, recipe)
+            labels, seconds = result.labels, time.thread_time() - start
+        else:
+            labels = self.loaded.checked_labels(candidate.labels, f"label image {candidate.name!r}")
+        objects = method.finds_objects if method else numbers_objects(labels, self.loaded)
+        found = Partition.of(labels, self.loaded, objects)
         with progress.stage(0.8, 1):
             scores, notes = self._scores(found, candidate)
         matched, numbers = self._matcher.match(found)
         notes = (*(result.notes if result else ()), *notes, *candidate.notes)
-        return Entry(candidate.name, method, result, matched, numbers, seconds, scores, notes)
+        return Entry(candidate, result, matched, numbers, seconds, scores, notes)
 
-    def _segment(self, image: Image, source: Method | Model) -> Result:
-        recipe = Recipe.of(source)
+    def _segment(self, image: Image, recipe: Recipe) -> Result:
         guided = takes_strokes(recipe.method)
         return run.segment(image if guided else image.replace(scribbles=None), recipe)
 
@@ -148,30 +155,21 @@ class Bench:
             return {"silhouette": self._silhouette(found)}, ()
         guided = self._guided_pixels(candidate)
         if guided is None:
-            return score(found, truth, self.subject, truth.known), ()
+            return score(found, truth, self.loaded, truth.known), ()
         scored = ~guided if truth.known is None else truth.known & ~guided
         if len(values_in(within(truth.classes, scored))) == len(truth.values):
-            return score(found, truth, self.subject, scored), ()
-        if not isinstance(candidate.source, Method):
+            return score(found, truth, self.loaded, scored), ()
+        if (recipe := candidate.recipe_to_run) is None or recipe.model:
             return {}, (_NOT_SCORED,)
-        held_out = held_out_labels(candidate.source, self.subject, self._folds)
+        held_out = held_out_labels(recipe, self.loaded, self._folds)
         honest = Partition(np.where(guided, held_out, found.classes))
-        return score(honest, truth, self.subject, truth.known), (_CROSS_VALIDATED,)
+        return score(honest, truth, self.loaded, truth.known), (_CROSS_VALIDATED,)
 
     def _guided_pixels(self, candidate: Candidate) -> Mask | None:
-        guide: Any = candidate.guide
+        guide: Any = candidate.scribbles
         if guide is None and candidate.method and takes_strokes(candidate.method):
-            guide = self.subject.scribbles
-        return None if guide is None else np.broadcast_to(guide, self.subject.image.label_shape) > 0
-
-
-def explain(error: Exception) -> str:
-    """Return a failure as one line for the user."""
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "Out of memory. Compare on a crop, or fewer methods at once."
-    return f"{type(error).__name__}: {error}"
+            guide = self.loaded.scribbles
+        return None if guide is None else np.broadcast_to(guide, self.loaded.image.label_shape) > 0
 
 
 def cancelling_for_good(callback: progress.Progress | None) -> progress.Progress | None:

@@ -5,8 +5,8 @@ from scipy import ndimage as ndi
 from skimage import measure
 
 from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import Overlap, values_in, within
-from napari_fuzzyseg.comparison.subject import Subject
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.intensity import signal_range
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
@@ -22,11 +22,11 @@ _BROAD = 0.2
 _SPARSE = 0.02
 
 
-def numbers_objects(labels: Array, subject: Subject) -> bool:
+def numbers_objects(labels: Array, loaded: LoadedImage) -> bool:
     """Tell whether labels number objects, each in one piece on a background, or classes."""
     if len(values_in(labels)) > MAX_CLASSES:
         return True
-    labels, frame = _fullest_frame(labels, subject)
+    labels, frame = _fullest_frame(labels, loaded)
     n_values = len(values_in(labels))
     if n_values < 2 or within(labels, frame.valid).all():
         return False
@@ -36,15 +36,15 @@ def numbers_objects(labels: Array, subject: Subject) -> bool:
     return n_values > _FEW_VALUES or bool(_free_outlines(labels).min() > _FREE_OUTLINE)
 
 
-def is_strokes(labels: Array, subject: Subject) -> bool:
+def is_strokes(labels: Array, loaded: LoadedImage) -> bool:
     """Tell whether labels are brush strokes, whose 0 is unpainted, or complete.
 
     Complete labels end at edges in the image, whereas a stroke looks like what is around it.
     """
     if not 2 <= len(values_in(labels)) <= _MOST_STROKE_CLASSES:
         return False  # strokes of one class could score nothing, and nobody paints so many
-    share = np.mean(within(labels, subject.valid) > 0)
-    labels, frame = _fullest_frame(labels, subject)
+    share = np.mean(within(labels, loaded.valid) > 0)
+    labels, frame = _fullest_frame(labels, loaded)
     if within(labels, frame.valid).all():
         return bool(share < 1)  # some frames are labelled in full, and others not at all
     if share > _MOST_PAINTED:
@@ -56,10 +56,10 @@ def is_strokes(labels: Array, subject: Subject) -> bool:
     return bool(contrasts.min() < _EDGE_CONTRAST * (2 if share < _SPARSE else 1))
 
 
-def _fullest_frame(labels: Array, subject: Subject) -> tuple[Array, Frame]:
-    frames = subject.by_frame(labels)
+def _fullest_frame(labels: Array, loaded: LoadedImage) -> tuple[Array, Frame]:
+    frames = loaded.by_frame(labels)
     index = int(np.argmax([np.count_nonzero(frame) for frame in frames]))
-    return frames[index], subject.frames[index]
+    return frames[index], loaded.frames[index]
 
 
 def _free_outlines(labels: Array) -> Array:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from napari_fuzzyseg.arrays import Array, label_dtype
+from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import Overlap, values_in, within
 from napari_fuzzyseg.comparison.partition import Partition
-from napari_fuzzyseg.comparison.subject import Subject
 from napari_fuzzyseg.comparison.truth import Truth
 
 _TRUTH_WEIGHT = 100.0  # earlier results decide only what the truth leaves open
@@ -19,8 +19,8 @@ _SAMPLE_SIZE = 1 << 17
 class Matcher:
     """Numbers each result after the truth and the results before it, which never change."""
 
-    def __init__(self, subject: Subject, truth: Truth | None) -> None:
-        size = np.prod(subject.image.label_shape)
+    def __init__(self, loaded: LoadedImage, truth: Truth | None) -> None:
+        size = np.prod(loaded.image.label_shape)
         self._sample = (
             np.sort(np.random.default_rng(0).integers(size, size=_SAMPLE_SIZE))
             if size > _SAMPLE_SIZE
@@ -34,7 +34,7 @@ class Matcher:
         if truth and truth.strokes:
             self._truth = truth.labels
         elif truth:
-            self._truth = Partition.of(truth.labels, subject, truth.objects).classes
+            self._truth = Partition.of(truth.labels, loaded, truth.objects).classes
         if self._truth is not None:
             self._used.update(values_in(self._truth).tolist())
 
@@ -60,14 +60,14 @@ class Matcher:
 
     def _affinities(self, classes: Array) -> dict[tuple[int, int], float]:
         sample = classes.ravel()[self._sample]
-        witnesses = [(1.0, Overlap.of(sample, earlier)) for earlier in self._earlier]
+        references = [(1.0, Overlap.of(sample, earlier)) for earlier in self._earlier]
         if self._truth is not None:
             known = self._truth > 0
-            witnesses.append(
+            references.append(
                 (_TRUTH_WEIGHT, Overlap.of(classes[known], within(self._truth, known)))
             )
         affinity: dict[tuple[int, int], float] = defaultdict(float)
-        for weight, overlap in witnesses:
+        for weight, overlap in references:
             dice = overlap.dice()
             for row, column in zip(overlap.rows, overlap.columns, strict=True):
                 affinity[overlap.first[row], overlap.second[column]] += weight * dice[row, column]

@@ -1,12 +1,17 @@
 """The captioned pictures of a comparison, which the figure and the report both lay out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.comparison.columns import COLUMNS, ranking_column
-from napari_fuzzyseg.comparison.comparison import Comparison
+from napari_fuzzyseg.comparison.consensus import Vote
+from napari_fuzzyseg.comparison.entries import Entry
 from napari_fuzzyseg.comparison.pictures import Plane
+from napari_fuzzyseg.comparison.truth import Truth
 
 _STROKE_OPACITY = 1.0
 
@@ -18,32 +23,31 @@ class Panel:
     picture: Array
 
 
-def panels_of(comparison: Comparison, plane: Plane) -> list[Panel]:
+def panels_of(
+    plane: Plane,
+    truth: Truth | None,
+    entries: Sequence[Entry],
+    table: pd.DataFrame,
+    vote: Vote | None,
+) -> list[Panel]:
     """Return the image, the truth, each result, and what the results agree on."""
     panels = [Panel("Image", plane.caption, plane.picture())]
-    if truth := comparison.truth:
+    if truth:
         strokes = {"opacity": _STROKE_OPACITY} if truth.strokes else {}
         picture = plane.with_labels(truth.labels, **strokes)
         panels.append(Panel("Truth", "strokes" if truth.strokes else "", picture))
-    ranked_by = ranking_column(comparison.table)
-    for entry, row in zip(comparison.entries, comparison.table.to_dict("records"), strict=True):
+    ranked_by = ranking_column(table)
+    for entry, row in zip(entries, table.to_dict("records"), strict=True):
         if entry.labels is None:
             panels.append(Panel(entry.name, "failed", plane.picture() // 3))
         else:
             caption = _caption(row, ranked_by, entry.finds_objects)
             panels.append(Panel(entry.name, caption, plane.with_labels(entry.labels)))
-    if comparison.has_vote:
-        disputed = plane.with_disagreement(comparison.disagreement)
-        panels.append(Panel("Consensus", "majority vote", plane.with_labels(comparison.consensus)))
+    if vote:
+        disputed = plane.with_disagreement(vote.disagreement)
+        panels.append(Panel("Consensus", "majority vote", plane.with_labels(vote.consensus)))
         panels.append(Panel("Disagreement", "brighter where more methods differ", disputed))
     return panels
-
-
-def basis_of(comparison: Comparison) -> str:
-    """Return the sentence that says what the numbers rest on."""
-    if comparison.truth is None:
-        return "There is no truth, so nothing here measures accuracy."
-    return comparison.truth.description
 
 
 def _caption(row: dict[Any, Any], ranked_by: str | None, objects: bool) -> str:

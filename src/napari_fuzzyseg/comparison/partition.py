@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, label_dtype
+from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import within
-from napari_fuzzyseg.comparison.subject import Subject
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +23,12 @@ class Partition:
     background: int | None = None
 
     @classmethod
-    def of(cls, labels: Array, subject: Subject, objects: bool) -> Self:
+    def of(cls, labels: Array, loaded: LoadedImage, objects: bool) -> Self:
         if objects:
-            return cls(subject.masked((labels > 0) + np.uint8(1)), labels, background=1)
-        if within(labels, subject.valid).all():
+            return cls(loaded.masked((labels > 0) + np.uint8(1)), labels, background=1)
+        if within(labels, loaded.valid).all():
             return cls(labels)
         background = int(labels.max()) + 1
         classes = labels.astype(label_dtype(background))
         classes[labels == 0] = background
-        return cls(subject.masked(classes), background=background)
+        return cls(loaded.masked(classes), background=background)

@@ -7,8 +7,7 @@ from typing import Self
 
 import numpy as np
 import PIL.Image
-from matplotlib import colormaps
-from matplotlib.colors import to_rgba_array
+from PIL.ImageColor import getrgb
 from skimage.segmentation import find_boundaries
 
 from napari_fuzzyseg.arrays import Array, Floats
@@ -21,12 +20,11 @@ Palette = Callable[[Array], Array]
 LABEL_OPACITY = 0.45
 DISAGREEMENT_COLORMAP = "inferno"
 _CONTRAST_PERCENTILES = (0.1, 99.9)
-_COLORS = to_rgba_array(
-    [
-        *("#0072b2", "#f0e442", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"),  # Okabe-Ito
-        *("#7f3fbf", "#8fd744", "#e6194b", "#46f0d8", "#a0622d", "#f032e6"),
-    ]
+_HEX_COLORS = (
+    *("#0072b2", "#f0e442", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"),  # Okabe-Ito
+    *("#7f3fbf", "#8fd744", "#e6194b", "#46f0d8", "#a0622d", "#f032e6"),
 )
+_COLORS = np.array([getrgb(color) for color in _HEX_COLORS]) / 255
 
 
 def class_colors(labels: Array) -> Array:
@@ -72,6 +70,8 @@ class Plane:
 
     def with_disagreement(self, disagreement: Floats) -> Array:
         """Return the plane in grey, glowing where the methods disagree."""
+        from matplotlib import colormaps  # slow, and most comparisons are not drawn
+
         plane = disagreement[self.key] / (disagreement.max() or 1)
         glow = colormaps[DISAGREEMENT_COLORMAP](plane)[..., :3]
         return _to_bytes(0.35 * self.rgb.mean(axis=-1, keepdims=True) + glow)

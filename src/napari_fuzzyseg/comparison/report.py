@@ -6,15 +6,9 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-import jinja2
 import pandas as pd
 
 from napari_fuzzyseg.comparison.columns import filled_columns, ranking_column
-from napari_fuzzyseg.comparison.comparison import Comparison
-from napari_fuzzyseg.comparison.panels import basis_of, panels_of
-from napari_fuzzyseg.comparison.pictures import Palette, Plane, class_colors, encoded
-
-PICTURE_SIZE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,30 +25,12 @@ class Section:
     parameters: Mapping[str, Mapping[str, Any]]
 
 
-def section_of(
-    comparison: Comparison,
-    title: str = "",
-    size: int = PICTURE_SIZE,
-    palette: Palette = class_colors,
-) -> Section:
-    """Summarise a comparison, with pictures of `size` pixels. With 0 it has none."""
-    image = comparison.subject.image
-    panels = panels_of(comparison, Plane.of(image, size, palette)) if size else []
-    shape = " × ".join(map(str, image.label_shape))
-    spacing = " × ".join(f"{step:g}" for step in image.spacing)
-    return Section(
-        title,
-        f"{shape} pixels at a spacing of {spacing}. {basis_of(comparison)}",
-        comparison.table,
-        [(panel.title, panel.caption, encoded(panel.picture, "jpeg")) for panel in panels],
-        {entry.name: entry.method.model_dump() for entry in comparison.entries if entry.method},
-    )
-
-
 def html_report(
     sections: Sequence[Section], ranking: pd.DataFrame | None = None, notes: Sequence[str] = ()
 ) -> str:
     """Return the page. `ranking` has a comparison table's columns, and heads it with `notes`."""
+    import jinja2  # slow, and most comparisons are not saved
+
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,

@@ -9,16 +9,16 @@ from scipy.spatial import KDTree
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import Overlap, within
 from napari_fuzzyseg.comparison.partition import Partition
-from napari_fuzzyseg.comparison.subject import Subject
 from napari_fuzzyseg.comparison.truth import Truth
 
 _HAUSDORFF_PERCENTILE = 95
 
 
 def score(
-    found: Partition, truth: Truth, subject: Subject, scored: Mask | None
+    found: Partition, truth: Truth, loaded: LoadedImage, scored: Mask | None
 ) -> dict[str, float]:
     """Return the scores that this truth supports, counting only the `scored` pixels."""
     overlap = Overlap.of(within(truth.classes, scored), within(found.classes, scored))
@@ -32,7 +32,7 @@ def score(
     if truth.strokes:  # they have neither outlines nor whole objects
         return scores
     distances = [
-        hausdorff95(found.classes == partners[true], truth.classes == true, subject, scored)
+        hausdorff95(found.classes == partners[true], truth.classes == true, loaded, scored)
         if true in partners
         else math.inf
         for true in overlap.first[overlap.first > 0].tolist()
@@ -41,9 +41,9 @@ def score(
     if truth.objects or (found.objects is not None and len(truth.values) == 1):
         objects = found.objects
         if objects is None:
-            objects = ndi.label(found.classes == partners.get(1, -1), subject.neighbors)[0]
-        true = truth.labels if truth.objects else ndi.label(truth.labels, subject.neighbors)[0]
-        scores["object_f1"] = object_f1(objects, true, subject, scored)
+            objects = ndi.label(found.classes == partners.get(1, -1), loaded.neighbors)[0]
+        true = truth.labels if truth.objects else ndi.label(truth.labels, loaded.neighbors)[0]
+        scores["object_f1"] = object_f1(objects, true, loaded, scored)
     return scores
 
 
@@ -67,29 +67,29 @@ def mean_dice(labels: Array, reference: Array) -> float:
     return float(match_classes(Overlap.of(reference, labels))[1].mean())
 
 
-def object_f1(found: Array, true: Array, subject: Subject, scored: Mask | None = None) -> float:
+def object_f1(found: Array, true: Array, loaded: LoadedImage, scored: Mask | None = None) -> float:
     """Return the F1 score of objects, where two match if their IoU is above 0.5."""
     if scored is not None:
         found, true = found * scored, true * scored
     hits = objects = 0
-    for frames in zip(subject.by_frame(found), subject.by_frame(true), strict=True):
+    for frames in zip(loaded.by_frame(found), loaded.by_frame(true), strict=True):
         overlap = Overlap.of(*frames)
         hits += len(overlap.same_objects()[0])
         objects += int(np.count_nonzero(overlap.first) + np.count_nonzero(overlap.second))
     return 2 * hits / objects if objects else 1.0
 
 
-def hausdorff95(found: Mask, true: Mask, subject: Subject, scored: Mask | None = None) -> float:
+def hausdorff95(found: Mask, true: Mask, loaded: LoadedImage, scored: Mask | None = None) -> float:
     """Return the 95th percentile of the distances from each outline to the other, pooled.
 
     Frames that lack either outline have no distances; if all do, the result is infinite.
     """
-    outlines = [mask & ~ndi.binary_erosion(mask, subject.neighbors) for mask in (found, true)]
+    outlines = [mask & ~ndi.binary_erosion(mask, loaded.neighbors) for mask in (found, true)]
     if scored is not None:
         outlines = [outline & scored for outline in outlines]
     distances = []
-    for frames in zip(*map(subject.by_frame, outlines), strict=True):
-        one, other = (np.argwhere(frame) * subject.image.spacing for frame in frames)
+    for frames in zip(*map(loaded.by_frame, outlines), strict=True):
+        one, other = (np.argwhere(frame) * loaded.image.spacing for frame in frames)
         if len(one) and len(other):
             distances += [_nearest_distances(one, other), _nearest_distances(other, one)]
     if not distances:

@@ -8,13 +8,13 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.comparison.label_kinds import is_strokes, numbers_objects
+from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import values_in, within
-from napari_fuzzyseg.comparison.subject import Subject
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 
-Zero = Literal["auto", "background", "unpainted"]
-Kind = Literal["auto", "classes", "objects"]
+TruthZero = Literal["auto", "background", "unpainted"]
+TruthKind = Literal["auto", "classes", "objects"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,23 +28,25 @@ class Truth:
     objects: bool
 
     @classmethod
-    def of(cls, labels: Any, subject: Subject, zero: Zero = "auto", kind: Kind = "auto") -> Self:
+    def of(
+        cls, labels: Any, loaded: LoadedImage, zero: TruthZero = "auto", kind: TruthKind = "auto"
+    ) -> Self:
         """Check a label image, and tell from it and the image whatever is left on "auto"."""
         _check_options(zero, kind)
-        labels = subject.checked_labels(labels, "the truth")
+        labels = loaded.checked_labels(labels, "truth")
         if not labels.any():
             raise InputError(
                 "The truth is empty, or lies outside the mask. Paint a few strokes in each "
                 "class, or compare without truth."
             )
-        has_zero = not within(labels, subject.valid).all()
+        has_zero = not within(labels, loaded.valid).all()
         if zero == "auto" and kind != "objects":
-            zero = "unpainted" if has_zero and is_strokes(labels, subject) else "background"
+            zero = "unpainted" if has_zero and is_strokes(labels, loaded) else "background"
         strokes = has_zero and zero == "unpainted"
         objects = kind == "objects" or (
-            kind == "auto" and not strokes and numbers_objects(labels, subject)
+            kind == "auto" and not strokes and numbers_objects(labels, loaded)
         )
-        known = labels > 0 if strokes else subject.valid
+        known = labels > 0 if strokes else loaded.valid
         truth = cls(labels, known, strokes, has_zero and not strokes, objects)
         truth._check_classes()
         return truth
@@ -88,8 +90,8 @@ class Truth:
             )
 
 
-def _check_options(zero: Zero, kind: Kind) -> None:
-    for name, value, choices in (("truth_zero", zero, Zero), ("truth_kind", kind, Kind)):
+def _check_options(zero: TruthZero, kind: TruthKind) -> None:
+    for name, value, choices in (("truth_zero", zero, TruthZero), ("truth_kind", kind, TruthKind)):
         if value not in get_args(choices):
             raise InputError(f"{name}={value!r} is unknown. Choose from {get_args(choices)}.")
     if (zero, kind) == ("unpainted", "objects"):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Sliceable
+from napari_fuzzyseg.arrays import Array, Sliceable
 from napari_fuzzyseg.errors import InputError
 
 
@@ -27,6 +27,19 @@ def array(data: Any, name: str) -> Sliceable:
     if math.prod(data.shape) == 0:
         raise InputError(f"The {name} is empty: its shape is {data.shape}. Check the crop.")
     return data
+
+
+def labels(data: Any, name: str) -> Array:
+    """Read a label image, which holds whole numbers from 0 up in any real type."""
+    values = np.asarray(data)
+    kind = values.dtype.kind
+    whole = kind in "bui" or (kind == "f" and np.isfinite(values).all() and not (values % 1).any())
+    if not whole or values.min(initial=0) < 0:
+        raise InputError(
+            f"The {name} must hold whole numbers from 0 up, as result.labels does. "
+            "Threshold or renumber its values first."
+        )
+    return values
 
 
 def spacing(given: Any, label_axes: str) -> tuple[float, ...]:

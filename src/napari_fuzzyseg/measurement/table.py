@@ -11,6 +11,7 @@ import pandas as pd
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError, SegmentationWarning
+from napari_fuzzyseg.image import checks
 from napari_fuzzyseg.image.alignment import align, share_outside
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image, Spacing
@@ -64,7 +65,7 @@ def measure(
     if isinstance(labels, Image) and isinstance(image, Image):
         labels = _on_grid_of(labels, Image.of(image, **keywords))
     source = Image.of(_described(labels, image, keywords), spacing=spacing)
-    labels = _checked_labels(labels)
+    labels = checks.labels(labels, "label image")
     _check_shape("image without its channels", source.label_shape, labels)
     if isinstance(uncertainty, Image):
         uncertainty = align(uncertainty, source, _UNCERTAINTY, labels=False).data
@@ -161,16 +162,6 @@ def _geometry(moments: Array, spacing: tuple[float, ...]) -> dict[str, Array]:
         "minor_axis_length": to_length * np.sqrt(least),
         "eccentricity": np.sqrt(1 - np.divide(least, most, np.ones(len(most)), where=most > 0)),
     }
-
-
-def _checked_labels(labels: Any) -> Array:
-    labels = np.asarray(labels)
-    whole = labels.dtype.kind in "bui" or (
-        labels.dtype.kind == "f" and np.isfinite(labels).all() and not (labels % 1).any()
-    )
-    if not whole or labels.min(initial=0) < 0:
-        raise InputError("Labels must be whole numbers from 0 up. Pass result.labels first.")
-    return labels
 
 
 def _check_shape(name: str, shape: tuple[int, ...], labels: Array) -> None:

@@ -11,10 +11,11 @@ from napari_fuzzyseg.image.color_spaces import ColorSpaceName
 
 AUTO = "auto"
 MAX_CLASSES = 255
+_CLASS_COUNTS = [2, 3, 4, 5, 6]
 
 
 def basic(title: str, help_text: str, **limits: Any) -> Any:
-    """Declare a parameter that a widget always shows."""
+    """Declare a parameter that a widget always shows. `examples` are the values of a sweep."""
     return Field(title=title, description=help_text, **limits)
 
 
@@ -36,9 +37,13 @@ def _split_names(names: Any) -> Any:
 ClassCount = Annotated[int, Field(ge=2, le=MAX_CLASSES)]
 NClasses = Annotated[
     ClassCount | Literal["auto"],
-    basic("Classes", "How many classes to find. Auto takes it from the image."),
+    basic(
+        "Classes", "How many classes to find. Auto takes it from the image.", examples=_CLASS_COUNTS
+    ),
 ]
-FixedNClasses = Annotated[ClassCount, basic("Classes", "How many classes to find.")]
+FixedNClasses = Annotated[
+    ClassCount, basic("Classes", "How many classes to find.", examples=_CLASS_COUNTS)
+]
 ColorSpace = Annotated[
     ColorSpaceName,
     BeforeValidator(_spelled_plainly),
@@ -46,6 +51,7 @@ ColorSpace = Annotated[
         "Colour space",
         "The space in which pixels are compared. Auto suits the method and the image. "
         "Grey, pca, channels and balanced work on any image; the others need RGB.",
+        examples=["rgb", "lab", "hsv", "hue", "normalized_rgb", "grey"],
     ),
 ]
 Components = Annotated[
@@ -60,10 +66,19 @@ Components = Annotated[
 Fuzziness = Annotated[
     float,
     advanced(
-        "Fuzziness", "How softly classes overlap. Near 1, memberships are crisp.", gt=1, le=10
+        "Fuzziness",
+        "How softly classes overlap. Near 1, memberships are crisp.",
+        gt=1,
+        le=10,
+        examples=[1.3, 1.6, 2, 3],
     ),
 ]
-MaxIter = Annotated[int, advanced("Iterations", "The most iterations to run.", ge=1, le=100_000)]
+MaxIter = Annotated[
+    int,
+    advanced(
+        "Iterations", "The most iterations to run.", ge=1, le=100_000, examples=[1, 3, 10, 300]
+    ),
+]
 Tol = Annotated[
     float,
     advanced(
@@ -71,10 +86,18 @@ Tol = Annotated[
         "Stop when no centre moves by this share of the intensity range. 0 runs all iterations.",
         ge=0,
         le=1,
+        examples=[0.01, 0.001, 0.0001],
     ),
 ]
 Seed = Annotated[
-    int, advanced("Seed", "Seeds the pixel sample and the starting centres.", ge=0, le=2**31 - 1)
+    int,
+    advanced(
+        "Seed",
+        "Seeds the pixel sample and the starting centres.",
+        ge=0,
+        le=2**31 - 1,
+        examples=[0, 1, 2, 3],
+    ),
 ]
 MinSize = Annotated[
     int,
@@ -83,6 +106,7 @@ MinSize = Annotated[
         "Regions with fewer pixels than this join the class around them. 0 keeps all.",
         ge=0,
         le=1_000_000,
+        examples=[0, 10, 50, 200],
     ),
 ]
 
@@ -105,6 +129,11 @@ class Parameter:
     minimum: float | None
     maximum: float | None
     minimum_excluded: bool
+    sweep_values: tuple[Any, ...]
+
+    @property
+    def is_class_count(self) -> bool:
+        return self.name == "n_classes"
 
     @property
     def limits(self) -> str:
@@ -142,4 +171,5 @@ def _describe(name: str, field: FieldInfo) -> Parameter:
         minimum=bounds.get("ge", bounds.get("gt")),
         maximum=bounds.get("le"),
         minimum_excluded="gt" in bounds,
+        sweep_values=tuple(field.examples or ()),
     )

@@ -17,7 +17,7 @@ from napari_fuzzyseg.engine.tiles.fitting import frames_to_fit
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.color_spaces import HUE
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.methods.clustering.fcm import FCM
+from napari_fuzzyseg.methods.suggestions import DEFAULT_METHOD, method_for_component
 from napari_fuzzyseg.widgets.controls import Choice, Form, Row, Text, button
 from napari_fuzzyseg.widgets.dock import Dock
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY, InputPicker
@@ -43,7 +43,7 @@ class _Analysis:
 
     @classmethod
     def of(cls, source: Selection, n_classes: int) -> Self:
-        frames = frames_to_fit([source.image()], FCM())
+        frames = frames_to_fit([source.image()], DEFAULT_METHOD())
         fullest = max(frames, key=lambda frame: frame.n_valid)
         return cls(source, components_of(frames, n_classes), _thumbnail(fullest))
 
@@ -74,7 +74,11 @@ class ColorSpacesWidget(Dock):
         self._actions = Row(
             [
                 button("Add as layers", "Add this space's components as layers.", self.add_layers),
-                button("Use in FCM", "Cluster the selected component, or else the best.", self.use),
+                button(
+                    f"Use in {DEFAULT_METHOD.__name__}",
+                    "Cluster the selected component, or else the best.",
+                    self.use,
+                ),
             ],
             enabled=False,
         )
@@ -93,9 +97,9 @@ class ColorSpacesWidget(Dock):
             self.runner.start(work, partial(self._add_images, source))
 
     def use(self) -> None:
-        """Open Fuzzy c-means on the selected component."""
+        """Open the default method on the selected component."""
         component = self._ranked[self.table.selected_row or 0]
-        method = FCM(color_space=component.space, components=(component.name,))
+        method = method_for_component(component.space, component.name)
         open_method_widget(self.viewer, Recipe(method), self.inputs)
 
     def _spaces(self, _: Any) -> list[str]:

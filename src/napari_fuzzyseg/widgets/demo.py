@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from skimage import data
 
-from napari_fuzzyseg.comparison.comparison import compare
+from napari_fuzzyseg.comparison.public import compare
 
 if TYPE_CHECKING:
     from napari.viewer import Viewer

@@ -11,6 +11,7 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.methods.naming import call_of
 from napari_fuzzyseg.widgets.controls import Choice, Column, Fold, Row, Text, button
 from napari_fuzzyseg.widgets.kept import origins
 from napari_fuzzyseg.widgets.layer_specs import (
@@ -23,7 +24,6 @@ from napari_fuzzyseg.widgets.layer_specs import (
 from napari_fuzzyseg.widgets.own_layers import OwnLayers
 from napari_fuzzyseg.widgets.palette import class_color
 from napari_fuzzyseg.widgets.plot import Plot
-from napari_fuzzyseg.widgets.script import call_of
 from napari_fuzzyseg.widgets.segmentation import Segmentation
 from napari_fuzzyseg.widgets.summary import COLUMN_HELP
 from napari_fuzzyseg.widgets.table import Table, as_text

@@ -4,7 +4,7 @@ from pprint import pformat
 
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import recipe_to_dict
-from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.methods.naming import call_of
 from napari_fuzzyseg.widgets.overlay import Overlay
 from napari_fuzzyseg.widgets.selection import Selection
 
@@ -38,12 +38,6 @@ def script_for(source: Selection, recipe: Recipe, *, lazy: bool) -> str:
     libraries = ["import dask.array as da"] * lazy + ["import napari", "import numpy as np"]
     head = [_HEADER, *libraries, "", "import napari_fuzzyseg as fs", *sorted(set(imports)), ""]
     return "\n".join([*head, *body, ""])
-
-
-def call_of(method: Method) -> str:
-    """Return the call that makes a method, with only the parameters that are not defaults."""
-    changed = method.model_dump(exclude_defaults=True)
-    return f"{type(method).__name__}({', '.join(f'{k}={v!r}' for k, v in changed.items())})"
 
 
 def _image_code(source: Selection, lazy: bool) -> str:

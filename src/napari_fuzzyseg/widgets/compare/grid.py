@@ -13,9 +13,9 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QWidget
 
 from napari_fuzzyseg.comparison.consensus import Region
-from napari_fuzzyseg.widgets.compare.looks import Look
 from napari_fuzzyseg.widgets.compare.saved_view import SavedView
 from napari_fuzzyseg.widgets.compare.tile import Tile, is_tile
+from napari_fuzzyseg.widgets.compare.tile_contents import TileContent
 from napari_fuzzyseg.widgets.selection import Selection
 
 _GAP = 4  # screen pixels between tiles
@@ -41,7 +41,7 @@ class TileGrid:
         self._source: Selection | None = None
         self._saved: SavedView | None = None
         self._hidden: list[Layer] = []
-        self._waiting: dict[int, Look] = {}
+        self._waiting: dict[int, TileContent] = {}
         self._is_own_change = False
         self._drawing = QTimer(owner)
         self._drawing.setInterval(_BREATH_MS)
@@ -60,17 +60,19 @@ class TileGrid:
     def busy(self) -> bool:
         return self._drawing.isActive() or self._leaving.isActive()
 
-    def show(self, source: Selection, looks: Sequence[Look | None]) -> None:
+    def show(self, source: Selection, contents: Sequence[TileContent | None]) -> None:
         """Make the tiles look like this. Room is kept for those that are None."""
         if self._leaving.isActive() or (self._source and not _same_image(self._source, source)):
             self.leave()
         with self._own_change():
             if not self.is_shown:
                 self._enter(source)
-            self._remove_tiles(keep=len(looks))
-            self._arrange(source, len(looks))
-        blanks = [Look(_WAITING * (index + 1)) for index in range(len(self.tiles))]
-        self._waiting = dict(enumerate(blanks)) | {i: look for i, look in enumerate(looks) if look}
+            self._remove_tiles(keep=len(contents))
+            self._arrange(source, len(contents))
+        blanks = [TileContent(_WAITING * (index + 1)) for index in range(len(self.tiles))]
+        self._waiting = dict(enumerate(blanks)) | {
+            i: content for i, content in enumerate(contents) if content
+        }
         self._free_captions()
         self._drawing.start()
 
@@ -121,7 +123,7 @@ class TileGrid:
     def _enter(self, source: Selection) -> None:
         self._saved, self._source = SavedView.of(self._viewer), source
         self._hidden = list(self._viewer.layers)
-        self.tiles.append(Tile(source, 1, Look(_WAITING)))
+        self.tiles.append(Tile(source, 1, TileContent(_WAITING)))
         self._insert_next_layer()  # a grid with nothing to show would fall apart
         for layer in self._hidden:
             layer.visible = False
@@ -141,7 +143,7 @@ class TileGrid:
 
     def _free_captions(self) -> None:
         """Take a caption off a tile if it moves to another, or napari would number it."""
-        places = {look.caption: index for index, look in self._waiting.items()}
+        places = {content.caption: index for index, content in self._waiting.items()}
         for index, tile in enumerate(self.tiles):
             if places.get(tile.labels.name, index) != index:
                 tile.labels.name = _WAITING * (index + 1)

@@ -9,12 +9,12 @@ from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 from qtpy.QtCore import Qt
 
-from napari_fuzzyseg.comparison.suggestions import suggested_methods
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
 from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.suggestions import DEFAULT_METHOD, suggested_methods
 from napari_fuzzyseg.widgets.compare.tile import is_tile
 from napari_fuzzyseg.widgets.controls import Choice, Column, Form, Row
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
@@ -23,15 +23,6 @@ from napari_fuzzyseg.widgets.kept import origins
 MOST_TILES = 24
 _ROWS = 4
 _ROW_HEIGHT = 20
-_USUAL_VALUES = {
-    "n_classes": "2 3 4 5 6",
-    "color_space": "rgb lab hsv hue normalized_rgb grey",
-    "fuzziness": "1.3 1.6 2 3",
-    "tol": "0.01 0.001 0.0001",
-    "max_iter": "1 3 10 300",
-    "min_size": "0 10 50 200",
-    "seed": "0 1 2 3",
-}
 
 
 class MethodTicks(Row):
@@ -69,7 +60,7 @@ class Sweep(Form):
     def __init__(self) -> None:
         self.method = Choice(
             choices=[(method.__name__, method) for method in all_methods().values()],
-            value=all_methods()["fcm"],
+            value=DEFAULT_METHOD,
             label="Method",
             tooltip="The method whose parameter is varied.",
         )
@@ -113,8 +104,8 @@ def sweepable_parameters(method: type[Method]) -> list[Parameter]:
 
 def usual_values(parameter: Parameter) -> str:
     """Return values worth trying, as the user would type them."""
-    if parameter.name in _USUAL_VALUES:
-        return _USUAL_VALUES[parameter.name]
+    if parameter.sweep_values:
+        return " ".join(map(str, parameter.sweep_values))
     if parameter.kind == "boolean":
         return "false true"
     if parameter.kind == "choice":

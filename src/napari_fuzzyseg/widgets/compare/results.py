@@ -13,9 +13,8 @@ from qtpy.QtWidgets import QFileDialog
 from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.comparison.consensus import Region
 from napari_fuzzyseg.comparison.entries import Entry
-from napari_fuzzyseg.comparison.exports import export
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.widgets.compare import looks
+from napari_fuzzyseg.widgets.compare import tile_contents
 from napari_fuzzyseg.widgets.compare.grid import TileGrid
 from napari_fuzzyseg.widgets.compare.score_table import ScoreTable, summary
 from napari_fuzzyseg.widgets.controls import Choice, Column, Row, Text, button
@@ -27,7 +26,7 @@ from napari_fuzzyseg.widgets.selection import Selection
 _FORMATS = {"Report (*.html)": ".html", "Figure (*.png)": ".png", "Table (*.csv)": ".csv"}
 
 
-class Results(Column):
+class ComparisonResults(Column):
     """Hidden until there is a comparison. `chosen` gives the method of "Use this"."""
 
     chosen = Signal(object)
@@ -38,7 +37,7 @@ class Results(Column):
         self.source: Selection | None = None
         self._next_region = 0
         self.mode = Choice(
-            choices=[(f"Show {mode}", mode) for mode in looks.MODES],
+            choices=[(f"Show {mode}", mode) for mode in tile_contents.MODES],
             tooltip="What all the tiles show. In maps, black is 0 and yellow is 1.",
         )
         self.number = Choice(
@@ -106,7 +105,7 @@ class Results(Column):
         """Write a report, figure or table in the worker."""
         source, comparison = self._shown()
         self._runner.start(
-            partial(export, comparison, path, source.name, class_colormap().map),
+            partial(comparison.save, path, title=source.name, palette=class_colormap().map),
             lambda _: self._runner.status.say(f"Saved {path}"),
         )
 
@@ -140,15 +139,17 @@ class Results(Column):
 
     def _draw(self) -> None:
         source, comparison = self._shown()
-        style = looks.Style(self.mode.value, self.number.value, self._viewer.dims.ndisplay == 3)
-        self.grid.show(source, looks.looks_of(comparison, style))
+        style = tile_contents.TileMode(
+            self.mode.value, self.number.value, self._viewer.dims.ndisplay == 3
+        )
+        self.grid.show(source, tile_contents.contents_of(comparison, style))
 
     def _redraw_if_shown(self) -> None:
         if self.grid.is_shown:
             self._draw()
 
     def _on_switched(self) -> None:
-        self.number.visible = self.mode.value == looks.MEMBERSHIP
+        self.number.visible = self.mode.value == tile_contents.MEMBERSHIP
         if self.comparison is not None:
             self._draw()
 
@@ -222,7 +223,7 @@ class Results(Column):
             name=f"disagreement ({source.name})",
             metadata={METADATA_KEY: {"source": source.name}},
             rgb=False,
-            colormap=looks.MAP_COLORMAP,
+            colormap=tile_contents.MAP_COLORMAP,
             contrast_limits=(0, 1),
             opacity=0.7,
             **source.transform.layer_kwargs(),

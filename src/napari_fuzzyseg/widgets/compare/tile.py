@@ -3,7 +3,7 @@
 import numpy as np
 from napari.layers import Image, Labels, Layer
 
-from napari_fuzzyseg.widgets.compare.looks import Look
+from napari_fuzzyseg.widgets.compare.tile_contents import TileContent
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
 from napari_fuzzyseg.widgets.selection import Selection, levels_of
 
@@ -19,8 +19,8 @@ def is_tile(layer: Layer) -> bool:
 class Tile:
     """Its layers hold the very arrays of the user's layers and of the result."""
 
-    def __init__(self, source: Selection, number: int, look: Look) -> None:
-        self._source, self._look = source, Look("")
+    def __init__(self, source: Selection, number: int, content: TileContent) -> None:
+        self._source, self._content = source, TileContent("")
         self._blank = source.transform.place(np.zeros(source.layout.label_shape, np.uint8))
         self.images = [_twin(layer, f"{layer.name} (tile {number})") for layer in source.layers]
         self.labels = Labels(
@@ -28,26 +28,26 @@ class Tile:
         )
         self.labels.name_overlay.update({"visible": True, "box": True, "font_size": _CAPTION_SIZE})
         self.labels.editable = False
-        self.show(look)
+        self.show(content)
 
     @property
     def layers(self) -> list[Layer]:
         """From the bottom up."""
         return [*self.images, self.labels]
 
-    def show(self, look: Look) -> None:
+    def show(self, content: TileContent) -> None:
         layer = self.labels
-        if look.colormap is not self._look.colormap:
-            layer.colormap = look.colormap()
-        if not look.draws_like(self._look):
-            labels = look.labels()
+        if content.colormap is not self._content.colormap:
+            layer.colormap = content.colormap()
+        if not content.draws_like(self._content):
+            labels = content.labels()
             layer.data = self._blank if labels is None else self._source.transform.place(labels)
             layer.editable = False  # new data turns it on, and the next run would lose the paint
-        if look.contour != layer.contour:
-            layer.contour = look.contour
-        layer.opacity = look.opacity
-        layer.name = look.caption
-        self._look = look
+        if content.contour != layer.contour:
+            layer.contour = content.contour
+        layer.opacity = content.opacity
+        layer.name = content.caption
+        self._content = content
 
 
 def _twin(layer: Image, name: str) -> Image:

@@ -12,15 +12,16 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QScrollArea
 
 from napari_fuzzyseg.comparison.comparison import Comparison
-from napari_fuzzyseg.comparison.search import SECONDS
+from napari_fuzzyseg.comparison.plan import ComparisonPlan
+from napari_fuzzyseg.comparison.search import Search
 from napari_fuzzyseg.comparison.strokes import takes_strokes
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
-from napari_fuzzyseg.widgets.compare.job import Job
 from napari_fuzzyseg.widgets.compare.lineup import LayerTicks, MethodTicks, Sweep
-from napari_fuzzyseg.widgets.compare.results import Results
+from napari_fuzzyseg.widgets.compare.request import ComparisonRequest
+from napari_fuzzyseg.widgets.compare.results import ComparisonResults
 from napari_fuzzyseg.widgets.compare.tile import is_tile
 from napari_fuzzyseg.widgets.controls import Choice, Form, LayerChoice, Row, button
 from napari_fuzzyseg.widgets.dock import Dock
@@ -33,7 +34,7 @@ from napari_fuzzyseg.widgets.runner import Runner
 
 _MOST_PIXELS = 1 << 22  # of the level that a multiscale image starts on
 _PAINT_HINT = "Paint a few strokes on one class, press = for the next number, and paint the next."
-_BUDGETS = (3, SECONDS, 30, 120, 600)
+_BUDGETS = (3, Search.seconds, 30, 120, 600)
 _READINGS = [
     ("auto", ("auto", "auto")),
     ("unpainted (strokes)", ("unpainted", "classes")),
@@ -52,12 +53,12 @@ class CompareWidget(Dock):
         )
         self.ticks, self.sweep, self.layers = MethodTicks(), Sweep(), LayerTicks(self.viewer)
         self.runner = Runner("Run the methods and show them side by side.")
-        self.results = Results(self.viewer, self.runner)
+        self.results = ComparisonResults(self.viewer, self.runner)
         settings = Form([*self._truth_controls(), *self._shared_controls()])
         choice = [settings, self.ticks, self.sweep, self.layers]
         self.extend([self.inputs, *choice, self.runner, self._search_controls(), self.results])
-        self._started: Job | None = None
-        self._shown: Job | None = None
+        self._started: ComparisonRequest | None = None
+        self._shown: ComparisonRequest | None = None
         self._scrolling = QTimer(self.native)
         self._scrolling.setSingleShot(True)
         self._connect()
@@ -67,28 +68,27 @@ class CompareWidget(Dock):
         """Compare the ticked methods or the sweep, and the selected layers."""
         self._refresh()
         with self.runner.reporting_errors():
-            job = self._noted_job()
             sweeps = self.what.value is self.sweep
-            sweeps_classes = sweeps and self.sweep.parameter.value.name == "n_classes"
-            job = replace(
-                job,
+            sweeps_classes = sweeps and self.sweep.parameter.value.is_class_count
+            request = self._request(n_classes=None if sweeps_classes else self.n_classes.value)
+            request = replace(
+                request,
                 methods=self.what.value.methods,
-                n_classes=None if sweeps_classes else self.n_classes.value,
                 layers=[
                     (overlay, origins.get(layer))
                     for layer in self.layers.list.value
-                    if (overlay := self.inputs.overlay(layer, job.source.layout.label_shape))
+                    if (overlay := self.inputs.overlay(layer, request.source.layout.label_shape))
                 ],
             )
-            self._start(job)
+            self._start(request)
 
     def find_best(self) -> None:
         """Search methods and parameters on the truth, and compare the best few."""
         with self.runner.reporting_errors():
-            job = self._noted_job()
-            if job.truth is None:
+            request = self._request(search=Search(self.seconds.value))
+            if request.truth is None:
                 raise InputError("Find best needs truth. Press Paint, and mark each class.")
-            self._start(replace(job, search_seconds=self.seconds.value))
+            self._start(request)
 
     def _truth_controls(self) -> list[Any]:
         self.truth = LayerChoice(
@@ -130,7 +130,7 @@ class CompareWidget(Dock):
         )
         self.seconds = Choice(
             choices=[(f"within {seconds} s", seconds) for seconds in _BUDGETS],
-            value=SECONDS,
+            value=Search.seconds,
             tooltip="The search stops after this time, having tried the likeliest settings first.",
         )
         return Row([self.find_button, self.seconds])
@@ -156,8 +156,10 @@ class CompareWidget(Dock):
         self.truth.reset_choices()
         self._refresh()
 
-    def _lost_its_image(self, job: Job | None) -> bool:
-        return job is not None and any(x not in self.viewer.layers for x in job.source.layers)
+    def _lost_its_image(self, request: ComparisonRequest | None) -> bool:
+        return request is not None and any(
+            x not in self.viewer.layers for x in request.source.layers
+        )
 
     def _refresh(self) -> None:
         self.zero.visible = self.truth.value is not None
@@ -167,29 +169,30 @@ class CompareWidget(Dock):
         with suppress(InputError):  # Run will say what is wrong with the image
             self.ticks.suggest(self.inputs.snapshot().layout)
 
-    def _noted_job(self) -> Job:
+    def _request(self, **options: Any) -> ComparisonRequest:
         source = self.inputs.snapshot()
-        return Job(
+        zero, kind = self.zero.value
+        return ComparisonRequest(
             source,
             self.inputs.overlay(self.truth.value, source.layout.label_shape),
-            *self.zero.value,
+            ComparisonPlan(truth_zero=zero, truth_kind=kind, **options),
         )
 
-    def _start(self, job: Job) -> None:
-        self._started = job
-        self.runner.start(job.run, lambda _: None, on_yield=partial(self._show, job))
+    def _start(self, request: ComparisonRequest) -> None:
+        self._started = request
+        self.runner.start(request.run, lambda _: None, on_yield=partial(self._show, request))
 
-    def _show(self, job: Job, comparison: Comparison) -> None:
-        self._shown = job
-        self.results.show_comparison(job.source, comparison)
+    def _show(self, request: ComparisonRequest, comparison: Comparison) -> None:
+        self._shown = request
+        self.results.show_comparison(request.source, comparison)
         if comparison.entries and not comparison.pending:
             self._scrolling.start()  # once the layout has made room
-        if job.search_seconds and comparison.entries:
+        if request.plan.search and comparison.entries:
             self.results.note.say(" ".join([self.results.note.value, *comparison.entries[0].notes]))
-        if job.n_classes == "auto" or job.search_seconds:
-            for entry in comparison.entries[: 1 if job.search_seconds else len(job.methods)]:
+        if request.plan.n_classes == "auto" or request.plan.search:
+            for entry in comparison.entries[: 1 if request.plan.search else len(request.methods)]:
                 if (
-                    count := getattr(entry.method, "n_classes", None)
+                    count := entry.method and entry.method.class_count
                 ) and self.n_classes.auto.value:
                     self.n_classes.show_chosen(count)
 
@@ -211,7 +214,7 @@ class CompareWidget(Dock):
     def _open(self, method: Method) -> None:
         self.results.grid.leave()
         widget = open_method_widget(self.viewer, Recipe(method), self.inputs)
-        found_by_search = self._shown is not None and self._shown.search_seconds
+        found_by_search = self._shown is not None and self._shown.plan.search
         truth = self.results.comparison.truth if self.results.comparison else None
         if found_by_search and takes_strokes(method) and truth and truth.strokes:
             widget.inputs.scribbles.value = self.truth.value

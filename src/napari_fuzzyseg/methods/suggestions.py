@@ -1,10 +1,7 @@
-"""The methods and settings that Find best tries."""
+"""Which methods are likely to suit a kind of image. No pixel is read."""
 
 from collections.abc import Iterator
 
-from napari_fuzzyseg.comparison.subject import Subject
-from napari_fuzzyseg.comparison.suggestions import shared_class_count, with_class_count
-from napari_fuzzyseg.comparison.truth import Truth
 from napari_fuzzyseg.image.color_spaces import ColorSpaceName
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
@@ -18,16 +15,38 @@ from napari_fuzzyseg.methods.threshold.otsu import Otsu
 from napari_fuzzyseg.methods.watershed.superpixel_fcm import SuperpixelFCM
 from napari_fuzzyseg.methods.watershed.watershed_fcm import WatershedFCM
 
+DEFAULT_METHOD = FCM
+"""What a widget offers before it knows anything of the image."""
+
+# Each set takes one method per idea, so that the tiles differ, and fills a grid.
+_COLOUR = (Otsu, KMeans, FCM, RIFCM, PCAFCM, SuperpixelFCM)
+_GREY = (Otsu, FCM, RIFCM, BiasFCM, GMMThreshold, WatershedFCM)
+_GREY_VOLUME = (Otsu, KMeans, FCM, RIFCM, BiasFCM, GMMThreshold)
+_CHANNELS = (KMeans, FCM, RIFCM, SuperpixelFCM)
 _SPLITS = (0.35, 0.65, 0.2, 0.8)
 
 
-def search_space(subject: Subject, truth: Truth) -> list[Method]:
-    """Return the candidates, the likeliest first, because time may run out."""
-    n_classes = shared_class_count(subject, truth)
-    methods = [with_class_count(method, n_classes) for method in _class_methods(subject.image)]
-    if truth.objects:
+def suggested_methods(image: Image, *, objects: bool = False) -> list[Method]:
+    """Return a few methods to compare. With `objects`, one of them finds objects."""
+    methods: tuple[type[Method], ...]
+    if image.n_channels > 1:
+        methods = _COLOUR if image.rgb else _CHANNELS
+    else:
+        methods = _GREY if len(image.spatial_shape) == 2 else _GREY_VOLUME
+    return [method() for method in dict.fromkeys([*methods, *[WatershedFCM] * objects])]
+
+
+def search_space(image: Image, n_classes: int, *, objects: bool = False) -> list[Method]:
+    """Return the settings that Find best tries, the likeliest first, because time may run out."""
+    methods = [method.with_class_count(n_classes) for method in _class_methods(image)]
+    if objects:
         return [WatershedFCM(), *(WatershedFCM(split=split) for split in _SPLITS), *methods]
     return [*methods, WatershedFCM()] if n_classes == 2 else methods
+
+
+def method_for_component(space: ColorSpaceName, component: str) -> Method:
+    """Return the default method, set to cluster one component of a colour space."""
+    return DEFAULT_METHOD(color_space=space, components=(component,))
 
 
 def _class_methods(image: Image) -> Iterator[Method]:

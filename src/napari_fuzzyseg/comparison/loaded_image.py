@@ -8,7 +8,9 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from napari_fuzzyseg.arrays import Array, Mask, label_dtype
+from napari_fuzzyseg.engine.checks import check_some_valid
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image import checks
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image
 
@@ -16,7 +18,7 @@ _LARGEST_LABEL = 2**31 - 2
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class LoadedImage:
     """An image in memory. `valid` and `scribbles` are shaped like the labels, or None."""
 
     image: Image
@@ -31,11 +33,7 @@ class Subject:
             scribbles=None if image.scribbles is None else np.asarray(image.scribbles),
         )
         frames = in_memory.frames()
-        if not any(frame.n_valid for frame in frames):
-            raise InputError(
-                "No pixel is left to compare: the mask is empty, or all that it covers is "
-                "transparent, NaN or infinite. Check the mask and the image."
-            )
+        check_some_valid(frames)
         return cls(in_memory, frames)
 
     @cached_property
@@ -73,20 +71,13 @@ class Subject:
         shape = np.shape(labels)
         if shape != self.image.label_shape:
             raise InputError(
-                f"The shape of {name}, {shape}, differs from the image's, "
+                f"The shape of the {name}, {shape}, differs from the image's, "
                 f"{self.image.label_shape}. "
                 "Pass one label per pixel of this image, with no colour axis."
             )
-        labels = np.asarray(labels)
-        kind = labels.dtype.kind
-        whole = kind in "bui" or (
-            kind == "f" and np.isfinite(labels).all() and (labels % 1 == 0).all()
-        )
-        if not whole or labels.min() < 0 or int(labels.max()) > _LARGEST_LABEL:
-            raise InputError(
-                f"The values of {name} must be whole numbers from 0 to {_LARGEST_LABEL:,}. "
-                "Threshold or renumber them first."
-            )
+        labels = checks.labels(labels, name)
+        if int(labels.max()) > _LARGEST_LABEL:
+            raise InputError(f"The {name} has values above {_LARGEST_LABEL:,}. Renumber them.")
         return self.masked(labels.astype(label_dtype(labels.max())))
 
     def _joined(self, parts: list[Any], fill: bool) -> Array | None:

@@ -35,7 +35,7 @@ _PIXELS_PER_OUTLINE = 400  # tiles are small, so a large image needs wider outli
 
 
 @dataclass(frozen=True)
-class Style:
+class TileMode:
     """The switch's setting. `number` is the class whose membership is shown."""
 
     mode: str = LABELS
@@ -44,7 +44,7 @@ class Style:
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class TileContent:
     """A tile's caption, and the array over its image, if any."""
 
     caption: str
@@ -58,48 +58,48 @@ class Look:
             return self.array
         return np.rint(100 * self.array).clip(1).astype(np.uint8)  # napari leaves 0 clear
 
-    def draws_like(self, other: "Look") -> bool:
+    def draws_like(self, other: "TileContent") -> bool:
         return self.array is other.array and self.colormap is other.colormap
 
 
-def looks_of(comparison: Comparison, style: Style) -> list[Look | None]:
+def contents_of(comparison: Comparison, style: TileMode) -> list[TileContent | None]:
     """Return the image, each result, the consensus and the disagreement; None until they exist."""
-    looks: list[Look | None] = [_truth_look(comparison, style)]
-    looks += [_entry_look(entry, style) for entry in comparison.entries]
-    looks += [None] * len(comparison.pending)
+    contents: list[TileContent | None] = [_truth_content(comparison, style)]
+    contents += [_entry_content(entry, style) for entry in comparison.entries]
+    contents += [None] * len(comparison.pending)
     if comparison.has_vote:
         highest = max(1, round(100 * float(comparison.disagreement.max())))
-        disputed = _map_look("Disagreement", comparison.disagreement, style, highest)
-        return [*looks, _labels_look("Consensus", comparison.consensus, style), disputed]
-    return looks + [None] * (2 if comparison.pending and len(looks) > 2 else 0)
+        disputed = _map_content("Disagreement", comparison.disagreement, style, highest)
+        return [*contents, _labels_content("Consensus", comparison.consensus, style), disputed]
+    return contents + [None] * (2 if comparison.pending and len(contents) > 2 else 0)
 
 
-def _truth_look(comparison: Comparison, style: Style) -> Look:
+def _truth_content(comparison: Comparison, style: TileMode) -> TileContent:
     if comparison.truth is None:
-        return Look("Original")
+        return TileContent("Original")
     if comparison.truth.strokes:
-        return Look("Truth strokes", comparison.truth.labels, opacity=1)
-    return _labels_look("Truth · complete", comparison.truth.labels, style)
+        return TileContent("Truth strokes", comparison.truth.labels, opacity=1)
+    return _labels_content("Truth · complete", comparison.truth.labels, style)
 
 
-def _entry_look(entry: Entry, style: Style) -> Look:
+def _entry_content(entry: Entry, style: TileMode) -> TileContent:
     if entry.labels is None:
-        return Look(f"{entry.name} · failed")
+        return TileContent(f"{entry.name} · failed")
     headline = _headline(entry)
     caption = entry.name if entry.name.endswith(headline) else f"{entry.name} · {headline}"
     if style.mode in (LABELS, OUTLINES):
-        return _labels_look(caption, entry.labels, style)
+        return _labels_content(caption, entry.labels, style)
     if style.mode == MEMBERSHIP:
         array = entry.membership(style.number)
     else:
         array = getattr(entry.result, style.mode.replace("-", ""), None)
     if array is None:
-        return Look(f"{entry.name} · none")
+        return TileContent(f"{entry.name} · none")
     if style.mode == OVERSEGMENTATION and style.in_3d:
-        return Look(f"{entry.name} · basins", array)
+        return TileContent(f"{entry.name} · basins", array)
     if style.mode == OVERSEGMENTATION:
-        return Look(f"{entry.name} · basins", array, _one_color, 1, _outline_width(array))
-    return _map_look(caption, array, style)
+        return TileContent(f"{entry.name} · basins", array, _one_color, 1, _outline_width(array))
+    return _map_content(caption, array, style)
 
 
 def _headline(entry: Entry) -> str:
@@ -109,16 +109,16 @@ def _headline(entry: Entry) -> str:
     return f"n={entry.count:,}" if entry.finds_objects else f"k={entry.count}"
 
 
-def _labels_look(caption: str, labels: Array, style: Style) -> Look:
+def _labels_content(caption: str, labels: Array, style: TileMode) -> TileContent:
     if style.mode == OUTLINES and not style.in_3d:  # where napari draws none
-        return Look(caption, labels, opacity=1, contour=_outline_width(labels))
-    return Look(caption, labels)
+        return TileContent(caption, labels, opacity=1, contour=_outline_width(labels))
+    return TileContent(caption, labels)
 
 
-def _map_look(caption: str, values: Floats, style: Style, highest: int = 100) -> Look:
+def _map_content(caption: str, values: Floats, style: TileMode, highest: int = 100) -> TileContent:
     # In 3D napari draws labels as surfaces, so the low values would hide all the others.
     lowest = highest // 2 if style.in_3d else 0
-    return Look(caption, values, _ramp_maker(lowest, highest), _MAP_OPACITY)
+    return TileContent(caption, values, _ramp_maker(lowest, highest), _MAP_OPACITY)
 
 
 def _outline_width(labels: Array) -> int:
