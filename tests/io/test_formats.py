@@ -1,11 +1,9 @@
 """Each format is written by its own library, and read by ours; or the other way round."""
 
-import gzip
 import struct
 import zlib
 
 import imagecodecs
-import nibabel
 import numpy as np
 import PIL.Image
 import pytest
@@ -16,7 +14,6 @@ from napari_fuzzyseg.io import tiff_tiles
 from napari_fuzzyseg.io.files import read_image, write_image
 from tests import pictures
 
-OBLIQUE = np.array([[0, -0.9, 0, 40], [1.2, 0, 0, -7], [0, 0, 3, 12], [0, 0, 0, 1]])
 PALETTE = np.array([[0, 0, 0], [250, 10, 10], [10, 10, 250]], np.uint8)
 
 
@@ -200,38 +197,8 @@ def test_cmyk(tmp_path, name):
     np.testing.assert_allclose(image.data, pictures.colour().astype(int), atol=3)
 
 
-@pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
-@pytest.mark.parametrize(
-    ("shape", "axes", "spacing"),
-    [
-        ((7, 6, 3), "ZYX", (3, 0.9, 1.2)),
-        ((7, 6, 5, 1), "ZYX", (3, 0.9, 1.2)),
-        ((7, 6, 5, 2), "TZYX", (3, 0.9, 1.2)),
-        ((7, 1, 5), "YX", (3, 1.2)),
-        ((7, 6, 5, 1, 2), "CZYX", (3, 0.9, 1.2)),
-    ],
-)
-def test_nifti_keeps_voxels_and_affine(tmp_path, kind, shape, axes, spacing):
-    volume = kind(values(*shape), OBLIQUE)
-    volume.header.set_slope_inter(2, -1000)
-    volume.header["descrip"] = "a patient's name"
-    volume.to_filename(tmp_path / "a.nii.gz")
-    image = read_image(tmp_path / "a.nii.gz")
-    assert (image.axes, image.spacing, image.unit) == (axes, spacing, "mm")
-    first = image.data[0] if "C" in axes else image.data
-    write_image(tmp_path / "b.nii.gz", image.with_data((first > 60000).astype(np.uint8)))
-    before, after = (nibabel.load(tmp_path / name) for name in ("a.nii.gz", "b.nii.gz"))
-    expected = (before.get_fdata() > 60000)[(..., 0) if "C" in axes else ...]
-    np.testing.assert_array_equal(after.get_fdata().squeeze(), expected.squeeze())
-    np.testing.assert_array_equal(after.affine, before.affine)
-    assert (after.shape[:3], after.get_data_dtype()) == (shape[:3], np.uint8)
-    assert after.header["descrip"] == b""
-
-
 def write_whole(path):
-    if "nii" in path.name:
-        nibabel.Nifti1Image(values(20, 30, 8), OBLIQUE).to_filename(path)
-    elif path.suffix == ".tif":
+    if path.suffix == ".tif":
         options = {
             "imagej": {"imagej": True},
             "one_header": {"imagej": True, "truncate": True},
@@ -248,7 +215,7 @@ def write_whole(path):
     "name",
     [
         *("plain.tif", "imagej.tif", "one_header.tif", "ome.tif", "lzw.tif"),
-        *("a.png", "a.jpg", "a.nii", "a.nii.gz"),
+        *("a.png", "a.jpg"),
     ],
 )
 def test_truncated_file_is_refused(tmp_path, name, share):
@@ -272,11 +239,3 @@ def test_absurd_tiff_and_png_are_refused(tmp_path, side):
     for name in ("a.tif", "a.png"):
         with pytest.raises(InputError, match="declares"):
             read_image(tmp_path / name)
-
-
-def test_absurd_nifti_is_refused(tmp_path):
-    header = nibabel.Nifti1Image(values(2, 2, 2), OBLIQUE).header
-    header.set_data_shape((30_000,) * 3)
-    (tmp_path / "a.nii.gz").write_bytes(gzip.compress(header.binaryblock + bytes(100)))
-    with pytest.raises(InputError, match="declares 30000 × 30000 × 30000"):
-        read_image(tmp_path / "a.nii.gz")

@@ -9,6 +9,7 @@ import numpy as np
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.image.label_values import look_like_labels, whole_numbers
 from napari_fuzzyseg.io import nifti, pictures, tiff, zarr_folders
 from napari_fuzzyseg.io.formats import Format, Series
 
@@ -66,12 +67,31 @@ def read_image(source: Series | Path, *, as_labels: bool = False) -> Image:
     series = source if isinstance(source, Series) else choose_series(source)
     with _explaining_failures():
         image = _known_format(series.path).read(series, as_labels)
-    if not as_labels:
-        return image
+    return to_labels(image) if as_labels else image
+
+
+def holds_labels(image: Image) -> bool:
+    """Tell labels from intensities, by what the file says or by the values unless they are lazy."""
+    if not isinstance(image.data, np.ndarray):
+        return image.is_labels
+    if image.is_labels:
+        return whole_numbers(image.data) is not None
+    return image.channel_axis is None and look_like_labels(image.data)
+
+
+def to_labels(image: Image) -> Image:
+    """Return an image as integer labels. NaN and clear pixels are 0, and colours are numbered.
+
+    Other values than whole numbers stay as they are, since they still serve as a mask.
+    """
     if image.rgb:
-        return image.with_data(_one_value(np.moveaxis(np.asarray(image), image.axes.index("S"), 0)))
-    has_alpha = np.ma.isMaskedArray(image.data)
-    return image.replace(data=np.ma.filled(image.data, 0)) if has_alpha else image
+        samples = np.moveaxis(np.asarray(image), image.axes.index("S"), 0)
+        image = image.with_data(_one_value(samples))
+    data = image.data
+    if isinstance(data, np.ndarray):
+        whole = whole_numbers(data)
+        data = np.ma.filled(data, 0) if whole is None else whole
+    return image.replace(data=data, is_labels=True)
 
 
 def read_layout(path: Path) -> Image | None:

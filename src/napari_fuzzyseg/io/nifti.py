@@ -43,7 +43,13 @@ def read(series: Series, as_labels: bool) -> Image:
     if data.dtype.names:
         data, axes = structured_to_unstructured(data), axes + "S"
     return Image(
-        data, axes, affine=_affine(header), coordinates="patient", unit=_unit(header), header=header
+        data,
+        axes,
+        affine=_affine(header),
+        coordinates="patient",
+        unit=_unit(header),
+        header=header,
+        is_labels=header.get_intent()[0] == "label",
     )
 
 
@@ -62,10 +68,6 @@ def write(path: Path, image: Image) -> None:
     if image.channel_axis is None:
         volume.header.set_intent("label")
     volume.to_filename(path)
-
-
-def holds_labels(image: Image) -> bool:
-    return image.header.get_intent()[0] == "label" and image.data.dtype.kind in "ui"
 
 
 def _label_shape(header: Any) -> tuple[int, ...]:

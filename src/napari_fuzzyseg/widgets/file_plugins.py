@@ -52,15 +52,11 @@ def _read(path: Paths) -> list[LayerData]:
             file = files.read_image(each)
         except InputError as error:
             raise InputError(f"Cannot open {each.name}. {error}") from error
-        as_layer = labels_layer if nifti.holds_labels(file) else image_layer
-        if _is_mask(file.data):  # only a Labels layer can be chosen as a mask
-            file, as_layer = file.replace(data=file.data.astype(np.uint8)), labels_layer
+        as_layer = image_layer
+        if files.holds_labels(file):
+            file, as_layer = files.to_labels(file), labels_layer
         layers.append(as_layer(file, files.image_stem(each)))
     return layers
-
-
-def _is_mask(data: Array) -> bool:
-    return bool(data.max() == 1 and np.count_nonzero(data) == np.count_nonzero(data == 1))
 
 
 def _narrowed(labels: Array) -> Array:
