@@ -14,7 +14,7 @@ from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.cli import main
 from napari_fuzzyseg.engine.tiles.scheduler import connect
-from napari_fuzzyseg.io import tiff_tiles, zarr_folders
+from napari_fuzzyseg.io import formats, zarr_folders
 from tests import pictures
 from tests.batch.folders import contents, fill, names
 from tests.engine.clusters import kill_worker, two_workers  # noqa: F401
@@ -59,7 +59,7 @@ def test_a_tiff_in_pieces_gives_the_same_as_in_memory(tmp_path, monkeypatch, axe
     tifffile.imwrite(tmp_path / "a.ome.tif", data, tile=(32, 32), metadata=metadata)
     whole, tiled = tmp_path / "whole", tmp_path / "tiled"
     run_folder([tmp_path], FCM, whole, extras=ALL)
-    monkeypatch.setattr(tiff_tiles, "_LARGE_PIXELS", 1000)
+    monkeypatch.setattr(formats, "_LARGE_PIXELS", 1000)
     assert not run_folder([tmp_path], FCM, tiled, extras=ALL).failures
     for name in ("a_labels.tif", "a_memberships.tif"):
         with tifffile.TiffFile(tiled / name) as tiff:

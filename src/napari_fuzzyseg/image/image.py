@@ -22,6 +22,8 @@ Key = tuple[slice | int, ...]
 OVERLAYS = ("mask", "scribbles")
 """The fields that hold a further value for each pixel."""
 
+_STEP_NOTE = "The file does not state all its spacing, so a step of"
+
 
 class Image(metaclass=BriefHelp):
     """Pixels with their axes, geometry and channel names. Every call takes one for an array.
@@ -127,7 +129,7 @@ class Image(metaclass=BriefHelp):
             pyramid=tuple(pyramid),
             is_labels=is_labels,
             unknown_steps=unknown_steps if spacing is None else "",
-            notes=tuple(notes),
+            notes=tuple(notes) if spacing is None else _without_step_note(notes),
             **dict.fromkeys(OVERLAYS),
         )
         for name, overlay in zip(OVERLAYS, (mask, scribbles), strict=True):
@@ -236,7 +238,8 @@ class Image(metaclass=BriefHelp):
 
     def notes_since(self, given: Any) -> tuple[str, ...]:
         """Return the notes that it has gained since `of` made it from an image or an array."""
-        return self.notes[len(given.notes) if isinstance(given, Image) else 0 :]
+        earlier = given.notes if isinstance(given, Image) else ()
+        return tuple(note for note in self.notes if note not in earlier)
 
     def overlay_axes(self, overlay: Sliceable) -> str:
         """Return the axes of an overlay, which has those of the labels or of one frame."""
@@ -261,10 +264,24 @@ class Image(metaclass=BriefHelp):
 
     def with_axes(self, axes: str) -> Self:
         """Return this image with its axes named otherwise. Each letter keeps its pixel size."""
-        renamed = self.replace(axes=axes, channel_names=())
+        renamed = self.replace(axes=axes, channel_names=()).noting_unknown_steps()
         check_axes(renamed.axes, self.data.shape)
         same = (renamed.channel_axis, renamed.n_channels) == (self.channel_axis, self.n_channels)
         return renamed.replace(channel_names=self.channel_names) if same else renamed
+
+    def noting_unknown_steps(self) -> Self:
+        """Return this image with a note on those of its pixel sizes that are only assumed."""
+        steps = zip(spatial_letters(self.axes), self.spacing, strict=False)
+        assumed = [
+            f"{step:g} {self.unit or 'pixels'} along {letter}"
+            for letter, step in steps
+            if letter in self.unknown_steps
+        ]
+        notes = _without_step_note(self.notes)
+        if assumed and self.is_calibrated:
+            remedy = "Give the spacing if that is wrong."
+            notes += (f"{_STEP_NOTE} {' and '.join(assumed)} is assumed. {remedy}",)
+        return self if notes == self.notes else self.replace(notes=notes)
 
     def in_order(self, order: str) -> Self:
         """Return this image with its frames and channels where `order` has them."""
@@ -335,6 +352,10 @@ class Image(metaclass=BriefHelp):
                 f"{self.label_shape}. Make the {name} on this image."
             )
         return checked
+
+
+def _without_step_note(notes: Sequence[str]) -> tuple[str, ...]:
+    return tuple(note for note in notes if not note.startswith(_STEP_NOTE))
 
 
 def _read(data: Sliceable, key: Key) -> Array:

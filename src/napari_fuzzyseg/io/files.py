@@ -66,7 +66,7 @@ def read_image(source: Series | Path, *, as_labels: bool = False) -> Image:
     """
     series = source if isinstance(source, Series) else choose_series(source)
     with _explaining_failures():
-        image = _known_format(series.path).read(series, as_labels)
+        image = _known_format(series.path).read(series, as_labels).noting_unknown_steps()
     return to_labels(image) if as_labels else image
 
 

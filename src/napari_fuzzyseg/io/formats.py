@@ -1,14 +1,19 @@
 """What every file format declares."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from napari_fuzzyseg.engine.memory import free_bytes
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 
+_LARGE_PIXELS = 1 << 27
 _ALWAYS_FITS = 1 << 24  # bytes; asking the system takes longer than reading a small file
 
 
@@ -58,6 +63,31 @@ class Format:
     recognises: Callable[[Path], bool] = lambda path: False
     results_suffix: Callable[[str], str] = lambda suffix: ".tif"
     read_layout: Callable[[Path], Image | None] = lambda path: None
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Return the names of a file's images, with its index added to any that is blank or shared."""
+    counts = Counter(names)
+    return [
+        name if name and counts[name] == 1 else f"{name or 'series'} {index}"
+        for index, name in enumerate(names)
+    ]
+
+
+def is_large(shape: tuple[int, ...], axes: str) -> bool:
+    """Tell whether an image is better read chunk by chunk than whole."""
+    pixels = (length for length, letter in zip(shape, axes, strict=True) if letter not in "CS")
+    return math.prod(pixels) > _LARGE_PIXELS
+
+
+def with_one_channel_axis(data: Any, axes: str, letters: str) -> tuple[Any, str]:
+    """Merge the axes with these letters into plain channels, if there are several."""
+    merged = [index for index, letter in enumerate(axes) if letter in letters]
+    if len(merged) < 2:
+        return data, axes
+    data = np.moveaxis(data, merged, range(-len(merged), 0))
+    rest = "".join(letter for letter in axes if letter not in letters)
+    return data.reshape(*data.shape[: len(rest)], -1), rest + "C"
 
 
 def check_size(shape: tuple[int, ...], item_bytes: int) -> None:
