@@ -48,3 +48,11 @@ def same_partition(a, b):
 def smallest_region(labels):
     regions = (ndi.label(labels == number)[0] for number in np.unique(labels[labels > 0]))
     return min(np.bincount(region.ravel())[1:].min() for region in regions)
+
+
+def organs():
+    """A volume with a large organ, a smaller one and a like pair, and its labels."""
+    truth = np.zeros((12, 60, 60), np.uint8)
+    truth[2:10, 5:30, 5:25], truth[2:10, 5:20, 40:55] = 1, 2
+    truth[3:9, 40:52, 10:20], truth[3:9, 40:52, 40:50] = 3, 4
+    return 100 * (truth > 0) + np.random.default_rng(0).normal(0, 5, truth.shape), truth

@@ -12,6 +12,8 @@ from sklearn import metrics
 import napari_fuzzyseg as fs
 from benchmarks import scores as reference
 from napari_fuzzyseg import scenes
+from napari_fuzzyseg.comparison.candidates import Candidate
+from napari_fuzzyseg.engine.recipe import Recipe
 from tests import pictures
 
 
@@ -35,7 +37,7 @@ def test_dice_and_iou_are_those_of_the_best_pairing(seed, n_found):
     pairings = [np.select([found == n for n in p], [1, 2, 3]) for p in permutations(spare, 3)]
     options = {"labels": [1, 2, 3], "average": "macro"}
     best = max(pairings, key=lambda p: metrics.f1_score(truth.ravel(), p.ravel(), **options))
-    scores = row(found, truth)
+    scores = row(Candidate("a method's", Recipe(fs.Otsu()), found), truth)
     assert scores.dice == pytest.approx(metrics.f1_score(truth.ravel(), best.ravel(), **options))
     assert scores.iou == pytest.approx(
         metrics.jaccard_score(truth.ravel(), best.ravel(), **options)

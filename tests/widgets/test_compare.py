@@ -138,6 +138,24 @@ def test_other_labels_join_are_scored_and_give_a_consensus(windowless, press, wa
     assert tuple(disagreement.scale) == (2, 2)
 
 
+def test_the_chosen_row_is_shown_class_by_class(windowless, press):
+    image, truth = pictures.organs()
+    viewer = windowless
+    viewer.add_image(image)
+    layers = [viewer.add_labels(x) for x in (truth, np.take([0, 1, 2, 4, 3], truth), truth.copy())]
+    widget = CompareWidget(viewer)
+    tick(widget)
+    widget.truth.value, widget.layers.list.value = layers[0], layers[1:]
+    press(widget)
+    shown = widget.results.per_class
+    assert shown.frame["Dice"].tolist() == [1, 1, 1, 1]
+    widget.results.table.row_clicked.emit(0)
+    assert shown.frame["Dice"].tolist() == [1, 1, 0, 0]
+    widget.truth.value = None
+    press(widget)
+    assert shown.frame.empty
+
+
 def test_a_sweep_reuses_the_tiles_and_use_this_opens_the_method(
     viewer, plugin, dock, press, messages
 ):

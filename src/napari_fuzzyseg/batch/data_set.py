@@ -25,7 +25,6 @@ from napari_fuzzyseg.comparison.ranking import Ranking
 from napari_fuzzyseg.comparison.report import Section, html_report
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.io.csv_text import to_csv
 from napari_fuzzyseg.io.recipes import recipe_text
 
@@ -69,7 +68,7 @@ def compare_files(
                 image = item.open(reading)
                 known = read_companion(truths[item.path], "truth") if truths else None
                 with progress.stage(index / len(inputs), (index + 1) / len(inputs)):
-                    comparison = plan.run(image, known and align(known, image, "truth").data)
+                    comparison = plan.run(image, known)
             except InputError as error:
                 builder.leave_out(item.name, error)
                 continue
@@ -84,6 +83,7 @@ def compare_files(
             "scores.csv": to_csv(ranking.scores),
         }
         if truth:
+            texts["per_class.csv"] = to_csv(_stacked(builder.per_class))
             texts[BEST_RECIPE] = recipe_text(builder.usual_recipe(ranking.table["method"].iloc[0]))
         writers = {name: _writer_of(text) for name, text in texts.items()}
         moved = manifest.publish(f".{REPORT}", "", writers)
@@ -109,11 +109,16 @@ class _ReportBuilder:
         self._truths: Counter[str] = Counter()
         self._recipes: dict[str, Counter[Recipe]] = defaultdict(Counter)
         self._scores: dict[str, pd.DataFrame] = {}
+        self._noted: dict[str, list[str]] = defaultdict(list)
+        self.per_class: dict[str, pd.DataFrame] = {}
         self.sections: list[Section] = []
         self.left_out: list[str] = []
 
     def add(self, name: str, comparison: Comparison) -> None:
         self._scores[name] = comparison.table
+        self.per_class[name] = comparison.per_class
+        for note in (*comparison.loaded.image.notes, *comparison.alignment_notes):
+            self._noted[note].append(name)
         if name in self._pictured:
             self.sections.append(comparison.report_section(name, _PICTURE_SIZE))
         if truth := comparison.truth:
@@ -152,4 +157,7 @@ class _ReportBuilder:
                 f"{name} failed on {len(failed):,} image(s), first on {first['image']}: "
                 + first["error"]
             )
+        for note, names in self._noted.items():
+            others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+            notes.append(f"{names[0]}{others}: {note}")
         return notes

@@ -65,6 +65,12 @@ from napari_fuzzyseg.methods.registry import all_methods
     default="auto",
     help="What the truth's numbers stand for.",
 )
+@click.option(
+    "--surface-tolerance",
+    metavar="LENGTH",
+    type=click.FloatRange(0),
+    help="For surface Dice, in the unit of the spacing.  [default: the longest side of a pixel]",
+)
 @shared_options.reading_options
 def compare(
     inputs: tuple[Path, ...],
@@ -75,11 +81,13 @@ def compare(
     n_classes: int | None,
     truth_zero: TruthZero,
     truth_kind: TruthKind,
+    surface_tolerance: float | None,
     **options: Any,
 ) -> None:
     """Run several methods on each INPUT, a file or a folder of images, and rank them.
 
-    Writes report.html, ranking.csv, scores.csv and, with a truth, best_recipe.json.
+    Writes report.html, ranking.csv and scores.csv. A truth adds
+    per_class.csv and best_recipe.json.
 
     \b
     fuzzyseg compare images --truth masks --out report
@@ -89,7 +97,9 @@ def compare(
         Candidate(str(path), Recipe.of(load_recipe(path)), keeps_class_count=True)
         for path in dict.fromkeys(recipes)
     ]
-    plan = ComparisonPlan(candidates, n_classes or "auto", truth_zero, truth_kind)
+    plan = ComparisonPlan(
+        candidates, n_classes or "auto", truth_zero, truth_kind, surface_tolerance=surface_tolerance
+    )
     with terminal.progress_bar("Comparing"):
         report = compare_files(
             inputs,

@@ -1,6 +1,7 @@
 """The columns of a comparison's table, declared once for the widget, figure and report."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,11 +83,33 @@ FACTS = {
     "seconds": TableColumn("Seconds", "Its run time. A first run includes compiling.", "{:.2f}"),
 }
 COLUMNS = SCORES | HINTS | FACTS
+PER_CLASS = {
+    "dice": TableColumn("Dice", "Overlap with the true class. 1 is best."),
+    "iou": TableColumn("IoU", "Intersection over union. 1 is best."),
+    "hausdorff95": SCORES["hausdorff95"],
+    "mean_surface_distance": TableColumn(
+        "Mean distance", "The mean distance between the outlines. 0 is best.", "{:.3g}"
+    ),
+    "surface_dice": TableColumn(
+        "Surface Dice", "The share of both outlines within the tolerance of the other. 1 is best."
+    ),
+    "surface_tolerance": TableColumn(
+        "Tolerance", "The distance that surface Dice allows.", "{:.3g}"
+    ),
+    "volume_difference": TableColumn(
+        "Size diff.", "Found minus true volume or area, in the units of the spacing.", "{:+,.6g}"
+    ),
+    "volume_difference_percent": TableColumn(
+        "Size %", "Found minus true volume or area, in per cent of the true one.", "{:+.1f}"
+    ),
+}
 
 
-def filled_columns(table: pd.DataFrame) -> dict[str, TableColumn]:
+def filled_columns(
+    table: pd.DataFrame, declared: Mapping[str, TableColumn] = COLUMNS
+) -> dict[str, TableColumn]:
     """Return the declared columns that hold a value in this table."""
-    return {n: column for n, column in COLUMNS.items() if n in table and table[n].notna().any()}
+    return {n: column for n, column in declared.items() if n in table and table[n].notna().any()}
 
 
 def ranking_column(table: pd.DataFrame) -> str | None:

@@ -54,7 +54,16 @@ class Comparison(metaclass=BriefHelp):
     ([1, 1, 1, 2], [0.0, 0.0, 0.5, 0.0])
     """
 
-    _shown_in_help = ("table", "results", "labels", "consensus", "disagreement", "regions", "save")
+    _shown_in_help = (
+        "table",
+        "per_class",
+        "results",
+        "labels",
+        "consensus",
+        "disagreement",
+        "regions",
+        "save",
+    )
 
     loaded: LoadedImage
     truth: Truth | None
@@ -108,6 +117,23 @@ class Comparison(metaclass=BriefHelp):
             table.insert(1, "dice", math.nan)
         return table.astype({"n_classes": "Int64", "n_objects": "Int64"})
 
+    @cached_property
+    def per_class(self) -> pd.DataFrame:
+        """One row per method and true class: overlap, surface distances and volume difference."""
+        rows = [
+            {"method": entry.name, "class": true, **entry.per_class.get(true, {})}
+            for entry in self.entries
+            for true in (self.truth.values.tolist() if self.truth else ())
+        ]
+        table = pd.DataFrame(rows, columns=["method", "class", *columns.PER_CLASS])
+        return table.astype({"class": int, **dict.fromkeys(columns.PER_CLASS, float)})
+
+    @property
+    def alignment_notes(self) -> list[str]:
+        """What was done to bring the truth and the label images onto the image's grid."""
+        of_entries = (note for entry in self.entries for note in entry.alignment_notes)
+        return [*(self.truth.notes if self.truth else ()), *of_entries]
+
     @property
     def basis(self) -> str:
         """The sentence that says what the numbers rest on."""
@@ -139,10 +165,12 @@ class Comparison(metaclass=BriefHelp):
         image, panels = self.loaded.image, self._panels(size, palette)
         shape = " × ".join(map(str, image.label_shape))
         spacing = " × ".join(f"{step:g}" for step in image.spacing)
+        grid = f"{shape} pixels at a spacing of {spacing} {image.unit or ''}".strip() + "."
         return Section(
             title,
-            f"{shape} pixels at a spacing of {spacing}. {self.basis}",
+            " ".join([grid, self.basis, *image.notes, *self.alignment_notes]),
             self.table,
+            self.per_class,
             [(panel.title, panel.caption, encoded(panel.picture, "jpeg")) for panel in panels],
             {entry.name: entry.method.model_dump() for entry in self.entries if entry.method},
         )

@@ -5,20 +5,19 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.comparison import hints
 from napari_fuzzyseg.comparison.candidates import Candidate
-from napari_fuzzyseg.comparison.label_kinds import numbers_objects
+from napari_fuzzyseg.comparison.label_kinds import are_separate_pieces, numbers_objects
 from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.matching import Matcher
 from napari_fuzzyseg.comparison.overlap import values_in, within
 from napari_fuzzyseg.comparison.partition import Partition
-from napari_fuzzyseg.comparison.scores import score
+from napari_fuzzyseg.comparison.scores import Scores, score
 from napari_fuzzyseg.comparison.strokes import held_out_labels, stroke_folds, takes_strokes
 from napari_fuzzyseg.comparison.truth import Truth
 from napari_fuzzyseg.engine import run
@@ -26,6 +25,7 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import explain
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.methods.result import Result
 
 _ON_LOW_MEMORY = "Compare on a crop, or fewer methods at once."
@@ -46,7 +46,9 @@ class Entry:
     numbers: Mapping[int, int] = field(default_factory=dict)
     seconds: float = math.nan
     scores: Mapping[str, float] = field(default_factory=dict)
+    per_class: Mapping[int, Mapping[str, float]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    alignment_notes: tuple[str, ...] = ()
     error: str = ""
 
     @property
@@ -127,6 +129,7 @@ class Evaluator:
 
     def _evaluate(self, candidate: Candidate) -> Entry:
         method, result, seconds = candidate.method, candidate.result, math.nan
+        aligning: tuple[str, ...] = ()
         if recipe := candidate.recipe_to_run:
             # This thread works throughout, and its own clock stops while the viewer draws.
             start = time.thread_time()
@@ -134,42 +137,64 @@ class Evaluator:
                 result = self._segment(self.loaded.image, recipe)
             labels, seconds = result.labels, time.thread_time() - start
         else:
-            labels = self.loaded.checked_labels(candidate.labels, f"label image {candidate.name!r}")
-        objects = method.finds_objects if method else numbers_objects(labels, self.loaded)
+            name = f"label image {candidate.name!r}"
+            labels, aligning = self.loaded.checked_labels(candidate.labels, name)
+        objects = method.finds_objects if method else self._numbers_objects(labels)
         found = Partition.of(labels, self.loaded, objects)
         with progress.stage(0.8, 1):
-            scores, notes = self._scores(found, candidate)
-        matched, numbers = self._matcher.match(found)
-        notes = (*(result.notes if result else ()), *notes, *candidate.notes)
-        return Entry(candidate, result, matched, numbers, seconds, scores, notes)
+            scores = self._scores(found, candidate)
+        matched, numbers = self._matcher.match(found, scores.by_number)
+        return Entry(
+            candidate,
+            result,
+            matched,
+            numbers,
+            seconds,
+            scores.means,
+            scores.per_class,
+            notes=(*aligning, *(result.notes if result else ()), *scores.notes, *candidate.notes),
+            alignment_notes=aligning,
+        )
+
+    def _numbers_objects(self, labels: Array) -> bool:
+        """Read a label image as the truth is read. Only two classes leave room for objects."""
+        truth = self.truth
+        if truth and truth.objects:
+            return are_separate_pieces(labels, self.loaded)
+        if truth and not truth.objects and truth.n_classes > 2:
+            return len(values_in(labels)) > MAX_CLASSES
+        return numbers_objects(labels, self.loaded)
 
     def _segment(self, image: Image, recipe: Recipe) -> Result:
         guided = takes_strokes(recipe.method)
         return run.segment(image if guided else image.replace(scribbles=None), recipe)
 
-    def _scores(
-        self, found: Partition, candidate: Candidate
-    ) -> tuple[dict[str, float], tuple[str, ...]]:
-        truth = self.truth
+    def _scores(self, found: Partition, candidate: Candidate) -> Scores:
+        truth, loaded = self.truth, self.loaded
         if truth is None:
-            return {"silhouette": self._silhouette(found)}, ()
-        guided = self._guided_pixels(candidate)
-        if guided is None:
-            return score(found, truth, self.loaded, truth.known), ()
+            return Scores({"silhouette": self._silhouette(found)})
+        scribbles = self._scribbles_of(candidate)
+        if scribbles is None:
+            is_users = candidate.recipe is None and found.objects is None
+            numbers = {*values_in(found.classes).tolist()} - {found.background} if is_users else ()
+            return score(found, truth, loaded, truth.known, numbers)
+        guided = scribbles > 0
+        numbers = () if found.objects is not None else np.unique(scribbles[guided]).tolist()
         scored = ~guided if truth.known is None else truth.known & ~guided
         if len(values_in(within(truth.classes, scored))) == len(truth.values):
-            return score(found, truth, self.loaded, scored), ()
+            return score(found, truth, loaded, scored, numbers)
         if (recipe := candidate.recipe_to_run) is None or recipe.model:
-            return {}, (_NOT_SCORED,)
-        held_out = held_out_labels(recipe, self.loaded, self._folds)
+            return Scores(notes=(_NOT_SCORED,))
+        held_out = held_out_labels(recipe, loaded, self._folds)
         honest = Partition(np.where(guided, held_out, found.classes))
-        return score(honest, truth, self.loaded, truth.known), (_CROSS_VALIDATED,)
+        scores = score(honest, truth, loaded, truth.known, numbers)
+        return replace(scores, notes=(_CROSS_VALIDATED, *scores.notes))
 
-    def _guided_pixels(self, candidate: Candidate) -> Mask | None:
-        guide: Any = candidate.scribbles
-        if guide is None and candidate.method and takes_strokes(candidate.method):
-            guide = self.loaded.scribbles
-        return None if guide is None else np.broadcast_to(guide, self.loaded.image.label_shape) > 0
+    def _scribbles_of(self, candidate: Candidate) -> Array | None:
+        given = candidate.scribbles
+        if given is None and candidate.method and takes_strokes(candidate.method):
+            given = self.loaded.scribbles
+        return None if given is None else np.broadcast_to(given, self.loaded.image.label_shape)
 
 
 def cancelling_for_good(callback: progress.Progress | None) -> progress.Progress | None:

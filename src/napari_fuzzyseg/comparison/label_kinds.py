@@ -1,5 +1,7 @@
 """Tells what a label image is, which the array itself does not say."""
 
+import math
+
 import numpy as np
 from scipy import ndimage as ndi
 from skimage import measure
@@ -9,21 +11,39 @@ from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import Overlap, values_in, within
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.intensity import signal_range
+from napari_fuzzyseg.measurement.label_totals import LabelTotals
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 
 _FEW_VALUES = 8
 _IN_ONE_PIECE = 0.7  # of the values: annotated objects are cut in two now and then
 _FREE_OUTLINE = 1 / 3  # an object borders on the background, unlike a nucleus in its cell
+# How many times the median size the largest object has. Nuclei, cells and particles reach 3 among
+# a few and 5 among many.
+_SIZE_SPREAD_OF_FEW = 3.5
+_SIZE_SPREAD_OF_MANY = 10
+_ROUNDED = 0.9  # of its ellipsoid of inertia, which a nucleus fills to 0.97
+_ELLIPTIC = 0.96  # which a rectangle does not reach
+_COMPACT = 0.65  # which even a spread cell reaches, but not a rib or a vessel
 _RIM = 3  # pixels, which reaches past a blurred edge
 _EDGE_CONTRAST = 0.15  # of the contrast among the labels and what is around them
 _MOST_STROKE_CLASSES = 30
 _MOST_PAINTED = 0.5  # of the image
+_BEYOND_A_BRUSH = (3, 21, 21)  # a solid block that an organ holds, and no stroke
 _BROAD = 0.2
 _SPARSE = 0.02
 
 
 def numbers_objects(labels: Array, loaded: LoadedImage) -> bool:
-    """Tell whether labels number objects, each in one piece on a background, or classes."""
+    """Tell whether labels number objects, which are separate pieces of one kind, or classes."""
+    if not are_separate_pieces(labels, loaded):
+        return False
+    is_scan = loaded.image.coordinates == "patient" and loaded.image.unit == "mm"
+    fullest = _fullest_frame(labels, loaded)[0]
+    return len(values_in(labels)) > MAX_CLASSES or not _are_organs(fullest, is_scan)
+
+
+def are_separate_pieces(labels: Array, loaded: LoadedImage) -> bool:
+    """Tell whether there are several values, each in one piece on a background."""
     if len(values_in(labels)) > MAX_CLASSES:
         return True
     labels, frame = _fullest_frame(labels, loaded)
@@ -49,6 +69,8 @@ def is_strokes(labels: Array, loaded: LoadedImage) -> bool:
         return bool(share < 1)  # some frames are labelled in full, and others not at all
     if share > _MOST_PAINTED:
         return False
+    if labels.ndim == 3 and ndi.minimum_filter(labels, _BEYOND_A_BRUSH, mode="constant").any():
+        return False  # soft organs hardly differ from what is around them
     contrasts = _rim_contrasts(labels, frame)
     if share > _BROAD or len(contrasts) > _FEW_VALUES:
         return bool(np.median(contrasts) < _EDGE_CONTRAST)
@@ -60,6 +82,26 @@ def _fullest_frame(labels: Array, loaded: LoadedImage) -> tuple[Array, Frame]:
     frames = loaded.by_frame(labels)
     index = int(np.argmax([np.count_nonzero(frame) for frame in frames]))
     return frames[index], loaded.frames[index]
+
+
+def _are_organs(labels: Array, is_scan: bool) -> bool:
+    """Tell whether separate pieces differ too much in size or shape to be objects of one kind."""
+    totals, ndim = LabelTotals.of(labels, {}), labels.ndim
+    sizes = totals.moments[:, 0, 0]
+    edges = np.r_[labels[..., [0, -1]].ravel(), labels[..., [0, -1], :].ravel()]
+    whole_sizes = np.where(np.isin(totals.labels, edges), sizes.max(), sizes)  # a cut one may be
+    spread = sizes.max() / np.quantile(whole_sizes, 0.5, method="lower")
+    means = totals.moments[:, 0, -ndim:] / sizes[:, None]
+    products = totals.moments[:, -ndim:, -ndim:] / sizes[:, None, None]
+    covariances = products - means[:, :, None] * means[:, None] + np.eye(ndim) / 12
+    unit_ball = math.pi if ndim == 2 else 4 * math.pi / 3
+    ellipsoids = unit_ball * np.sqrt(np.linalg.det((ndim + 2) * covariances))
+    fill = np.average(sizes / ellipsoids, weights=sizes)
+    if len(sizes) <= _FEW_VALUES:
+        are_sections = ndim == 2 and fill > _ELLIPTIC  # those of like nuclei come in any size
+        differ = spread > _SIZE_SPREAD_OF_FEW and not are_sections
+        return bool(is_scan or differ or fill < _COMPACT)
+    return bool(fill < _ROUNDED and (is_scan or spread > _SIZE_SPREAD_OF_MANY))
 
 
 def _free_outlines(labels: Array) -> Array:

@@ -11,6 +11,7 @@ from napari_fuzzyseg.arrays import Array, Mask, label_dtype
 from napari_fuzzyseg.engine.checks import check_some_valid
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image import checks
+from napari_fuzzyseg.image.alignment import align, share_outside
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image
 
@@ -66,8 +67,18 @@ class LoadedImage:
         """Return labels with 0 wherever the image is not segmented."""
         return labels if self.valid is None else labels * self.valid
 
-    def checked_labels(self, labels: Any, name: str) -> Array:
-        """Return a copy of a label image that lies on this one, as unsigned integers."""
+    def checked_labels(self, labels: Any, name: str) -> tuple[Array, tuple[str, ...]]:
+        """Return a label image on this one's grid as unsigned integers, and notes on aligning it.
+
+        NaN becomes 0.
+        """
+        notes: tuple[str, ...] = ()
+        if isinstance(labels, Image):
+            aligned = align(labels, self.image, name)
+            notes = aligned.notes
+            if outside := share_outside(labels, self.image):
+                notes += (f"{outside:.1%} of the {name} lies outside the image, and is left out.",)
+            labels = aligned.data
         shape = np.shape(labels)
         if shape != self.image.label_shape:
             raise InputError(
@@ -75,10 +86,13 @@ class LoadedImage:
                 f"{self.image.label_shape}. "
                 "Pass one label per pixel of this image, with no colour axis."
             )
+        labels = np.asarray(labels)
+        if labels.dtype.kind == "f":
+            labels = np.where(np.isnan(labels), 0, labels)
         labels = checks.labels(labels, name)
         if int(labels.max()) > _LARGEST_LABEL:
             raise InputError(f"The {name} has values above {_LARGEST_LABEL:,}. Renumber them.")
-        return self.masked(labels.astype(label_dtype(labels.max())))
+        return self.masked(labels.astype(label_dtype(labels.max()))), notes
 
     def _joined(self, parts: list[Any], fill: bool) -> Array | None:
         if all(part is None for part in parts):

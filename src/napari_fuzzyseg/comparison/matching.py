@@ -1,7 +1,8 @@
 """Gives the same tissue, or the same object, the same number in every result."""
 
 from collections import defaultdict
-from itertools import count
+from collections.abc import Collection
+from itertools import count, product
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -38,25 +39,29 @@ class Matcher:
         if self._truth is not None:
             self._used.update(values_in(self._truth).tolist())
 
-    def match(self, found: Partition) -> tuple[Partition, dict[int, int]]:
-        """Return the renumbered result, and the new number of each of its classes."""
-        numbers = self._class_numbers(found.classes)
+    def match(
+        self, found: Partition, kept: Collection[int] = ()
+    ) -> tuple[Partition, dict[int, int]]:
+        """Return the renumbered result, and the new number of each class. The `kept` ones stay."""
+        numbers = self._class_numbers(found.classes, kept)
         classes = renumbered(found.classes, np.array([*numbers]), np.array([*numbers.values()]))
         self._earlier.append(classes.ravel()[self._sample])
         self._used.update(numbers.values())
         objects = None if found.objects is None else self._matched_objects(found.objects)
         return Partition(classes, objects, numbers.get(found.background or 0)), numbers
 
-    def _class_numbers(self, classes: Array) -> dict[int, int]:
-        own, used = values_in(classes).tolist(), sorted(self._used)
+    def _class_numbers(self, classes: Array, kept: Collection[int]) -> dict[int, int]:
+        present = values_in(classes).tolist()
+        own, used = sorted(set(present) - set(kept)), sorted(self._used - set(kept))
         affinity = self._affinities(classes)
-        table = np.array([[affinity[mine, theirs] for theirs in used] for mine in own])
+        table = np.reshape([affinity[pair] for pair in product(own, used)], (len(own), len(used)))
         pairs = zip(*linear_sum_assignment(table, maximize=True), strict=True)
         numbers = {own[row]: used[column] for row, column in pairs if table[row, column] > 0}
         numbers |= {mine: mine for mine in own if mine not in numbers and mine not in self._used}
+        numbers |= {mine: mine for mine in kept}
         taken = self._used | set(numbers.values())
         free = (number for number in count(1) if number not in taken)
-        return {mine: numbers.get(mine) or next(free) for mine in own}
+        return {mine: numbers.get(mine) or next(free) for mine in present}
 
     def _affinities(self, classes: Array) -> dict[tuple[int, int], float]:
         sample = classes.ravel()[self._sample]

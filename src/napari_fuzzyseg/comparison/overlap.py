@@ -45,6 +45,13 @@ class Overlap:
         table[self.rows, self.columns] = self.counts
         return table
 
+    def sizes(self) -> tuple[dict[int, float], ...]:
+        """Return the number of pixels of each label in the first image, and in the second."""
+        return tuple(
+            dict(zip(values.tolist(), np.bincount(places, self.counts).tolist(), strict=True))
+            for values, places in ((self.first, self.rows), (self.second, self.columns))
+        )
+
     def dice(self) -> Array:
         """Return the Dice coefficient of every pair as a dense table."""
         table = self.table()

@@ -31,6 +31,7 @@ class ComparisonPlan:
     truth_zero: TruthZero = "auto"
     truth_kind: TruthKind = "auto"
     stability: bool = True
+    surface_tolerance: float | None = None
     search: Search | None = None
 
     def run(self, image: Image, truth: Any = None) -> Comparison:
@@ -46,7 +47,9 @@ class ComparisonPlan:
         self._check_memory(image)
         loaded, known = LoadedImage.of(image), None
         if truth is not None or self.search:
-            known = Truth.of(truth, loaded, self.truth_zero, self.truth_kind)
+            known = Truth.of(
+                truth, loaded, self.truth_zero, self.truth_kind, self.surface_tolerance
+            )
         share = _SEARCH_SHARE if self.search else 0
         candidates: Sequence[Candidate]
         with stage(0, share):

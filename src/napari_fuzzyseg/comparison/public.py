@@ -25,6 +25,7 @@ def compare(
     truth_kind: TruthKind = "auto",
     n_classes: int | Literal["auto"] | None = None,
     stability: bool = True,
+    surface_tolerance: float | None = None,
     mask: Any = None,
     scribbles: Any = None,
     spacing: Spacing | None = None,
@@ -43,7 +44,8 @@ def compare(
         Methods, fitted models, results or label images; as a mapping, under your own names.
         By default, a set that suits the image, with one number of classes.
     truth
-        Complete labels, or a few painted strokes. Without it, the table holds hints.
+        Complete labels, or a few painted strokes. Without it, the table holds hints. Like a label
+        image, it may be an `Image`, which is aligned by its affine.
     truth_zero, truth_kind
         Whether the truth's 0 is "background" or "unpainted", and whether it numbers "classes" or
         "objects". `Comparison.truth.description` says what "auto" made of it.
@@ -52,6 +54,8 @@ def compare(
         scribbles or the image.
     stability
         Whether, without truth, to run each method a second time under noise.
+    surface_tolerance
+        For surface Dice, in the unit of the spacing. By default, the longest side of a pixel.
     mask, scribbles, spacing, channel_axis, rgb, frame_axis, progress
         As for `segment`. Scribbles do not go to methods that find objects.
 
@@ -79,10 +83,12 @@ def compare(
         frame_axis=frame_axis,
     )
     candidates = () if methods is None else candidates_of(methods)
-    plan = ComparisonPlan(candidates, n_classes, truth_zero, truth_kind, stability)
+    plan = ComparisonPlan(
+        candidates, n_classes, truth_zero, truth_kind, stability, surface_tolerance
+    )
     with reporting(cancelling_for_good(progress)):
         comparison = plan.run(checked, truth)
-    warn(checked.notes_since(image))
+    warn([*checked.notes_since(image), *comparison.alignment_notes])
     return comparison
 
 
@@ -142,7 +148,7 @@ def find_best(
     plan = ComparisonPlan(truth_zero=truth_zero, truth_kind=truth_kind, search=Search(seconds, top))
     with reporting(cancelling_for_good(progress)):
         comparison = plan.run(checked, truth)
-    warn(checked.notes_since(image))
+    warn([*checked.notes_since(image), *comparison.alignment_notes])
     return comparison
 
 

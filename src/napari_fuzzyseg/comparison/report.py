@@ -8,7 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from napari_fuzzyseg.comparison.columns import filled_columns, ranking_column
+from napari_fuzzyseg.comparison.columns import (
+    PER_CLASS,
+    TableColumn,
+    filled_columns,
+    ranking_column,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +26,7 @@ class Section:
     title: str
     text: str
     table: pd.DataFrame
+    per_class: pd.DataFrame
     pictures: Sequence[tuple[str, str, bytes]]
     parameters: Mapping[str, Mapping[str, Any]]
 
@@ -38,18 +44,26 @@ def html_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    tables = [section.table for section in sections]
     return pages.get_template("report.html.jinja").render(
         sections=sections,
         ranking=ranking,
         notes=notes,
-        legend=filled_columns(pd.concat(tables)).values() if tables else [],
+        legend=_legend(sections),
         parameters=_distinct_parameters(sections),
         version=version("napari-fuzzyseg"),
         filled_columns=filled_columns,
+        per_class_columns=PER_CLASS,
         ranked_rows=_ranked_rows,
         base64=lambda file: b64encode(file).decode(),
     )
+
+
+def _legend(sections: Sequence[Section]) -> list[TableColumn]:
+    shown: dict[str, TableColumn] = {}
+    for section in sections:
+        main = filled_columns(section.table)
+        shown |= main | filled_columns(section.per_class, PER_CLASS) | main
+    return list(shown.values())
 
 
 def _ranked_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:

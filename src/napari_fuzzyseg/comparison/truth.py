@@ -1,5 +1,6 @@
 """The labels that results are scored against, and how they are read."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self, get_args
@@ -26,14 +27,25 @@ class Truth:
     strokes: bool
     has_background: bool
     objects: bool
+    surface_tolerance: float
+    notes: tuple[str, ...]
 
     @classmethod
     def of(
-        cls, labels: Any, loaded: LoadedImage, zero: TruthZero = "auto", kind: TruthKind = "auto"
+        cls,
+        labels: Any,
+        loaded: LoadedImage,
+        zero: TruthZero = "auto",
+        kind: TruthKind = "auto",
+        surface_tolerance: float | None = None,
     ) -> Self:
         """Check a label image, and tell from it and the image whatever is left on "auto"."""
         _check_options(zero, kind)
-        labels = loaded.checked_labels(labels, "truth")
+        if surface_tolerance is None:
+            surface_tolerance = max(loaded.image.spacing)
+        elif not 0 <= surface_tolerance < math.inf:
+            raise InputError(f"surface_tolerance={surface_tolerance} must be a length from 0 up.")
+        labels, notes = loaded.checked_labels(labels, "truth")
         if not labels.any():
             raise InputError(
                 "The truth is empty, or lies outside the mask. Paint a few strokes in each "
@@ -47,7 +59,9 @@ class Truth:
             kind == "auto" and not strokes and numbers_objects(labels, loaded)
         )
         known = labels > 0 if strokes else loaded.valid
-        truth = cls(labels, known, strokes, has_zero and not strokes, objects)
+        truth = cls(
+            labels, known, strokes, has_zero and not strokes, objects, surface_tolerance, notes
+        )
         truth._check_classes()
         return truth
 

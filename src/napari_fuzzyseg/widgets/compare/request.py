@@ -32,7 +32,7 @@ class ComparisonRequest:
             chosen = [*self.methods, *(_candidate(*layer) for layer in self.layers)]
             plan = replace(plan, candidates=candidates_of(chosen))
         for comparison in plan.steps(self.source.image(), self.truth and self.truth.array()):
-            _ = comparison.table, comparison.has_vote and comparison.vote
+            _ = comparison.table, comparison.per_class, comparison.has_vote and comparison.vote
             yield comparison
 
 

@@ -16,7 +16,7 @@ from napari_fuzzyseg.comparison.entries import Entry
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.widgets.compare import tile_contents
 from napari_fuzzyseg.widgets.compare.grid import TileGrid
-from napari_fuzzyseg.widgets.compare.score_table import ScoreTable, summary
+from napari_fuzzyseg.widgets.compare.score_table import PerClassTable, ScoreTable, summary
 from napari_fuzzyseg.widgets.controls import Choice, Column, Row, Text, button
 from napari_fuzzyseg.widgets.inputs import METADATA_KEY
 from napari_fuzzyseg.widgets.palette import class_colormap
@@ -44,6 +44,7 @@ class ComparisonResults(Column):
             choices=self._classes, visible=False, tooltip="The class whose membership is shown."
         )
         self.table = ScoreTable()
+        self.per_class = PerClassTable()
         self.note = Text()
         self.use_button = self._button(
             "Use this", "Open the chosen row's method with these parameters.", self._use
@@ -70,6 +71,7 @@ class ComparisonResults(Column):
                 Row([self.mode, self.number, self.next_button]),
                 self.table,
                 self.note,
+                self.per_class,
                 Row([self.use_button, self.export_button, self.leave_button]),
                 Row([self.consensus_button, self.disagreement_button]),
             ],
@@ -89,6 +91,7 @@ class ComparisonResults(Column):
         with self.number.changed.blocked():
             self.number.reset_choices()
         self.table.show_comparison(comparison)
+        self.per_class.show_entry(comparison, self.table.selected_row)
         self.note.say(summary(comparison, source.transform.unit))
         self._enable_buttons()
         self.visible = True
@@ -169,6 +172,7 @@ class ComparisonResults(Column):
 
     def _describe_row(self, row: int) -> None:
         _, comparison = self._shown()
+        self.per_class.show_entry(comparison, row)
         entry, about = comparison.entries[row], comparison.table.iloc[row]
         self.note.say(f"{about.parameters or entry.name}. {entry.error or about.notes}")
 

@@ -1,11 +1,12 @@
-"""A comparison's table as it fits a narrow dock, and the line under it."""
+"""A comparison's tables as they fit a narrow dock, and the line under them."""
 
 import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView
 
-from napari_fuzzyseg.comparison.columns import filled_columns, ranking_column
+from napari_fuzzyseg.comparison.columns import PER_CLASS, filled_columns, ranking_column
 from napari_fuzzyseg.comparison.comparison import Comparison
+from napari_fuzzyseg.widgets.controls import Text
 from napari_fuzzyseg.widgets.table import Table
 
 _NO_TRUTH = "Hints are not accuracy. For scores, paint a few strokes as truth."
@@ -13,13 +14,26 @@ _HEADING_MARGIN = 10
 _WIDEST_COLUMN = 170
 
 
-class ScoreTable(Table):
+class _NarrowTable(Table):
+    def __init__(self, tooltip: str) -> None:
+        super().__init__(tooltip, most_rows=6)
+        self.view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        self.view.horizontalHeader().setHighlightSections(False)  # bold would not fit
+
+    def _narrow_columns(self) -> None:
+        """Fit each column to its text. Qt would leave room for a sorting arrow in every one."""
+        header = self.view.horizontalHeader()
+        for index, heading in enumerate(self.frame.columns):
+            width = header.fontMetrics().size(0, heading).width() + _HEADING_MARGIN
+            width = max(width, self.view.sizeHintForColumn(index))
+            header.resizeSection(index, min(width, _WIDEST_COLUMN))
+
+
+class ScoreTable(_NarrowTable):
     """Lists entries as they come, and once all are scored puts the best first and chooses it."""
 
     def __init__(self) -> None:
-        super().__init__("Click a heading to sort, and a row to choose it.", most_rows=6)
-        self.view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
-        self.view.horizontalHeader().setHighlightSections(False)  # bold would not fit
+        super().__init__("Click a heading to sort, and a row to choose it.")
 
     def show_comparison(self, comparison: Comparison) -> None:
         if not comparison.entries:
@@ -31,13 +45,32 @@ class ScoreTable(Table):
             self.view.sortByColumn(1, Qt.SortOrder.DescendingOrder)
             self.view.selectRow(0)
 
-    def _narrow_columns(self) -> None:
-        """Fit each column to its text. Qt would leave room for a sorting arrow in every one."""
-        header = self.view.horizontalHeader()
-        for index, heading in enumerate(self.frame.columns):
-            width = header.fontMetrics().size(0, heading).width() + _HEADING_MARGIN
-            width = max(width, self.view.sizeHintForColumn(index))
-            header.resizeSection(index, min(width, _WIDEST_COLUMN))
+
+class PerClassTable(_NarrowTable):
+    """The scores of one entry in each true class. It is hidden unless there are such."""
+
+    def __init__(self) -> None:
+        super().__init__("The chosen row's scores in each true class.")
+        self.caption = Text(visible=False)
+        self.insert(0, self.caption)
+
+    def show_entry(self, comparison: Comparison, index: int | None) -> None:
+        truth = comparison.truth
+        if index is None or truth is None or truth.objects:
+            self.show_frame(None)
+            return
+        name = comparison.entries[index].name
+        rows = comparison.per_class[comparison.per_class["method"] == name]
+        shown, tooltips = {"Class": rows["class"]}, {}
+        for key, column in filled_columns(
+            rows.drop(columns="surface_tolerance"), PER_CLASS
+        ).items():
+            heading = column.title.replace(" ", "\n")
+            shown[heading], tooltips[heading] = rows[key].round(3), column.help
+        self.show_frame(pd.DataFrame(shown) if tooltips else None, tooltips=tooltips)
+        self._narrow_columns()
+        tolerance = "" if truth.strokes else f" Surface Dice within {truth.surface_tolerance:.3g}."
+        self.caption.say(f"{name}, by class.{tolerance}")
 
 
 def summary(comparison: Comparison, unit: object) -> str:
@@ -45,8 +78,8 @@ def summary(comparison: Comparison, unit: object) -> str:
     failures = [f"{entry.name}: {entry.error}" for entry in comparison.entries if entry.error]
     if comparison.truth is None:
         return "\n".join([_NO_TRUTH, *failures])
-    distances = "" if comparison.truth.strokes else f" HD95 is in {unit}s."
-    return "\n".join([comparison.truth.description + distances, *failures])
+    distances = "" if comparison.truth.strokes else f" Distances are in {unit}s."
+    return "\n".join([comparison.truth.description + distances, *comparison.truth.notes, *failures])
 
 
 def _under_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
