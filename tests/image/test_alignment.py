@@ -6,6 +6,7 @@ import dask.array as da
 import nibabel
 import numpy as np
 import pytest
+import SimpleITK
 from nibabel.processing import resample_from_to
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -118,3 +119,23 @@ def test_labels_are_written_on_the_grid_of_another_image(stored, scan, tmp_path)
     written = nibabel.load(tmp_path / "out.nii.gz")
     assert_array_equal(written.dataobj, ORGANS)
     assert_allclose(written.affine, AFFINE)
+
+
+@pytest.mark.parametrize("labels", [True, False])
+@pytest.mark.parametrize("seed", range(8))
+def test_resampling_agrees_with_simpleitk(tmp_path, seed, labels):
+    rng, volumes, images = np.random.default_rng(seed), [], []
+    for name, shape in (("a.mha", (9, 11, 13)), ("b.mha", (1 if seed % 4 > 1 else 8, 12, 10))):
+        volume = SimpleITK.GetImageFromArray(rng.integers(1, 99, shape).astype("f4"))
+        turn = nibabel.eulerangles.euler2mat(*rng.normal(size=3) * (seed % 2))
+        direction = turn[:, rng.permutation(3)] * rng.choice([-1, 1], 3)
+        volume.SetDirection(direction.ravel())
+        volume.SetSpacing(spacing := rng.uniform(0.5, 2, 3))
+        volume.SetOrigin(direction @ (spacing * shape[::-1] / -2))
+        SimpleITK.WriteImage(volume, tmp_path / name)
+        volumes.append(volume)
+        images.append(fs.read(tmp_path / name))
+    how = (SimpleITK.sitkNearestNeighbor, 0) if labels else (SimpleITK.sitkLinear, np.nan)
+    expected = SimpleITK.Resample(*volumes, SimpleITK.Transform(), *how)
+    aligned = align(*images, "mask", labels=labels)
+    np.testing.assert_allclose(aligned.data, SimpleITK.GetArrayFromImage(expected).squeeze(), 1e-4)

@@ -1,4 +1,4 @@
-"""NIfTI, against nibabel and SimpleITK."""
+"""NIfTI, against nibabel."""
 
 import gzip
 
@@ -6,6 +6,7 @@ import nibabel
 import numpy as np
 import pytest
 
+import napari_fuzzyseg as fs
 from napari_fuzzyseg import InputError
 from napari_fuzzyseg.io.files import read_image, write_image
 
@@ -60,3 +61,64 @@ def test_absurd_nifti_is_refused(tmp_path):
     (tmp_path / "a.nii.gz").write_bytes(gzip.compress(header.binaryblock + bytes(100)))
     with pytest.raises(InputError, match="declares 30000 × 30000 × 30000"):
         read_image(tmp_path / "a.nii.gz")
+
+
+def saved(path, data, affine=OBLIQUE, **fields):
+    volume = nibabel.Nifti1Image(data, affine)
+    for name, value in fields.items():
+        volume.header[name] = value
+    nibabel.Nifti1Image(data, None, volume.header).to_filename(path)
+    return path
+
+
+@pytest.mark.parametrize("stored", [np.int16, np.uint8, np.float32])
+def test_labels_stored_with_a_slope_or_as_floats_are_whole(tmp_path, stored):
+    labels = values(7, 6, 5) % 100
+    nibabel.Nifti1Image(labels * 1.0, OBLIQUE, dtype=stored).to_filename(tmp_path / "a.nii")
+    table = fs.measure(fs.read(tmp_path / "a.nii"))
+    assert table.label.tolist() == np.unique(labels[labels > 0]).tolist()
+    assert table.volume_ml.sum() == pytest.approx(np.count_nonzero(labels) * 3.24e-3)
+
+
+def test_nan_is_no_label_and_outside_a_mask(tmp_path):
+    scan = fs.read(saved(tmp_path / "a.nii", values(7, 6, 5)))
+    mask = np.where(values(7, 6, 5) > 30000, 1, np.nan)
+    read = fs.read(saved(tmp_path / "b.nii", mask))
+    assert fs.measure(read, scan)["count"].tolist() == [np.nansum(mask)]
+    np.testing.assert_array_equal(fs.segment(scan, fs.Otsu(), mask=read).labels > 0, mask.T == 1)
+
+
+@pytest.mark.parametrize(
+    ("fields", "note", "spacing", "coordinates"),
+    [
+        ({"pixdim": [1] * 8}, "The affine was used", (3, 0.9, 1.2), "patient"),
+        ({"qform_code": 1, "qoffset_x": 0}, "qform and sform", (3, 0.9, 1.2), "patient"),
+        ({"sform_code": 0}, "no unit", (3, 0.9, 1.2), "image"),
+        ({"srow_x": 0, "qform_code": 1}, "degenerate", (3, 0.9, 1.2), "patient"),
+    ],
+)
+def test_doubtful_geometry_is_noted(tmp_path, fields, note, spacing, coordinates):
+    with pytest.warns(fs.SegmentationWarning, match=note):
+        image = fs.read(saved(tmp_path / "a.nii", values(7, 6, 5), **fields))
+    assert (image.spacing, image.coordinates) == (pytest.approx(spacing), coordinates)
+
+
+def test_frame_interval_in_milliseconds(tmp_path):
+    pixdim = [1, 1.2, 0.9, 3, 800, 1, 1, 1]
+    path = saved(tmp_path / "a.nii", values(7, 6, 5, 2), pixdim=pixdim, xyzt_units=2 + 16)
+    assert fs.read(path).frame_interval == 0.8
+
+
+@pytest.mark.parametrize(("axes", "shape"), [("CYX", (7, 6, 1)), ("TYX", (7, 6, 5))])
+def test_labels_of_renamed_axes_keep_the_affine(tmp_path, axes, shape):
+    image = fs.read(saved(tmp_path / "a.nii", values(7, 6, 5)), axes=axes)
+    fs.write(tmp_path / "b.nii", np.ones(image.label_shape, "u1"), like=image)
+    written = nibabel.load(tmp_path / "b.nii")
+    assert (written.shape, written.header.get_intent()[0]) == (shape, "label")
+    np.testing.assert_allclose(written.affine, OBLIQUE, atol=1e-6)
+
+
+def test_intensities_are_not_marked_as_labels(tmp_path):
+    image = fs.read(saved(tmp_path / "a.nii", values(7, 6, 5)))
+    fs.write(tmp_path / "b.nii", image.data, like=image)
+    assert nibabel.load(tmp_path / "b.nii").header.get_intent()[0] == "none"

@@ -64,7 +64,7 @@ def test_windows_add_up_to_the_whole():
     labels, image = blobs((80, 90))
     windows = [np.s_[:, :37], np.s_[:41, 37:], np.s_[41:, 37:]]
     parts = [totals_of(labels[w], Image.of(image).frame(window=w)) for w in windows]
-    merged = table_of(LabelTotals.merged(parts), (1, 1))
+    merged = table_of(LabelTotals.merged(parts), Image(image))
     pd.testing.assert_frame_equal(merged, fs.measure(labels, image), atol=1e-6)
 
 
@@ -80,3 +80,23 @@ def test_bad_input(labels, image, cause):
 def test_csv_keeps_text_as_text_and_numbers_as_numbers():
     table = pd.DataFrame({"file": ["=1+1", "a,b"], "@x": [-1.5, 2]})
     assert to_csv(table) == "file,'@x\n'=1+1,-1.5\n\"a,b\",2\n"
+
+
+@pytest.mark.parametrize(("unit", "expected"), [("mm", 0.064), ("cm", 64), ("um", None)])
+def test_scans_are_measured_in_millilitres_too(unit, expected):
+    table = fs.measure(fs.Image(np.ones((2, 2, 2), int), spacing=2, unit=unit))
+    assert (table.volume_ml[0] if "volume_ml" in table else None) == expected
+    assert "volume_ml" not in fs.measure(fs.Image(np.ones((2, 2), int), unit=unit))
+
+
+@pytest.mark.parametrize("plain", [np.asarray, fs.Image])
+def test_either_side_may_bring_the_pixel_size(plain):
+    ones = np.ones((2, 2, 2), int)
+    calibrated = fs.Image(ones, spacing=5, unit="mm")
+    for pair in ((calibrated, plain(ones)), (plain(ones), calibrated)):
+        assert fs.measure(*pair).volume_ml.tolist() == [1]
+
+
+def test_one_frame_of_labels_serves_a_time_series():
+    movie = fs.Image(np.arange(3)[:, None, None] * np.ones((5, 5)), "TYX")
+    assert fs.measure(fs.Image(np.eye(5)), movie).mean_intensity.tolist() == [0, 1, 2]

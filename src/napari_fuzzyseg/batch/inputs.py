@@ -14,12 +14,12 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.axes import spatial_letters
 from napari_fuzzyseg.image.frame import is_inside
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.io import files, zarr_folders
+from napari_fuzzyseg.io import dicom, files, zarr_folders
 from napari_fuzzyseg.io.formats import Series
 
 _FOREIGN_SUFFIXES = (
     *(".czi", ".nd2", ".lif", ".oib", ".oir", ".vsi", ".ims", ".ndpi", ".mrxs"),
-    *(".dcm", ".nrrd", ".mha", ".mrc", ".gif", ".jp2", ".heic"),
+    *(".mrc", ".gif", ".jp2", ".heic"),
 )
 _COMPANION_ENDINGS = ("mask", "masks", "labels", "label", "truth", "gt", "seg")
 
@@ -105,7 +105,7 @@ def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Inpu
             f"There is no image in {', '.join(map(str, paths))}. The formats are "
             f"{files.FORMAT_NAMES}, and sub-folders are not searched."
         )
-    listed = {path: _series_at(path) for path in images}
+    listed = _listed(images)
     names = shortest_names([series.path for each in listed.values() for series in each])
     inputs: dict[object, Input] = {}
     for path in images:
@@ -132,7 +132,7 @@ def companions(images: Iterable[Path], place: Path) -> dict[Path, tuple[Path, ..
     place = absolute(place)
     if not place.exists():
         raise InputError(f"{place} does not exist. Check the path.")
-    if not place.is_dir() or files.format_of(place):
+    if not _is_collection(place) or _images_in(place) == [place]:
         return dict.fromkeys(images, (place,))
     by_stem = defaultdict(list)
     for path in _images_in(place):
@@ -180,7 +180,7 @@ def folded(name: str) -> str:
 def _images_at(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    if not path.is_dir() or files.format_of(path):
+    if not _is_collection(path):
         return [path] if _is_image(path) else []
     images = _images_in(path)
     outputs = {file for _, record in Manifest(path).records() for file in record.outputs}
@@ -189,7 +189,16 @@ def _images_at(path: Path) -> list[Path]:
 
 
 def _images_in(folder: Path) -> list[Path]:
-    return sorted(filter(_is_image, folder.iterdir()))
+    """Return a folder's images. DICOM files count by their series, in sub-folders too."""
+    shown = (path for path in folder.iterdir() if not path.name.startswith("."))
+    others = (path for path in shown if files.format_of(path) not in (None, dicom.FORMAT))
+    scans = _series_at(folder) if dicom.FORMAT.recognises(folder) else ()
+    return sorted({*others, *(series.path for series in scans)})
+
+
+def _is_collection(path: Path) -> bool:
+    """Tell whether a path is a folder that may hold several images, of any format."""
+    return path.is_dir() and files.format_of(path) in (None, dicom.FORMAT)
 
 
 def _is_image(path: Path) -> bool:
@@ -204,6 +213,19 @@ def shortest_names(paths: Sequence[Path]) -> dict[Path, str]:
         path: Path(*path.parts[shared:]).as_posix().encode(errors="replace").decode()
         for path in paths
     }
+
+
+def _listed(images: Iterable[Path]) -> dict[Path, Sequence[Series]]:
+    """Return the series at each path. A DICOM series is listed once, however many files name it."""
+    listed: dict[Path, Sequence[Series]] = {}
+    slices: set[Path] = set()
+    for path in images:
+        listed[path] = found = () if path in slices else _series_at(path)
+        if found and files.format_of(path) is dicom.FORMAT:
+            slices.update(*(series.parts for series in found))
+            if path.is_dir():  # what lies within it has paths of its own
+                listed[path] = [series for series in found if series.path == path]
+    return listed
 
 
 def _series_at(path: Path) -> Sequence[Series]:

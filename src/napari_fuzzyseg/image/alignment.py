@@ -8,6 +8,7 @@ import numpy as np
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.axes import SPATIAL_AXES, spatial_letters
+from napari_fuzzyseg.image.frame import is_inside
 from napari_fuzzyseg.image.resampling import resample
 from napari_fuzzyseg.image.units import convert, is_length
 
@@ -48,7 +49,9 @@ def align(moving: "Image", onto: "Image", name: str, *, labels: bool = True) -> 
         if "Z" not in letters:
             data, axes = data[(*[slice(None)] * axes.index("Z"), 0)], axes.replace("Z", "")
     placed = onto.with_data(data, axes)
-    return placed.replace(channel_names=moving.channel_names, notes=notes)
+    return placed.replace(
+        channel_names=moving.channel_names, is_labels=moving.is_labels, notes=notes
+    )
 
 
 def index_map(moving: "Image", onto: "Image", name: str) -> tuple[Array, tuple[str, ...]]:
@@ -74,7 +77,7 @@ def share_outside(labels: "Image", image: "Image") -> float:
     matrix = np.linalg.inv(index_map(labels, image, "labels")[0])
     if _share_inside(matrix, labels, image) == 1:
         return 0
-    marked = np.flatnonzero(np.asarray(labels))
+    marked = np.flatnonzero(is_inside(np.asarray(labels)))
     at = np.unravel_index(marked[:: len(marked) // _MOST_POINTS + 1], labels.data.shape)
     along = dict(zip(labels.axes, at, strict=True))
     points = np.column_stack([along.get(letter, 0 * at[0]) for letter in SPATIAL_AXES])
@@ -84,7 +87,11 @@ def share_outside(labels: "Image", image: "Image") -> float:
 def _with_axes_like(moving: "Image", onto: "Image", name: str) -> "Image":
     """Match the frames. Files seldom say whether a third axis is depth or time: the image knows."""
     own, wanted = moving.label_axes, onto.label_axes
-    if len(own) == len(wanted) and set(own) != set(wanted):
+    is_volume_for_slice = (own, wanted) == ("ZYX", "TYX") and (
+        moving.coordinates == onto.coordinates == "patient"
+        and moving.label_shape[0] != onto.n_frames
+    )
+    if len(own) == len(wanted) and set(own) != set(wanted) and not is_volume_for_slice:
         renamed = iter(wanted)
         moving = moving.with_axes("".join(next(renamed) if a in own else a for a in moving.axes))
     elif set(own) == set(wanted) and own != wanted:

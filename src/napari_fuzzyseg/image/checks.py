@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Sliceable
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.label_values import whole_numbers
 
 
 def array(data: Any, name: str) -> Sliceable:
@@ -30,11 +31,9 @@ def array(data: Any, name: str) -> Sliceable:
 
 
 def labels(data: Any, name: str) -> Array:
-    """Read a label image, which holds whole numbers from 0 up in any real type."""
-    values = np.asarray(data)
-    kind = values.dtype.kind
-    whole = kind in "bui" or (kind == "f" and np.isfinite(values).all() and not (values % 1).any())
-    if not whole or values.min(initial=0) < 0:
+    """Read a label image, which holds whole numbers from 0 up in any real type. NaN is 0."""
+    values = whole_numbers(np.asarray(data))
+    if values is None:
         raise InputError(
             f"The {name} must hold whole numbers from 0 up, as result.labels does. "
             "Threshold or renumber its values first."

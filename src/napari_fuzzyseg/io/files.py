@@ -10,10 +10,18 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.label_values import look_like_labels, whole_numbers
-from napari_fuzzyseg.io import nifti, pictures, tiff, zarr_folders
+from napari_fuzzyseg.io import dicom, itk_volumes, nifti, pictures, tiff, zarr_folders
 from napari_fuzzyseg.io.formats import Format, Series
 
-FORMATS = (tiff.FORMAT, pictures.FORMAT, nifti.FORMAT, zarr_folders.FORMAT)
+FORMATS = (
+    tiff.FORMAT,
+    pictures.FORMAT,
+    nifti.FORMAT,
+    itk_volumes.NRRD,
+    itk_volumes.MHA,
+    zarr_folders.FORMAT,
+    dicom.FORMAT,
+)
 FORMAT_NAMES = ", ".join(each.name for each in FORMATS)
 
 _BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
@@ -53,9 +61,11 @@ def choose_series(path: Path, choice: int | str | None = None) -> Series:
     if choice is None and len(found) == 1:
         return found[0]
     for index, series in enumerate(found):
-        if choice in (index, series.name):
+        if choice in (index, series.name or series.path.name):
             return series
-    names = ", ".join(repr(series.name) for series in found[:10]) + ", …" * (len(found) > 10)
+    names = ", ".join(repr(each.name or each.path.name) for each in found[:10]) + ", …" * (
+        len(found) > 10
+    )
     raise InputError(f"It holds {len(found):,} image(s): {names}. Choose one, by index or name.")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_fuzzyseg.arrays import is_lazy
 from napari_fuzzyseg.errors import InputError, warn
 from napari_fuzzyseg.image import checks
 from napari_fuzzyseg.image.alignment import align
@@ -113,13 +114,18 @@ def _placed(data: Any, like: Image | None) -> Image:
     if isinstance(data, Image) and like is None:
         return Image.of(data)
     if isinstance(data, Image) and like is not None:
-        return align(data, Image.of(like), "data", labels=data.data.dtype.kind != "f")
+        return align(
+            data,
+            Image.of(like),
+            "data",
+            labels=data.data.dtype.kind != "f" or files.holds_labels(data),
+        )
     array = checks.array(data, "data")
     if like is None:
-        return Image(array)
+        return _marked(Image(array))
     like, shape = Image.of(like), tuple(array.shape)
     if shape == like.label_shape:
-        return like.with_data(array).replace(is_labels=array.dtype.kind != "f")
+        return _marked(like.with_data(array))
     if shape == like.data.shape:
         return like.replace(data=array)
     if shape[1:] == like.label_shape:
@@ -127,4 +133,12 @@ def _placed(data: Any, like: Image | None) -> Image:
     raise InputError(
         f"The data has shape {shape}, but labels of that image have {like.label_shape}. "
         "Pass the image that they were made from."
+    )
+
+
+def _marked(image: Image) -> Image:
+    """Mark integers as labels if they look so. Lazy ones are not read for that, and count."""
+    are_integers = image.data.dtype.kind != "f" and image.channel_axis is None
+    return image.replace(
+        is_labels=are_integers and (is_lazy(image.data) or files.holds_labels(image))
     )

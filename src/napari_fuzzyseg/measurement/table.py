@@ -18,6 +18,8 @@ from napari_fuzzyseg.image.image import Image, Spacing
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
 
 _UNCERTAINTY = "uncertainty"
+_MILLILITRES = {"mm": 1e-3, "cm": 1.0, "m": 1e6}  # in a cube of each unit
+_RIGHT_ANGLE = 1e-4  # the cosine that rounding in a file may leave
 
 
 def measure(
@@ -36,7 +38,7 @@ def measure(
     ----------
     labels
         Whole numbers, as an array or an `Image`. 0 is not measured. Where both are an `Image`, the
-        labels are brought onto the image's grid by their affines.
+        labels are brought onto the image's grid by their affines. One frame's labels serve all.
     image
         An array or an `Image` whose intensities are measured too.
     spacing
@@ -52,7 +54,8 @@ def measure(
         A row for each label, or for each frame and label. The columns are `label`, `count`
         (pixels), `area` or `volume`, `centroid_y` and so on, `equivalent_diameter`,
         `major_axis_length`, `minor_axis_length` and `eccentricity`, in the unit of the spacing.
-        An image adds each channel's mean, standard deviation, minimum and maximum.
+        A volume in mm, cm or m adds `volume_ml`, and an image each channel's mean, standard
+        deviation, minimum and maximum.
 
     Examples
     --------
@@ -62,10 +65,16 @@ def measure(
     [[1.0, 8.0, 15.0], [2.0, 4.0, 50.0]]
     """
     keywords: dict[str, Any] = {"channel_axis": channel_axis, "rgb": rgb, "frame_axis": frame_axis}
-    if isinstance(labels, Image) and isinstance(image, Image):
-        labels = _on_grid_of(labels, Image.of(image, **keywords))
-    source = Image.of(_described(labels, image, keywords), spacing=spacing)
+    source = _with_axes(labels, image, keywords)
+    if isinstance(labels, Image):
+        on_grid = _on_grid_of(labels, source) if isinstance(image, Image) else labels
+        source, labels = _calibrated(source, labels), on_grid
+    source = Image.of(source, spacing=spacing)
     labels = checks.labels(labels, "label image")
+    if source.label_frame_axis is not None and labels.shape == source.spatial_shape:
+        labels = np.broadcast_to(
+            np.expand_dims(labels, source.label_frame_axis), source.label_shape
+        )
     _check_shape("image without its channels", source.label_shape, labels)
     if isinstance(uncertainty, Image):
         uncertainty = align(uncertainty, source, _UNCERTAINTY, labels=False).data
@@ -79,7 +88,7 @@ def measure(
         if image is None:
             frame = replace(frame, pixels=frame.pixels[..., :0])
         unsure = None if uncertainty is None else np.asarray(uncertainty[key])
-        table = table_of(totals_of(labels[key], frame, unsure), source.spacing)
+        table = table_of(totals_of(labels[key], frame, unsure), source)
         if source.frame_axis is not None:
             table.insert(0, "frame", index)
         return table
@@ -94,30 +103,37 @@ def _on_grid_of(labels: Image, image: Image) -> Image:
     cut = f"{outside:.1%} of the labelled pixels lie outside the image, and are not measured."
     for note in [*aligned.notes, *[cut] * (outside > 0)]:
         warnings.warn(note, SegmentationWarning, stacklevel=3)
-    return (
-        aligned if image.is_calibrated else aligned.replace(affine=labels.affine, unit=labels.unit)
-    )
+    return aligned
 
 
-def _described(labels: Any, image: Any, keywords: dict[str, Any]) -> Image:
-    """Return the image, or else the labels, with the axes and geometry that either brings."""
-    source = labels if image is None else image
-    if isinstance(source, Image):
-        described = Image.of(source, **keywords)
-    else:
-        shape = np.shape(labels.data if isinstance(labels, Image) else labels)
-        if image is None or (np.shape(image) == shape and keywords["channel_axis"] is None):
-            keywords = keywords | {"channel_axis": None, "rgb": False}
-        if (
-            isinstance(labels, Image)
-            and keywords["frame_axis"] is None
-            and np.shape(image) == shape
-        ):
-            return labels.with_data(image)
-        described = Image.of(source, **keywords)
-    if isinstance(labels, Image) and not described.is_calibrated:
-        return described.replace(affine=labels.affine, unit=labels.unit)
-    return described
+def _with_axes(labels: Any, image: Any, keywords: dict[str, Any]) -> Image:
+    """Return the image, or else the labels. An array's axes follow from those of the labels."""
+    given = labels if image is None else image
+    if isinstance(given, Image):
+        return Image.of(given, **keywords)
+    shape = np.shape(labels.data if isinstance(labels, Image) else labels)
+    if image is None or (np.shape(image) == shape and keywords["channel_axis"] is None):
+        keywords = keywords | {"channel_axis": None, "rgb": False}
+    if (
+        isinstance(labels, Image)
+        and labels.frame_axis is not None
+        and keywords["frame_axis"] is None
+    ):
+        ndim, channels = np.ndim(given), keywords["channel_axis"]
+        comes_later = channels is not None and channels % ndim <= labels.frame_axis
+        keywords = keywords | {"frame_axis": labels.frame_axis + comes_later}
+    return Image.of(given, **keywords)
+
+
+def _calibrated(image: Image, labels: Image) -> Image:
+    """Give an image the pixel size or the unit that only its labels have."""
+    if image.unit or not labels.is_calibrated:
+        return image
+    if "image" not in (image.coordinates, labels.coordinates):  # they share one space
+        return image.replace(unit=labels.unit)
+    if image.spatial_shape == labels.spatial_shape and (labels.unit or not image.is_calibrated):
+        return image.replace(affine=labels.affine, unit=labels.unit)
+    return image
 
 
 def totals_of(labels: Array, frame: Frame, uncertainty: Array | None = None) -> LabelTotals:
@@ -133,9 +149,9 @@ def totals_of(labels: Array, frame: Frame, uncertainty: Array | None = None) -> 
     return LabelTotals.of(labels, images, frame.origin)
 
 
-def table_of(totals: LabelTotals, spacing: tuple[float, ...]) -> pd.DataFrame:
+def table_of(totals: LabelTotals, image: Image) -> pd.DataFrame:
     """Turn one frame's totals into the table that `measure` describes."""
-    columns = {"label": totals.labels, **_geometry(totals.moments, spacing)}
+    columns = {"label": totals.labels, **_geometry(totals.moments, image)}
     for name, values in totals.values.items():
         count, total, squares, lowest, highest = np.where(values[:, 0] > 0, values.T, np.nan)
         columns[f"mean_{name}"] = mean = total / count
@@ -145,23 +161,37 @@ def table_of(totals: LabelTotals, spacing: tuple[float, ...]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _geometry(moments: Array, spacing: tuple[float, ...]) -> dict[str, Array]:
+def _geometry(moments: Array, image: Image) -> dict[str, Array]:
+    spacing = image.spacing
     ndim, count = len(spacing), moments[:, 0, 0]
     centroids = moments[:, 0, -ndim:] / count[:, None] * spacing
     products = moments[:, -ndim:, -ndim:] / count[:, None, None] * np.outer(spacing, spacing)
-    variances = np.linalg.eigvalsh(products - centroids[:, :, None] * centroids[:, None]).clip(0)
+    covariances = products - centroids[:, :, None] * centroids[:, None]
+    shear = _shear(image)
+    variances = np.linalg.eigvalsh(shear @ covariances @ shear.T).clip(0)
     least, most = variances[:, 0], variances[:, -1]
-    size = count * math.prod(spacing)
+    size = count * math.prod(spacing) * np.linalg.det(shear)
+    millilitres = _MILLILITRES.get(image.unit or "") if ndim == 3 else None
     to_length = 2 * math.sqrt(ndim + 2)  # from the spread to the axis of a solid ellipsoid
     return {
         "count": count.astype(np.int64),
         "area" if ndim == 2 else "volume": size,
+        **({"volume_ml": size * millilitres} if millilitres else {}),
         **{f"centroid_{axis}": at for axis, at in zip("zyx"[-ndim:], centroids.T, strict=True)},
         "equivalent_diameter": (2 * ndim * size / np.pi) ** (1 / ndim),
         "major_axis_length": to_length * np.sqrt(most),
         "minor_axis_length": to_length * np.sqrt(least),
         "eccentricity": np.sqrt(1 - np.divide(least, most, np.ones(len(most)), where=most > 0)),
     }
+
+
+def _shear(image: Image) -> Array:
+    """Return the map from its grid's unit steps to square axes. A tilted gantry slants them."""
+    ndim = len(image.spacing)
+    directions = image.affine[:3, 3 - ndim : 3] / image.spacing
+    cosines = directions.T @ directions
+    is_square = np.allclose(cosines, np.eye(ndim), 0, _RIGHT_ANGLE)
+    return np.eye(ndim) if is_square else np.linalg.cholesky(cosines).T
 
 
 def _check_shape(name: str, shape: tuple[int, ...], labels: Array) -> None:

@@ -131,7 +131,7 @@ def _table(tiles: Tiles, totals: Sequence[LabelTotals]) -> pd.DataFrame:
     per_frame, tables = len(totals) // tiles.image.n_frames, []
     for index in range(tiles.image.n_frames):
         merged = LabelTotals.merged(totals[index * per_frame : (index + 1) * per_frame])
-        table = table_of(merged, tiles.image.spacing)
+        table = table_of(merged, tiles.image)
         if tiles.image.frame_axis is not None:
             table.insert(0, "frame", index)
         tables.append(table[table["label"] > 0])  # joining may drop an object
