@@ -131,7 +131,7 @@ def test_resampling_agrees_with_simpleitk(tmp_path, seed, labels):
         direction = turn[:, rng.permutation(3)] * rng.choice([-1, 1], 3)
         volume.SetDirection(direction.ravel())
         volume.SetSpacing(spacing := rng.uniform(0.5, 2, 3))
-        volume.SetOrigin(direction @ (spacing * shape[::-1] / -2))
+        volume.SetOrigin(direction @ (spacing * shape[::-1] / -2) + rng.random(3))  # no ties
         SimpleITK.WriteImage(volume, tmp_path / name)
         volumes.append(volume)
         images.append(fs.read(tmp_path / name))

@@ -82,7 +82,7 @@ def _cached_planes(path: Path, *version: int) -> tuple[Plane, ...]:
 
 def _planes(path: Path, header: Any) -> tuple[Plane, ...]:
     if not any(key in header for key in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
-        storage = header.file_meta.get("MediaStorageSOPClassUID")
+        storage = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
         if not storage or "Image Storage" in storage.name:
             raise damaged(path)
         return ()
