@@ -15,6 +15,7 @@ from typing import Any
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.file_job import FileJob, FileReport, explain_failure
 from napari_fuzzyseg.batch.inputs import Input
+from napari_fuzzyseg.engine.workers import WorkerWatch
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.kernels import threads
 
@@ -56,8 +57,11 @@ class Executor:
 
 
 def _many_small(tasks: Sequence[Task]) -> bool:
-    paths = [item.series.path for item, _ in tasks]
-    return len(paths) >= _MANY and all(p.is_file() and p.stat().st_size <= _SMALL for p in paths)
+    """A Zarr counts as small, because a large one is not done here but by tiles."""
+    return len(tasks) >= _MANY and all(
+        item.is_zarr or (item.path.is_file() and item.path.stat().st_size <= _SMALL)
+        for item, _ in tasks
+    )
 
 
 def reports_of(
@@ -65,8 +69,9 @@ def reports_of(
 ) -> Generator[FileReport, None, None]:
     """Yield each image's report as it comes. Chunked images come last, one by one."""
     chunked, n_done = [], 0
+    watch = WorkerWatch(executor.client) if executor.client else None
     with executor.started(job, tasks) as (submit, width):
-        for task, report in _completed(submit, tasks, width * _QUEUED_PER_THREAD):
+        for task, report in _completed(submit, tasks, width * _QUEUED_PER_THREAD, watch):
             if report is None:
                 chunked.append(task)
             else:
@@ -81,7 +86,7 @@ def reports_of(
 
 
 def _completed(
-    submit: Submit, tasks: Sequence[Task], most_queued: int
+    submit: Submit, tasks: Sequence[Task], most_queued: int, watch: WorkerWatch | None
 ) -> Iterator[tuple[Task, FileReport | None]]:
     waiting = iter(tasks)
     running: dict[Future[FileReport | None], Task] = {}
@@ -91,6 +96,8 @@ def _completed(
         if not running:
             return
         progress.report()
+        if watch:
+            watch.check()
         for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
             task = running.pop(future)
             try:

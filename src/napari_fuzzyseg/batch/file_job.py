@@ -17,6 +17,7 @@ from napari_fuzzyseg.batch.provenance import Provenance, contents_of, source_of
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.batch.tables import as_rows
 from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.engine.workers import NoWorkersError
 from napari_fuzzyseg.errors import InputError, explain
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import zarr_folders
@@ -73,6 +74,8 @@ class FileJob:
         """
         try:
             return self._run(item, stem, chunked)
+        except NoWorkersError:
+            raise
         except Exception as error:
             progress.report()  # raises again if the error was a Cancel
             return FileReport(item, error=explain_failure(error))

@@ -5,14 +5,15 @@ import math
 import numpy as np
 import psutil
 
+from napari_fuzzyseg.engine import cgroups
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 
 
 def free_bytes() -> int:
-    """Return how much more memory this process can take."""
-    return psutil.virtual_memory().available
+    """Return how much more memory this process can take, within any container's limit."""
+    return min([psutil.virtual_memory().available, *cgroups.headrooms()])
 
 
 def bytes_needed(image: Image, recipe: Recipe, shape: tuple[int, ...] | None = None) -> int:

@@ -13,6 +13,7 @@ from dask.base import get_scheduler
 from dask.highlevelgraph import HighLevelGraph
 
 from napari_fuzzyseg import progress
+from napari_fuzzyseg.engine.workers import WorkerWatch
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.kernels.threads import n_threads
 
@@ -94,12 +95,13 @@ def check_reachable(folder: Path) -> None:
 def _compute_remotely(client: Any, graph: HighLevelGraph, keys: list[Any]) -> list[Any]:
     from distributed import wait
 
-    futures = client.get(graph, keys, sync=False)
+    futures, watch = client.get(graph, keys, sync=False), WorkerWatch(client)
     try:
         # A finished task is pending again if its worker dies, so all are looked at each time.
         while waiting := [future for future in futures if not future.done()]:
             client.gather([future for future in futures if future.status == "error"])
             progress.report(1 - len(waiting) / len(futures))
+            watch.check()
             with suppress(TimeoutError):
                 wait(waiting[:1000], timeout=_POLL_SECONDS)
         return client.gather(futures)
