@@ -4,12 +4,14 @@ import shutil
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 import zarr
+from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.batch.data_set import compare_files
+from napari_fuzzyseg.cli import main
 from napari_fuzzyseg.io import zarr_folders
 from napari_fuzzyseg.io.files import list_series
 from tests.io.zarrs import layer_data, write_ome_zarr
@@ -81,8 +83,9 @@ def test_a_labels_group_as_mask_and_as_truth(plate, tmp_path, given):
     assert not fs.read(field).is_labels
     table = fs.run(field, fs.Otsu(), tmp_path / "out", mask=field / given)
     assert table["count"].sum() == discs().sum()
-    found = compare_files([field], tmp_path / "scores", {"otsu": fs.Otsu()}, truth=field / given)
-    assert found.ranking.table["dice"].tolist() == [1]
+    options = [f"--truth={field / given}", "--method=otsu", f"--out={tmp_path}/scores"]
+    CliRunner().invoke(main, ["compare", str(field), *options])
+    assert pd.read_csv(tmp_path / "scores/scores.csv")["dice"].tolist() == [1]
 
 
 def test_the_series_of_a_collection_come_in_order(tmp_path):
