@@ -193,6 +193,6 @@ def test_transparent_pixels_get_no_label(tmp_path, out):
 def test_what_cannot_start_is_refused(images, tmp_path, out):
     with pytest.raises(fs.InputError, match="no memberships"):
         run_folder([images], fs.Otsu(), out, extras=Extras(memberships=True))
-    with pytest.raises(fs.InputError, match="sub-folders are not searched"):
+    with pytest.raises(fs.InputError, match="sub-folders are searched only for DICOM"):
         run_folder([tmp_path], FCM, out)
     assert not out.exists()

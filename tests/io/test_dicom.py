@@ -5,6 +5,7 @@ import sys
 
 import nibabel
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK
 import tifffile
@@ -140,6 +141,20 @@ def test_enhanced_file(tmp_path):
     n = np.arange(6)[:, None, None]
     np.testing.assert_allclose(image.data[::-1], STORED * (n + 2) + n - 9)
     assert (image.spacing, image.affine[0, 3]) == ((3, 0.5, 0.75), -15)
+
+
+@pytest.mark.parametrize("dtype", ["u2", "u4"])
+def test_dose_is_scaled_and_stacked_by_its_offsets(tmp_path, dtype):
+    place = {"ImagePositionPatient": [0, 0, 5], "ImageOrientationPatient": AXIAL}
+    grid = {"GridFrameOffsetVector": list(range(0, 24, 4)), "PixelSpacing": [1, 2]}
+    dose = {"SOPClassUID": uid.RTDoseStorage, "DoseGridScaling": 0.01}
+    made = pydicom.dcmread(path := save(tmp_path / "a", STORED, **place, **grid, **dose))
+    made.PixelData, bits = STORED.astype(dtype).tobytes(), 8 * np.dtype(dtype).itemsize
+    made.BitsAllocated, made.BitsStored, made.HighBit = bits, bits, bits - 1
+    made.save_as(path)
+    image = fs.read(path)
+    np.testing.assert_allclose(image.data, STORED / 100, 1e-6)
+    assert image.spacing == (4, 1, 2)
 
 
 def test_radiograph_is_read_as_it_is_displayed(tmp_path):

@@ -103,7 +103,7 @@ def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Inpu
     if not images:
         raise InputError(
             f"There is no image in {', '.join(map(str, paths))}. The formats are "
-            f"{files.FORMAT_NAMES}, and sub-folders are not searched."
+            f"{files.FORMAT_NAMES}, and sub-folders are searched only for DICOM."
         )
     listed = _listed(images)
     names = shortest_names([series.path for each in listed.values() for series in each])

@@ -49,6 +49,7 @@ class Plane:
     frame_interval: float
     slope: float
     intercept: float
+    dose_scaling: float
     is_mosaic: bool
     notes: tuple[str, ...]
 
@@ -136,6 +137,7 @@ def _plane(path: Path, index: int, header: Any, sources: list[Any]) -> Plane:
         frame_interval=interval / 1000,
         slope=number("RescaleSlope") or 1,
         intercept=number("RescaleIntercept"),
+        dose_scaling=number("DoseGridScaling"),
         is_mosaic="MOSAIC" in _raw(sources, "ImageType"),
         notes=notes,
     )

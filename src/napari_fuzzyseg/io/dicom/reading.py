@@ -81,6 +81,8 @@ def _decode(path: Path) -> Array:
     if (scalings != scalings[0]).any():  # SimpleITK gives every frame the first one's
         slopes, intercepts = scalings.T.reshape(2, -1, 1, 1, 1)
         frames = (frames - intercepts[0]) / slopes[0] * slopes + intercepts
+    if planes[0].dose_scaling and frames.dtype.kind != "f":  # it has not been applied
+        frames = frames * planes[0].dose_scaling
     if frames.dtype.kind == "f":
         return frames.astype(np.float32)
     is_short = frames.dtype == np.int32 and np.array_equal(frames, frames.astype(np.int16))

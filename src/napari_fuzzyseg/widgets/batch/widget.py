@@ -30,7 +30,7 @@ class BatchWidget(Dock):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.images = _folder("Images", "The folder of images. Sub-folders are not searched.")
+        self.images = _folder("Images", "The folder of images. Only DICOM is found in sub-folders.")
         self.out = _folder("Results", "The folder for the labels, measurements and recipe.")
         self.recipe = RecipeChoice(self.viewer)
         self.memberships = CheckBox(
