@@ -196,3 +196,22 @@ def test_what_cannot_start_is_refused(images, tmp_path, out):
     with pytest.raises(fs.InputError, match="sub-folders are searched only for DICOM"):
         run_folder([tmp_path], FCM, out)
     assert not out.exists()
+
+
+@pytest.mark.parametrize("masks", ["one file", "a file each"])
+def test_each_position_of_a_file_gets_its_own_mask(tmp_path, out, masks):
+    def write_positions(path, planes):
+        with tifffile.TiffWriter(path, ome=True) as writer:
+            for name, plane in zip("AB", planes, strict=True):
+                writer.write(plane, metadata={"Name": name})
+
+    write_positions(tmp_path / "a.ome.tif", [pictures.grey()] * 2)
+    (tmp_path / "masks").mkdir()
+    planes = [(np.indices((64, 96))[0] < rows).astype(np.uint8) for rows in (30, 50)]
+    if masks == "one file":
+        write_positions(tmp_path / "masks/a.ome.tif", planes)
+    else:
+        for name, plane in zip("AB", planes, strict=True):
+            tifffile.imwrite(tmp_path / f"masks/a_{name}_labels.tif", plane)
+    table = fs.run(tmp_path, FCM, out, mask=tmp_path / "masks")
+    assert table.groupby("file")["count"].sum().tolist() == [30 * 96, 50 * 96]

@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,3 +101,12 @@ def test_either_side_may_bring_the_pixel_size(plain):
 def test_one_frame_of_labels_serves_a_time_series():
     movie = fs.Image(np.arange(3)[:, None, None] * np.ones((5, 5)), "TYX")
     assert fs.measure(fs.Image(np.eye(5)), movie).mean_intensity.tolist() == [0, 1, 2]
+
+
+def test_lazy_images_are_measured_window_by_window(monkeypatch):
+    rng = np.random.default_rng(0)
+    labels, image = rng.integers(0, 5, (2, 37, 50)), rng.random((2, 37, 50))
+    expected = fs.measure(labels, image, frame_axis=0)
+    monkeypatch.setattr("napari_fuzzyseg.measurement.table._WINDOW_PIXELS", 300)
+    lazy = da.from_array(image, 16)
+    pd.testing.assert_frame_equal(fs.measure(da.from_array(labels), lazy, frame_axis=0), expected)

@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 
 from napari_fuzzyseg import progress
+from napari_fuzzyseg.batch.companions import companions, read_companion
 from napari_fuzzyseg.batch.inputs import (
     Input,
     Reading,
-    companions,
     find_inputs,
-    read_companion,
-    without_companions,
 )
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.comparison.columns import COLUMNS
@@ -58,15 +56,16 @@ def compare_files(
     """
     out, reading = out.resolve(), reading or Reading()
     inputs = find_inputs(paths, reading, out)
-    truths = companions([item.path for item in inputs], truth) if truth else {}
-    images = set(without_companions([item.path for item in inputs], truths))
-    inputs = [item for item in inputs if item.path in images]
+    truths = companions([item.series for item in inputs], truth) if truth else {}
+    inputs = [item for item in inputs if not truth or item.series in truths]
     builder, manifest = _ReportBuilder(inputs, on_failure), Manifest(out)
     with manifest.locked():
         for index, item in enumerate(inputs):
             try:
                 image = item.open(reading)
-                known = read_companion(truths[item.path], "truth") if truths else None
+                known = (
+                    read_companion(truths[item.series], item.series, "truth") if truths else None
+                )
                 with progress.stage(index / len(inputs), (index + 1) / len(inputs)):
                     comparison = plan.run(image, known)
             except InputError as error:

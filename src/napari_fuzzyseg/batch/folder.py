@@ -14,11 +14,9 @@ from napari_fuzzyseg.batch.file_job import STATUSES, VERSION, FileJob, FileRepor
 from napari_fuzzyseg.batch.inputs import (
     Input,
     Reading,
-    absolute,
     find_inputs,
-    folded,
-    foreign_image_notes,
 )
+from napari_fuzzyseg.batch.listing import absolute, folded, foreign_image_notes
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.batch.migration import migrate
 from napari_fuzzyseg.batch.output_names import choose_stems

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.batch.inputs import Input, Reading, folded
+from napari_fuzzyseg.batch.inputs import Input, Reading
+from napari_fuzzyseg.batch.listing import folded
 from napari_fuzzyseg.batch.manifest import Manifest, checksum, key_of
 from napari_fuzzyseg.batch.provenance import (
     FIRST_VERSION,

@@ -1,13 +1,12 @@
 """Names for outputs, so that none overwrites an input or the output of another image."""
 
 import itertools
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from napari_fuzzyseg.batch.inputs import folded
+from napari_fuzzyseg.batch.listing import folded, series_stem
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.batch.provenance import Provenance, contents_of, provenances
 from napari_fuzzyseg.io import files
@@ -75,8 +74,7 @@ def _earlier_stems(
 
 def _plain_stems(series: Series) -> list[str]:
     source = series.path
-    stem, kind = files.image_stem(source), files.image_suffix(source).replace(".", "_")
-    stem = "_".join([stem, *re.findall(r"[\w-]+", series.name)])
+    stem, kind = series_stem(series), files.image_suffix(source).replace(".", "_")
     stems = [
         stem,
         stem + kind,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_fuzzyseg.batch.inputs import shortest_names
+from napari_fuzzyseg.batch.listing import shortest_names
 from napari_fuzzyseg.batch.manifest import Manifest, Writer, text_writer
 from napari_fuzzyseg.batch.provenance import Provenance, labels_file, provenances
 from napari_fuzzyseg.batch.recipe_files import prune_recipes

@@ -2,14 +2,16 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.arrays import Array, Window, is_lazy
 from napari_fuzzyseg.errors import InputError, SegmentationWarning
 from napari_fuzzyseg.image import checks
 from napari_fuzzyseg.image.alignment import align, share_outside
@@ -19,6 +21,7 @@ from napari_fuzzyseg.measurement.label_totals import LabelTotals
 
 _UNCERTAINTY = "uncertainty"
 _MILLILITRES = {"mm": 1e-3, "cm": 1.0, "m": 1e6}  # in a cube of each unit
+_WINDOW_PIXELS = 1 << 24  # of a lazy image that are held at a time
 _RIGHT_ANGLE = 1e-4  # the cosine that rounding in a file may leave
 
 
@@ -70,31 +73,48 @@ def measure(
         on_grid = _on_grid_of(labels, source) if isinstance(image, Image) else labels
         source, labels = _calibrated(source, labels), on_grid
     source = Image.of(source, spacing=spacing)
-    labels = checks.labels(labels, "label image")
-    if source.label_frame_axis is not None and labels.shape == source.spatial_shape:
-        labels = np.broadcast_to(
-            np.expand_dims(labels, source.label_frame_axis), source.label_shape
-        )
-    _check_shape("image without its channels", source.label_shape, labels)
+    labels = checks.array(labels.data if isinstance(labels, Image) else labels, "label image")
+    has_frames = tuple(labels.shape) != source.spatial_shape
+    if has_frames:
+        _check_shape("image without its channels", source.label_shape, labels.shape)
     if isinstance(uncertainty, Image):
         uncertainty = align(uncertainty, source, _UNCERTAINTY, labels=False).data
     if uncertainty is not None:
-        _check_shape(_UNCERTAINTY, np.shape(uncertainty), labels)
-    whole = (slice(None),) * len(source.spatial_shape)
+        _check_shape(_UNCERTAINTY, np.shape(uncertainty), source.label_shape)
 
-    def measure_frame(index: int) -> pd.DataFrame:
-        key = source.label_key(index, whole)
-        frame = source.frame(index)
+    def measure_window(place: tuple[int, Window]) -> LabelTotals:
+        key, frame = source.label_key(*place), source.frame(*place)
         if image is None:
             frame = replace(frame, pixels=frame.pixels[..., :0])
-        unsure = None if uncertainty is None else np.asarray(uncertainty[key])
-        table = table_of(totals_of(labels[key], frame, unsure), source)
-        if source.frame_axis is not None:
-            table.insert(0, "frame", index)
-        return table
+        numbers = checks.labels(labels[key if has_frames else place[1]], "label image")
+        return totals_of(
+            numbers, frame, None if uncertainty is None else np.asarray(uncertainty[key])
+        )
 
-    tables = progress.staged_map(measure_frame, range(source.n_frames))
+    in_pieces = is_lazy(source.data) or is_lazy(labels)
+    windows = _windows(source.spatial_shape, _WINDOW_PIXELS if in_pieces else math.inf)
+    totals = progress.staged_map(measure_window, list(product(range(source.n_frames), windows)))
+    return table_of_frames(totals, source)
+
+
+def table_of_frames(totals: Sequence[LabelTotals], image: Image) -> pd.DataFrame:
+    """Join the totals of equally many windows for each frame, frame after frame."""
+    per_frame, tables = len(totals) // image.n_frames, []
+    for index in range(image.n_frames):
+        parts = totals[index * per_frame : (index + 1) * per_frame]
+        tables.append(table_of(LabelTotals.merged(parts) if per_frame > 1 else parts[0], image))
+        if image.frame_axis is not None:
+            tables[-1].insert(0, "frame", index)
     return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
+
+
+def _windows(shape: tuple[int, ...], most_pixels: float) -> list[Window]:
+    sides = list(shape)
+    while math.prod(sides) > most_pixels:
+        longest = sides.index(max(sides))
+        sides[longest] = 1 << (sides[longest] - 1).bit_length() - 1  # as chunks are cut
+    cuts = zip(shape, sides, strict=True)
+    return list(product(*([slice(a, a + side) for a in range(0, n, side)] for n, side in cuts)))
 
 
 def _on_grid_of(labels: Image, image: Image) -> Image:
@@ -194,9 +214,9 @@ def _shear(image: Image) -> Array:
     return np.eye(ndim) if is_square else np.linalg.cholesky(cosines).T
 
 
-def _check_shape(name: str, shape: tuple[int, ...], labels: Array) -> None:
-    if tuple(shape) != labels.shape:
+def _check_shape(name: str, shape: tuple[int, ...], of_labels: tuple[int, ...]) -> None:
+    if tuple(shape) != tuple(of_labels):
         raise InputError(
-            f"The {name} has shape {shape}, but the labels have {labels.shape}. "
+            f"The {name} has shape {shape}, but the labels have {of_labels}. "
             "Pass labels made from this image, and check channel_axis."
         )

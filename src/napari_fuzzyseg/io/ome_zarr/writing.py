@@ -21,7 +21,7 @@ from napari_fuzzyseg.io.atomic import remove, replacing
 from napari_fuzzyseg.io.ome_zarr.pyramid import Pyramid
 from napari_fuzzyseg.io.zarr_folders import check_replaceable
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
-from napari_fuzzyseg.measurement.table import table_of, totals_of
+from napari_fuzzyseg.measurement.table import table_of_frames, totals_of
 
 Sums = tuple[Sequence[LabelTotals], Sequence[Array]]
 """Each tile's totals, and a sample of its values."""
@@ -128,11 +128,5 @@ def _totals(tile: LabelledTile) -> LabelTotals:
 
 
 def _table(tiles: Tiles, totals: Sequence[LabelTotals]) -> pd.DataFrame:
-    per_frame, tables = len(totals) // tiles.image.n_frames, []
-    for index in range(tiles.image.n_frames):
-        merged = LabelTotals.merged(totals[index * per_frame : (index + 1) * per_frame])
-        table = table_of(merged, tiles.image)
-        if tiles.image.frame_axis is not None:
-            table.insert(0, "frame", index)
-        tables.append(table[table["label"] > 0])  # joining may drop an object
-    return pd.concat(tables, ignore_index=True)
+    table = table_of_frames(totals, tiles.image)
+    return table[table["label"] > 0].reset_index(drop=True)  # joining may drop an object
