@@ -139,3 +139,9 @@ def test_resampling_agrees_with_simpleitk(tmp_path, seed, labels):
     expected = SimpleITK.Resample(*volumes, SimpleITK.Transform(), *how)
     aligned = align(*images, "mask", labels=labels)
     np.testing.assert_allclose(aligned.data, SimpleITK.GetArrayFromImage(expected).squeeze(), 1e-4)
+
+
+def test_a_placed_crop_lies_within_an_image_that_has_no_position():
+    image = fs.Image(np.zeros((4, 6)), spacing=0.5, unit="um")
+    crop = fs.Image(np.ones((2, 3)), affine=[[0.5, 0, 1], [0, 0.5, 0.5], [0, 0, 1]], unit="um")
+    assert_array_equal(align(crop, image, "mask"), np.pad(crop.data, [(2, 0), (1, 2)]))

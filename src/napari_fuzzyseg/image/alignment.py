@@ -58,7 +58,14 @@ def index_map(moving: "Image", onto: "Image", name: str) -> tuple[Array, tuple[s
     """Return the affine from the indices of `onto` to those of `moving`, and what it assumes."""
     scale = convert(1, moving.unit or "", onto.unit or "") if _have_lengths(moving, onto) else 1
     if "image" in (moving.coordinates, onto.coordinates):
-        return _corner_to_corner(moving, onto, name, scale)
+        if found := _corner_to_corner(moving, onto, name, scale):
+            return found
+        if moving.coordinates != "stage":  # a crop's position counts from the image's corner
+            raise InputError(
+                f"The shape of the {name}, {moving.label_shape}, differs from the image's, "
+                f"{onto.label_shape}, and no position says where it lies. "
+                f"Make the {name} on this image."
+            )
     matrix = np.linalg.solve(np.diag([scale, scale, scale, 1]) @ moving.affine, onto.affine)
     matrix[np.abs(matrix) < 1e-9] = 0
     if not (
@@ -106,7 +113,8 @@ def _with_axes_like(moving: "Image", onto: "Image", name: str) -> "Image":
 
 def _corner_to_corner(
     moving: "Image", onto: "Image", name: str, scale: float
-) -> tuple[Array, tuple[str, ...]]:
+) -> tuple[Array, tuple[str, ...]] | None:
+    """Return the index map of two images that have one shape or cover one extent."""
     own, wanted = np.array(moving.spatial_shape), np.array(onto.spatial_shape)
     sizes = np.multiply(moving.spacing, scale)
     comparable = len(own) == len(wanted) and (
@@ -120,11 +128,7 @@ def _corner_to_corner(
         not comparable
         or (np.abs(own * sizes - wanted * onto.spacing) >= np.maximum(sizes, onto.spacing)).any()
     ):
-        raise InputError(
-            f"The shape of the {name}, {moving.label_shape}, differs from the image's, "
-            f"{onto.label_shape}, and no position says where it lies. "
-            f"Make the {name} on this image."
-        )
+        return None
     return _stretching([1, *own][-3:], [1, *wanted][-3:]), ()
 
 
