@@ -49,9 +49,33 @@ contributions:
     - id: napari-fuzzyseg.batch
       title: Batch
       python_name: napari_fuzzyseg.widgets.batch.widget:BatchWidget
-    - id: napari-fuzzyseg.read_nifti
-      title: Open a NIfTI file
+    - id: napari-fuzzyseg.read
+      title: Open a scan, a slide or a microscope file
       python_name: napari_fuzzyseg.widgets.file_plugins:get_reader
+    - id: napari-fuzzyseg.open_files
+      title: Open with axes and pixel size…
+      python_name: napari_fuzzyseg.widgets.file_plugins:open_files
+    - id: napari-fuzzyseg.window_soft_tissue
+      title: Soft tissue
+      python_name: napari_fuzzyseg.widgets.ct_windows:soft_tissue
+    - id: napari-fuzzyseg.window_lung
+      title: Lung
+      python_name: napari_fuzzyseg.widgets.ct_windows:lung
+    - id: napari-fuzzyseg.window_bone
+      title: Bone
+      python_name: napari_fuzzyseg.widgets.ct_windows:bone
+    - id: napari-fuzzyseg.window_brain
+      title: Brain
+      python_name: napari_fuzzyseg.widgets.ct_windows:brain
+    - id: napari-fuzzyseg.window_liver
+      title: Liver
+      python_name: napari_fuzzyseg.widgets.ct_windows:liver
+    - id: napari-fuzzyseg.write_nrrd
+      title: Save labels as NRRD
+      python_name: napari_fuzzyseg.widgets.file_plugins:write_labels
+    - id: napari-fuzzyseg.write_mha
+      title: Save labels as MHA
+      python_name: napari_fuzzyseg.widgets.file_plugins:write_labels
     - id: napari-fuzzyseg.write_nifti
       title: Save labels as NIfTI
       python_name: napari_fuzzyseg.widgets.file_plugins:write_labels
@@ -128,15 +152,28 @@ contributions:
       display_name: Batch
 
   readers:
-    - command: napari-fuzzyseg.read_nifti
-      filename_patterns: ["*.nii", "*.nii.gz"]
-      accepts_directories: false
+    # napari asks which reader to use wherever two claim a name, so plain TIFFs are not claimed.
+    - command: napari-fuzzyseg.read
+      filename_patterns: [
+        "*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.dicom", "*.ima",
+        "*.ome.tif", "*.ome.tiff", "*.ome.btf", "*.svs", "*.qptiff", "*.ndpi", "*.lsm", "*.stk",
+        "*.czi", "*.nd2", "*.lif", "*.dv", "*.r3d", "*.oib", "*.oif", "*.oir", "*.vsi", "*.ims", "*.zvi",
+      ]
+      accepts_directories: true  # DICOM and OME-Zarr
 
   writers:
     - command: napari-fuzzyseg.write_nifti
       display_name: NIfTI labels, with the affine
       layer_types: [labels]
       filename_extensions: [".nii.gz", ".nii"]
+    - command: napari-fuzzyseg.write_nrrd
+      display_name: NRRD labels, with the affine
+      layer_types: [labels]
+      filename_extensions: [".nrrd"]
+    - command: napari-fuzzyseg.write_mha
+      display_name: MHA labels, with the affine
+      layer_types: [labels]
+      filename_extensions: [".mha"]
     - command: napari-fuzzyseg.write_tiff
       display_name: OME-TIFF labels, with spacing
       layer_types: [labels]
@@ -180,7 +217,21 @@ contributions:
       key: brain_phantom
       display_name: Brain phantom with a bias field (generated, 3D)
 
+  submenus:
+    - id: ct_window
+      label: CT window
+
   menus:
+    napari/file/io_utilities:
+      - command: napari-fuzzyseg.open_files
+    napari/layers/visualize:
+      - submenu: ct_window
+    ct_window:
+      - command: napari-fuzzyseg.window_soft_tissue
+      - command: napari-fuzzyseg.window_lung
+      - command: napari-fuzzyseg.window_bone
+      - command: napari-fuzzyseg.window_brain
+      - command: napari-fuzzyseg.window_liver
     napari/layers/segment:
       - command: napari-fuzzyseg.compare
       - command: napari-fuzzyseg.otsu

@@ -27,6 +27,13 @@ def windowless(qtbot):
 
 
 @pytest.fixture
+def current(windowless, monkeypatch):
+    """A viewer without a window that readers, writers and scripts take for the current one."""
+    monkeypatch.setattr("napari.current_viewer", lambda: windowless)
+    return windowless
+
+
+@pytest.fixture
 def dock(viewer):
     """Makes a widget of the given class and docks it."""
 

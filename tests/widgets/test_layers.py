@@ -15,7 +15,6 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.engine import run as engine
 from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.methods import widget_type
-from napari_fuzzyseg.widgets.overlay import resized
 from tests import pictures
 
 METHOD = fs.FCM(n_classes=2)
@@ -133,8 +132,11 @@ def test_a_level_of_a_pyramid_overlays_the_image(viewer, widget, run, lazy):
     assert labels.data_to_world((-0.5, 95.5)) == pytest.approx(image.data_to_world((-0.5, 191.5)))
 
 
-def test_a_large_overlay_is_resized_lazily():
-    lazy = resized(np.array([[1, 2], [3, 4]], np.uint8), (40_000, 60_000))
+def test_a_coarse_mask_on_a_huge_image_is_resampled_lazily(viewer, widget):
+    finest = da.zeros((40_000, 60_000), dtype=np.uint8)
+    viewer.add_image([finest, finest[::100, ::100]], contrast_limits=(0, 1))
+    widget.inputs.mask.value = viewer.add_labels(np.uint8([[1, 2], [3, 4]]), scale=(20_000, 30_000))
+    lazy = widget.inputs.snapshot().image().mask
     assert lazy[19_999:20_001, 29_999:30_001].compute().tolist() == [[1, 2], [3, 4]]
 
 

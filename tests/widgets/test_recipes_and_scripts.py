@@ -97,6 +97,7 @@ def markers_in_a_series_of_masks(viewer, widget):
         (fs.WatershedFCM, markers_in_a_series_of_masks),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The mask lies on another grid")
 def test_the_copied_script_reproduces_the_result(viewer, dock, run, method, set_up):
     widget = dock(widget_type(method))
     set_up(viewer, widget)

@@ -78,6 +78,14 @@ def index_map(moving: "Image", onto: "Image", name: str) -> tuple[Array, tuple[s
     return matrix, ()
 
 
+def covers_exactly(one: "Image", other: "Image") -> bool:
+    """Tell whether by their affines two images have the same pixels, perhaps flipped or swapped."""
+    if sorted(one.spatial_shape) != sorted(other.spatial_shape) or one.unit != other.unit:
+        return False
+    matrix = np.linalg.solve(one.affine, other.affine)
+    return _is_exact(matrix, other.spatial_shape) and _share_inside(matrix, other, one) == 1
+
+
 def share_outside(labels: "Image", image: "Image") -> float:
     """Return about what share of the labelled pixels lies beyond an image."""
     labels = _with_axes_like(labels, image, "labels")
@@ -129,10 +137,10 @@ def _corner_to_corner(
         or (np.abs(own * sizes - wanted * onto.spacing) >= np.maximum(sizes, onto.spacing)).any()
     ):
         return None
-    return _stretching([1, *own][-3:], [1, *wanted][-3:]), ()
+    return stretching([1, *own][-3:], [1, *wanted][-3:]), ()
 
 
-def _stretching(shape: Sequence[int], new_shape: Sequence[int]) -> Array:
+def stretching(shape: Sequence[int], new_shape: Sequence[int]) -> Array:
     """Return the affine from the indices of `new_shape` to those of `shape`, over one extent."""
     ratios = np.divide(shape, new_shape)
     matrix = np.diag([*ratios, 1])

@@ -20,9 +20,10 @@ from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.methods.suggestions import DEFAULT_METHOD, method_for_component
 from napari_fuzzyseg.widgets.controls import Choice, Form, Row, Text, button
 from napari_fuzzyseg.widgets.dock import Dock
-from napari_fuzzyseg.widgets.inputs import METADATA_KEY, InputPicker
+from napari_fuzzyseg.widgets.inputs import InputPicker
 from napari_fuzzyseg.widgets.methods import open_method_widget
 from napari_fuzzyseg.widgets.plot import ThemedFigure
+from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.runner import Runner
 from napari_fuzzyseg.widgets.selection import Selection
 from napari_fuzzyseg.widgets.table import Table

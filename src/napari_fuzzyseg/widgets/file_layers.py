@@ -1,17 +1,17 @@
-"""Between image files and layers, keeping the axes and the geometry."""
+"""From images to layers, keeping the axes and the geometry."""
 
 from typing import Any
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import is_lazy
-from napari_fuzzyseg.image.axes import spatial_letters
+from napari_fuzzyseg.arrays import is_lazy, label_dtype
+from napari_fuzzyseg.image.axes import SPATIAL_AXES
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.units import is_length
+from napari_fuzzyseg.widgets.ct_windows import opening_window
+from napari_fuzzyseg.widgets.file_grid import FILE_KEY, FileGrid
+from napari_fuzzyseg.widgets.layer_transform import transposed
 from napari_fuzzyseg.widgets.palette import class_colormap
-
-FILE_KEY = "fuzzyseg_file"
-"""In a layer's metadata: the `Image` that was read, without pixels, to save labels like it."""
 
 LayerData = tuple[Any, dict[str, Any], str]
 _COARSEST_SIDE = 2048
@@ -19,35 +19,61 @@ _COARSEST_SIDE = 2048
 
 def image_layer(image: Image, name: str) -> LayerData:
     """Return an image as layer data, with plain channels as the first axis."""
-    image = image.in_order(f"C{image.label_axes}S")
-    options = _placed(image, name) | {"rgb": image.rgb}
-    return _with_levels(image.data, image.axes), options, "image"
+    data, options = _shown(image, name)
+    return data, options | {"rgb": image.rgb} | opening_window(image), "image"
 
 
 def labels_layer(image: Image, name: str) -> LayerData:
     """Return labels as layer data."""
-    data = image.data if is_lazy(image.data) else np.require(image.data, requirements="W")
-    options = _placed(image, name) | {"colormap": class_colormap()}
-    return _with_levels(data, image.axes), options, "labels"
+    data = image.data
+    if data.dtype.kind == "f":
+        data = data.astype(np.uint32 if is_lazy(data) else label_dtype(data.max()))
+    if not is_lazy(data):
+        data = np.require(data, data.dtype.newbyteorder("="), "W")
+    data, options = _shown(image.replace(data=data), name)
+    return data, options | {"colormap": class_colormap()}, "labels"
 
 
-def _placed(image: Image, name: str) -> dict[str, Any]:
-    """Layers stay on the voxel grid, where napari can paint."""
-    axes, unit = image.axes.removesuffix("S"), image.unit if is_length(image.unit) else "pixel"
-    sizes = dict(zip(spatial_letters(axes), image.spacing, strict=True))
-    return {
+def _shown(image: Image, name: str) -> tuple[Any, dict[str, Any]]:
+    """Layers stay on the voxel grid, where napari can paint. Only swaps transpose the array."""
+    grid = FileGrid.for_display(image)
+    image = image.in_order(f"C{image.label_axes}S")
+    axes = image.axes.removesuffix("S")
+    spatial = [at for at, letter in enumerate(axes) if letter in SPATIAL_AXES]
+    stored, own = np.argsort(grid.order), slice(3 - len(spatial), 3)
+    moves = np.arange(len(image.axes))
+    moves[spatial] = moves[spatial][stored]
+    levels = [transposed(level, moves.tolist()) for level in _levels(image)]
+
+    steps = grid.shown[own, own][:, stored]
+    scale, translate, affine = np.ones(len(axes)), np.zeros(len(axes)), np.eye(len(axes) + 1)
+    if np.count_nonzero(steps) == len(steps) and steps.diagonal().all():
+        scale[spatial], translate[spatial] = steps.diagonal(), grid.shown[own, 3]
+    else:  # turned within the plane
+        scale[spatial] = image.spacing
+        affine[np.ix_(spatial, spatial)] = steps / image.spacing
+        affine[spatial, -1] = grid.shown[own, 3]
+    units = dict.fromkeys(SPATIAL_AXES, image.unit if is_length(image.unit) else "pixel")
+    if "T" in axes and image.frame_interval:
+        scale[axes.index("T")], units["T"] = image.frame_interval, "s"
+    options = {
         "name": name,
-        "scale": [sizes.get(letter, 1.0) for letter in axes],
-        "units": [unit if letter in sizes else "pixel" for letter in axes],
+        "scale": scale,
+        "translate": translate,
+        "affine": affine,
+        "units": [units.get(letter, "pixel") for letter in axes],
         "axis_labels": list(axes.lower()),
-        "metadata": {FILE_KEY: image.without_pixels()} if image.coordinates == "patient" else {},
+        "metadata": {FILE_KEY: grid},
     }
+    return levels if len(levels) > 1 else levels[0], options
 
 
-def _with_levels(data: Any, axes: str) -> Any:
+def _levels(image: Image) -> list[Any]:
     """Give a large plane coarser levels, without which napari would read it whole."""
-    levels = [data]
+    levels, axes = [image.data, *image.pyramid], image.axes
     halved = tuple(slice(None, None, 2 if letter in "YX" else 1) for letter in axes)
-    while is_lazy(data) and max(levels[-1].shape[axes.index(a)] for a in "YX") > _COARSEST_SIDE:
+    while (
+        is_lazy(image.data) and max(levels[-1].shape[axes.index(a)] for a in "YX") > _COARSEST_SIDE
+    ):
         levels.append(levels[-1][halved])
-    return levels if len(levels) > 1 else data
+    return levels

@@ -2,25 +2,26 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from magicgui.widgets import Select, SpinBox
-from napari.layers import Image, Labels, Layer
+from napari.layers import Image, Labels, Layer, Shapes
 from napari.viewer import Viewer
 from psygnal import Signal
 
-from napari_fuzzyseg.arrays import Placeholder
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.image.axes import name_axes
-from napari_fuzzyseg.widgets.axes import guess_axes
+from napari_fuzzyseg.image.axes import CHANNEL_AXES, name_axes
+from napari_fuzzyseg.widgets.axes import file_axes, guess_axes
 from napari_fuzzyseg.widgets.controls import Choice, Form, LayerChoice
+from napari_fuzzyseg.widgets.ct_windows import WindowChoice
+from napari_fuzzyseg.widgets.layer_image import levels_of
 from napari_fuzzyseg.widgets.layer_transform import LayerTransform
-from napari_fuzzyseg.widgets.overlay import Overlay
-from napari_fuzzyseg.widgets.selection import Selection, levels_of
+from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.selection import Selection
+from napari_fuzzyseg.widgets.shape_mask import ShapeMask
+from napari_fuzzyseg.widgets.viewer_hooks import watch_viewer
 
-METADATA_KEY = "fuzzyseg"
-"""Every layer that the plugin computes has this key in its metadata."""
 COMFORTABLE_PIXELS = 1 << 24
 _LIST_HEIGHT = 64
 
@@ -53,11 +54,12 @@ class InputPicker(Form):
     ) -> None:
         self._viewer, self._most_pixels = viewer, most_pixels
         self._stand_in: Layer | None = None
+        watch_viewer(viewer)
         kinds = (Image, Labels) if labels_as_image else (Image,)
 
-        def labels_choice(label: str, tooltip: str) -> LayerChoice:
+        def overlay_choice(label: str, tooltip: str, *types: type[Layer]) -> LayerChoice:
             def accepts(layer: Layer) -> bool:
-                return isinstance(layer, Labels) and offers(layer)
+                return isinstance(layer, types) and offers(layer)
 
             return LayerChoice(viewer, accepts, optional=True, label=label, tooltip=tooltip)
 
@@ -91,15 +93,21 @@ class InputPicker(Form):
         )
         self.channels.native.setSelectionMode(self.channels.native.SelectionMode.MultiSelection)
         self.channels.max_height = _LIST_HEIGHT
-        self.mask = labels_choice("Mask", "Only where this layer is not 0 is segmented.")
-        self.scribbles = labels_choice("Scribbles", "A few strokes per class guide the result.")
-        rows = [self.image, self.only_label, self.level, self.channel_axis, self.frame_axis]
-        super().__init__([*rows, self.channels, self.mask, self.scribbles])
+        self.mask = overlay_choice(
+            "Mask", "Only its labels, or the insides of its shapes, are segmented.", Labels, Shapes
+        )
+        self.scribbles = overlay_choice(
+            "Scribbles", "A few strokes per class guide the result.", Labels
+        )
+        self.ct_window = WindowChoice()
+        rows = [self.only_label, self.level, self.channel_axis, self.frame_axis, self.channels]
+        rows += [self.mask, self.scribbles]
+        super().__init__([self.image, self.ct_window, *rows])
         self.scribbles.visible = scribbles
         self._select_likeliest_image()
         self._adapt_to_image()
         self.image.changed.connect(self._on_image_changed)
-        for control in list(self)[1:]:
+        for control in rows:
             control.changed.connect(self._on_changed)
         events = viewer.layers.events
         for event in (events.inserted, events.removed, events.reordered, events.renamed):
@@ -145,37 +153,24 @@ class InputPicker(Form):
         if (layer := self.image.value) is None:
             raise InputError("There is no image. Open one, or try File > Open Sample > FuzzySeg.")
         level = self.level.value if level is None else level
-        layers = tuple(self.image_layers)
-        arrays = tuple(levels_of(each)[level] for each in layers)
-        rgb, channel_axis = getattr(layer, "rgb", False), self.channel_axis.value
-        transform = LayerTransform.of(layer).coarsened(
-            layer.downsample_factors[level][: layer.ndim]
-        )
-        shape = arrays[0].shape + (len(layers),) * (len(layers) > 1)
-        if channel_axis is not None:
-            transform = transform.without_channels(channel_axis, shape[channel_axis])
-        elif rgb or len(layers) > 1:
-            channel_axis = layer.ndim
-        axes = name_axes(shape, channel_axis, self.frame_axis.value, rgb)
-        names = tuple(each.name for each in layers)
-        pixels = Placeholder(shape, np.dtype(layer.dtype))
-        layout = transform.layout(pixels, axes, names if len(layers) > 1 else ())
-        return Selection(
-            layers=layers,
-            names=names,
-            arrays=arrays,
-            level=level,
-            layout=layout,
-            mask=self.overlay(self.mask.value, layout.label_shape),
-            scribbles=self.overlay(self.scribbles.value, layout.label_shape),
+        source = Selection.of(self.image_layers, self._named_axes(layer), level)
+        mask = self.mask.value
+        return replace(
+            source,
+            mask=ShapeMask.of(mask, source.layout)
+            if isinstance(mask, Shapes)
+            else source.overlay(mask, "mask"),
+            scribbles=source.overlay(self.scribbles.value, "layer of scribbles"),
             only_label=self.only_label.value if isinstance(layer, Labels) else None,
         )
 
-    def overlay(self, layer: Layer | None, shape: tuple[int, ...]) -> Overlay | None:
-        """Note a Labels layer that lies on the image, to be read on a grid of this shape."""
-        if layer is None:
-            return None
-        return Overlay.of(layer, self.image.value, self.channel_axis.value, shape)
+    def _named_axes(self, layer: Layer) -> str:
+        """Name the axes as chosen. Whether channels are colours is for the file to say."""
+        rgb, stated = getattr(layer, "rgb", False), file_axes(layer)
+        channel_axis = layer.ndim if rgb else self.channel_axis.value
+        if channel_axis is not None and stated and stated[channel_axis] in CHANNEL_AXES:
+            rgb = stated[channel_axis] == "S"
+        return name_axes(layer.data.shape, channel_axis, self.frame_axis.value, rgb)
 
     def _select_likeliest_image(self) -> None:
         """Choose an image that is no result. Failing that, any layer stands in until one comes."""
@@ -207,6 +202,7 @@ class InputPicker(Form):
             self.level.value = min(sum(n > self._most_pixels for n in sizes), len(sizes) - 1)
             self.channel_axis.value, self.frame_axis.value = guess_axes(layer)
         has_axes = layer is not None and layer.ndim > 2
+        self.ct_window.follow(layer)
         self.only_label.visible = isinstance(layer, Labels)
         self.level.visible = layer is not None and layer.multiscale
         self.channel_axis.visible = has_axes and not getattr(layer, "rgb", False)
@@ -238,16 +234,20 @@ class InputPicker(Form):
 
     def _siblings(self, _: Any) -> list[tuple[str, Layer]]:
         image = self.image.value
-
-        def shapes(layer: Layer) -> list[tuple[int, ...]] | None:
-            plain = isinstance(layer, Image) and not layer.rgb
-            return [array.shape for array in levels_of(layer)] if plain else None
-
         return [
             (layer.name, layer)
             for layer in self._viewer.layers
             if layer is not image
             and METADATA_KEY not in layer.metadata
-            and shapes(layer) is not None
-            and shapes(layer) == shapes(image)
+            and _could_be_channels(layer, image)
         ]
+
+
+def _could_be_channels(*layers: Layer) -> bool:
+    """Tell whether images have one shape, or pixel sizes by which to bring them to one."""
+    if not all(isinstance(layer, Image) and not layer.rgb for layer in layers):
+        return False
+    one, other = layers
+    return one.data.shape == other.data.shape or (
+        one.ndim == other.ndim and any(LayerTransform.of(each).has_pixel_size for each in layers)
+    )

@@ -12,10 +12,14 @@ from napari_fuzzyseg.methods.result import Result
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """The result as it was computed, the scribbles that guided it, and whether it was kept."""
+    """The result as it was computed, the scribbles that guided it, and whether it was kept.
+
+    `shown` is its labels as the layer got them.
+    """
 
     result: Result
     scribbles: Array | None
+    shown: Array
     kept: bool = False
 
 
@@ -25,7 +29,7 @@ origins: WeakKeyDictionary[Layer, Origin] = WeakKeyDictionary()
 
 def is_corrected(layer: Layer) -> bool:
     """Tell whether a person has changed the labels that a method made."""
-    return layer in origins and not holds(layer, origins[layer].result.labels)
+    return layer in origins and not holds(layer, origins[layer].shown)
 
 
 def holds(layer: Layer, labels: Array) -> bool:

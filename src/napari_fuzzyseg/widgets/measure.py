@@ -13,7 +13,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog
 
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.errors import InputError, warn
 from napari_fuzzyseg.io.atomic import write_text
 from napari_fuzzyseg.io.csv_text import to_csv
 from napari_fuzzyseg.measurement.table import measure
@@ -21,9 +21,10 @@ from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.controls import Form, LayerChoice, Text, button
 from napari_fuzzyseg.widgets.dock import Dock
 from napari_fuzzyseg.widgets.features import store_measurements
-from napari_fuzzyseg.widgets.inputs import METADATA_KEY, InputPicker
+from napari_fuzzyseg.widgets.inputs import InputPicker
 from napari_fuzzyseg.widgets.kept import is_corrected, origins
 from napari_fuzzyseg.widgets.overlay import Overlay
+from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.runner import Runner
 from napari_fuzzyseg.widgets.selection import Selection
 from napari_fuzzyseg.widgets.table import Table
@@ -148,10 +149,7 @@ class MeasureWidget(Dock):
         with self.runner.reporting_errors():
             layer = self.layer.value
             source = None if layer is None else self.inputs.snapshot()
-            if (
-                source is None
-                or (overlay := self.inputs.overlay(layer, source.layout.label_shape)) is None
-            ):
+            if source is None or (overlay := source.overlay(layer, "label image")) is None:
                 raise InputError("There is no Labels layer. Segment an image first.")
             uncertainty = origins[layer].result.uncertainty if layer in origins else None
             work = partial(_measure, source, overlay, uncertainty)
@@ -191,7 +189,8 @@ def _about(layer: Labels) -> dict[str, Any]:
 def _measure(source: Selection, labels: Overlay, uncertainty: Array | None) -> pd.DataFrame:
     if uncertainty is not None and uncertainty.shape != source.layout.label_shape:
         uncertainty = None
-    placed = source.layout.with_data(labels.array())
+    warn(labels.layout.notes)
+    placed = labels.image() if source.only_label is None else labels.aligned()
     return measure(
         placed, source.image() if source.only_label is None else None, uncertainty=uncertainty
     )

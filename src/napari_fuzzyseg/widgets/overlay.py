@@ -1,87 +1,69 @@
-"""A mask or scribbles, fitted to the grid of the image's labels."""
+"""A mask, strokes, labels or a further channel, to be brought onto the grid of the image."""
 
-import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
-import dask.array as da
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 
-from napari_fuzzyseg.arrays import Array
-
-_MOST_RESIZED_AT_ONCE = 1 << 26  # pixels
+from napari_fuzzyseg.arrays import Placeholder
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.alignment import align
+from napari_fuzzyseg.image.axes import CHANNEL_AXES, spatial_letters
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.widgets.layer_image import LayerImage, levels_of
+from napari_fuzzyseg.widgets.placement import placed_on
 
 
 @dataclass(frozen=True, eq=False)
 class Overlay:
-    """A Labels layer's array, from `level` if the layer is multiscale.
+    """A layer that lies on an image. Making one reads no pixel.
 
-    `channel_axis` is an axis that the image's channels gave it, along which any painting counts.
-    `resized` is the shape to sample it to, if it covers the image at another resolution.
+    `layout` is the layer in the world of `onto`, and without an axis that the image's channels
+    gave it, along which any painting counts. `role` is what messages call it.
     """
 
-    name: str
-    data: Any
-    level: int | None = None
-    channel_axis: int | None = None
-    resized: tuple[int, ...] | None = None
+    layer: LayerImage
+    layout: Image
+    onto: Image
+    role: str
+    is_labels: bool
 
     @classmethod
-    def of(
-        cls, layer: Layer, image: Layer, channel_axis: int | None, shape: tuple[int, ...]
-    ) -> Self:
-        """Note a layer that lies on an image, whose labels have this shape."""
-        axis = channel_axis if layer.ndim == image.ndim else None
-        levels = list(layer.data) if layer.multiscale else [layer.data]
-        shapes = [tuple(n for at, n in enumerate(each.shape) if at != axis) for each in levels]
-        level = shapes.index(shape) if shape in shapes else 0
-        resize = shape not in shapes and len(shapes[0]) == len(shape) and _covers(layer, image)
-        return cls(
-            layer.name,
-            levels[level],
-            level if layer.multiscale else None,
-            axis,
-            shape if resize else None,
-        )
+    def of(cls, layer: Layer, image: LayerImage, onto: Image, role: str) -> Self:
+        """Note a layer over the finest level of an image, to be read on the grid `onto`."""
+        axes = axes_over(layer.ndim, image, role)
+        levels = [LayerImage.of(layer, axes, level) for level in range(len(levels_of(layer)))]
+        if not levels[0].is_from_file and spatial_letters(axes) == spatial_letters(image.axes):
+            levels = [level.in_order_of(image) for level in levels]
+        finest = placed_on(levels[0], image, role)
+        fitting = (each for each in levels if each.layout.spatial_shape == onto.spatial_shape)
+        own = next(fitting, levels[0])
+        coarsening = np.linalg.solve(levels[0].layout.affine, own.layout.affine)
+        layout = finest.with_data(Placeholder(own.layout.label_shape, own.array.dtype))
+        layout = layout.replace(affine=finest.affine @ coarsening, notes=finest.notes)
+        return cls(own, layout, onto, role, isinstance(layer, Labels))
 
-    def array(self, *, copy: bool = False) -> Any:
-        """Return a NumPy or dask array. With `copy`, later painting does not reach it."""
-        data = self.unresized()
-        if copy and data is self.data:
-            data = data.copy()
-        return data if self.resized is None else resized(data, self.resized)
+    @property
+    def name(self) -> str:
+        return self.layer.name
 
-    def unresized(self) -> Any:
-        data = self.data if isinstance(self.data, np.ndarray) else da.asarray(self.data)
-        return data if self.channel_axis is None else data.max(axis=self.channel_axis)
+    def image(self) -> Image:
+        """Return the layer on its own grid, which `align` and `measure` take from there."""
+        data, axis = self.layer.data(), self.layer.layout.channel_axis
+        return self.layout.replace(data=data if axis is None else data.max(axis=axis))
 
-
-def resized(array: Any, shape: tuple[int, ...]) -> Any:
-    """Sample an array at the centres of another grid's pixels; lazily if either is large."""
-    old_and_new = zip(array.shape, shape, strict=True)
-    picks = [(2 * np.arange(new) + 1) * old // (2 * new) for old, new in old_and_new]
-    if isinstance(array, np.ndarray) and math.prod(shape) <= _MOST_RESIZED_AT_ONCE:
-        return _picked(array, picks)
-
-    def block(block_info: Any) -> Array:
-        spans = block_info[None]["array-location"]
-        return _picked(array, [each[a:b] for each, (a, b) in zip(picks, spans, strict=True)])
-
-    chunks = da.core.normalize_chunks("auto", shape, limit=1 << 22, dtype=array.dtype)
-    return da.map_blocks(block, chunks=chunks, meta=np.empty((), array.dtype), dtype=array.dtype)
+    def aligned(self, *, copy: bool = False) -> Image:
+        """Return it on the image's grid. With `copy`, later painting does not reach it."""
+        aligned = align(self.image(), self.onto, self.role, labels=self.is_labels)
+        data = aligned.data.copy() if copy else aligned.data
+        return aligned.replace(data=data, notes=(*self.layout.notes, *aligned.notes))
 
 
-def _picked(array: Any, picks: list[Array]) -> Array:
-    box = np.asarray(array[tuple(slice(each[0], each[-1] + 1) for each in picks)])
-    for axis, each in reversed(list(enumerate(picks))):
-        box = box.take(each - each[0], axis)
-    return box
-
-
-def _covers(layer: Layer, image: Layer) -> bool:
-    """Tell whether two layers span the same part of the world, give or take a pixel."""
-    ndim = min(layer.ndim, image.ndim)
-    slack = np.maximum(layer.extent.step[-ndim:], image.extent.step[-ndim:])
-    offsets = layer.extent.world[:, -ndim:] - image.extent.world[:, -ndim:]
-    return bool((np.abs(offsets) < slack).all())
+def axes_over(ndim: int, image: LayerImage, role: str) -> str:
+    """Name the axes of a layer after those of the image that it lies on."""
+    of_layer = image.axes[: len(image.transform.scale) + (image.axes[0] in CHANNEL_AXES)]
+    for axes in (image.transform.letters, of_layer, "TZYX"[-ndim:]):
+        if len(axes) == ndim:
+            return axes.replace("S", "C")
+    raise InputError(f"The {role} has {ndim} axes, more than the image. Make it on this image.")

@@ -209,4 +209,4 @@ def _describe(own: _Owned, segmentation: Segmentation) -> None:
         watch_features(layer)
     origins.pop(layer, None)
     if own.spec.role == LABELS and segmentation.window is None and not segmentation.lazy_levels:
-        origins[layer] = Origin(segmentation.result, segmentation.scribbles)
+        origins[layer] = Origin(segmentation.result, segmentation.scribbles, own.spec.data)

@@ -2,27 +2,34 @@
 
 from pprint import pformat
 
+import numpy as np
+
 from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.methods.naming import call_of
+from napari_fuzzyseg.widgets.layer_image import LayerImage
 from napari_fuzzyseg.widgets.overlay import Overlay
 from napari_fuzzyseg.widgets.selection import Selection
+from napari_fuzzyseg.widgets.shape_mask import ShapeMask
 
 _HEADER = "# Paste this into napari's console. Elsewhere, load the arrays from files instead."
 
 
 def script_for(source: Selection, recipe: Recipe, *, lazy: bool) -> str:
     """Return a script that leaves the segmentation in `result`."""
-    imports, body = [], ["layers = napari.current_viewer().layers"]
-    body.append(f"image = {_image_code(source, lazy)}")
-    body.append(f"image = fs.Image(image, {source.layout.axes!r}, spacing={source.layout.spacing})")
-    keywords = []
+    imports, keywords = [], []
+    body = ["layers = napari.current_viewer().layers", *_image_code(source, "da" if lazy else "np")]
+    if any(map(_needs_aligning, source.channels)):
+        imports.append("from napari_fuzzyseg.image.alignment import align")
     for name, overlay in (("mask", source.mask), ("scribbles", source.scribbles)):
-        if overlay is not None:
-            body.append(f"{name} = {_overlay_code(overlay)}")
-            keywords.append(f"{name}={name}")
-            if overlay.resized:
-                imports.append("from napari_fuzzyseg.widgets.overlay import resized")
+        if isinstance(overlay, ShapeMask):
+            imports.append("from napari_fuzzyseg.widgets.shape_mask import Prism, filled")
+            body.append(f"{name} = filled({list(overlay.prisms)}, {source.layout.label_shape})")
+        elif overlay is not None:
+            in_memory = isinstance(overlay.layer.array, np.ndarray)
+            body.append(f"{name} = {_overlay_code(overlay, 'np' if in_memory else 'da')}")
+        keywords += [f"{name}={name}"] * (overlay is not None)
     if source.markers is not None:
         body.append(f"points = np.array({source.markers.tolist()})")
         body.append(f"markers = np.zeros({source.layout.label_shape}, np.uint32)")
@@ -35,24 +42,57 @@ def script_for(source: Selection, recipe: Recipe, *, lazy: bool) -> str:
     else:
         body.append(f"method = fs.{call_of(recipe.method)}")
     body.append(f"result = fs.segment({', '.join(['image', 'method', *keywords])})")
-    libraries = ["import dask.array as da"] * lazy + ["import napari", "import numpy as np"]
+    uses_dask = any("da.asarray(" in line for line in body)
+    libraries = ["import dask.array as da"] * uses_dask + ["import napari", "import numpy as np"]
     head = [_HEADER, *libraries, "", "import napari_fuzzyseg as fs", *sorted(set(imports)), ""]
     return "\n".join([*head, *body, ""])
 
 
-def _image_code(source: Selection, lazy: bool) -> str:
-    level = f"[{source.level}]" if source.layer.multiscale else ""
-    library = "da" if lazy else "np"
-    arrays = [f"{library}.asarray(layers[{name!r}].data{level})" for name in source.names]
+def _image_code(source: Selection, library: str) -> list[str]:
+    layout, overlays = source.layout, [source.mask, source.scribbles, *source.channels]
+    placed = any(isinstance(each, Overlay) and _needs_aligning(each) for each in overlays)
+    lines = [f"image = {_array_code(source.first, library)}"]
     if source.only_label is not None:
-        return f"{arrays[0]} {'==' if source.only_label else '!='} {source.only_label}"
-    return arrays[0] if len(arrays) == 1 else f"{library}.stack([{', '.join(arrays)}], axis=-1)"
+        lines[0] += f" {'==' if source.only_label else '!='} {source.only_label}"
+    if any(map(_needs_aligning, source.channels)):
+        lines.append(f"grid = {_constructor('image', layout, layout.label_axes, placed=True)}")
+    if source.channels:
+        channels = ", ".join(_channel_code(channel, library) for channel in source.channels)
+        lines.append(f"image = {library}.stack([image, {channels}], axis=-1)")
+    return [*lines, f"image = {_constructor('image', layout, layout.axes, placed=placed)}"]
 
 
-def _overlay_code(overlay: Overlay) -> str:
-    code = f"layers[{overlay.name!r}].data"
-    if overlay.level is not None:
-        code += f"[{overlay.level}]"
-    if overlay.channel_axis is not None:
-        code = f"np.max({code}, axis={overlay.channel_axis})"
-    return f"resized({code}, {overlay.resized})" if overlay.resized else code
+def _channel_code(channel: Overlay, library: str) -> str:
+    code = _overlay_code(channel, library)
+    return (
+        f"align({code}, grid, 'channel', labels=False).data" if _needs_aligning(channel) else code
+    )
+
+
+def _overlay_code(overlay: Overlay, library: str) -> str:
+    code, layout = _array_code(overlay.layer, library), overlay.layout
+    if (axis := overlay.layer.layout.channel_axis) is not None:
+        code += f".max(axis={axis})"
+    return (
+        _constructor(code, layout, layout.axes, placed=True) if _needs_aligning(overlay) else code
+    )
+
+
+def _array_code(layer: LayerImage, library: str) -> str:
+    level = "" if layer.level is None else f"[{layer.level}]"
+    code = f"{library}.asarray(layers[{layer.name!r}].data{level})"
+    return code if layer.moves == sorted(layer.moves) else f"{code}.transpose({layer.moves})"
+
+
+def _constructor(array: str, layout: Image, axes: str, *, placed: bool) -> str:
+    geometry = f"affine={layout.affine.tolist()}" if placed else f"spacing={layout.spacing}"
+    arguments = [array, repr(axes), geometry, *[f"unit={layout.unit!r}"] * bool(layout.unit)]
+    if layout.channel_names and "C" in axes:
+        arguments.append(f"channel_names={layout.channel_names}")
+    return f"fs.Image({', '.join(arguments)})"
+
+
+def _needs_aligning(overlay: Overlay) -> bool:
+    own, onto = overlay.layout, overlay.onto
+    same_place = own.unit == onto.unit and np.allclose(own.affine, onto.affine, 1e-9, 1e-9)
+    return not same_place or own.spatial_shape != onto.spatial_shape

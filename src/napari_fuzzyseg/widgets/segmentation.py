@@ -13,10 +13,14 @@ from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.memory import check_memory
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.tiles.levels import segment_levels
+from napari_fuzzyseg.image.alignment import index_map
+from napari_fuzzyseg.image.axes import SPATIAL_AXES
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.widgets.layer_image import as_dask
 from napari_fuzzyseg.widgets.layer_transform import LayerTransform
-from napari_fuzzyseg.widgets.selection import Selection, as_dask
+from napari_fuzzyseg.widgets.selection import Selection
 from napari_fuzzyseg.widgets.summary import Summary, summarize
 from napari_fuzzyseg.widgets.tile_memory import TileMemory
 from napari_fuzzyseg.widgets.viewport import preview_window, window_under
@@ -53,7 +57,7 @@ def segment_whole(source: Selection, recipe: Recipe) -> Segmentation:
         check_memory(image, recipe)
         image = image.replace(data=_read(as_dask(image.data)))
     with progress.stage(0, _SEGMENTING_SHARE):
-        result = run.segment(image, recipe)
+        result = _with_notes(run.segment(image, recipe), image)
     seconds = time.perf_counter() - started
     summary = summarize(result, source, image.frames(), image.label_frame_axis)
     scribbles = image.scribbles if isinstance(image.scribbles, np.ndarray) else None
@@ -65,7 +69,7 @@ def segment_part(source: Selection, recipe: Recipe, window: Window) -> Segmentat
     started, image = time.perf_counter(), source.image(copy=False)
     with progress.stage(0, _SEGMENTING_SHARE):
         result = run.segment(image, recipe, window, _painted_windows(source, outside=window))
-    seconds = time.perf_counter() - started
+    result, seconds = _with_notes(result, image), time.perf_counter() - started
     transform = source.transform.cropped([part.start for part in window])
     summary = summarize(result, source, [run.frame_at(image, window)], image.label_frame_axis)
     return Segmentation(source, recipe, result, summary, transform, None, seconds, window)
@@ -88,10 +92,11 @@ def segment_on_demand(
     memories[-1].prepare(window_under(plane, levels[-1]))
     with progress.stage(0.8, 1):
         part = segment_part(shown, Recipe.of(model), preview_window(view, shown))
+    notes = part.result.notes if recipe.model else (*image.notes, *model.notes)
     return Segmentation(
         levels[0],
         recipe,
-        replace(part.result, recut=None, notes=part.result.notes if recipe.model else model.notes),
+        replace(part.result, recut=None, notes=notes),
         part.summary,
         levels[0].transform,
         scribbles=None,
@@ -116,6 +121,11 @@ def recut(segmentation: Segmentation, method: Method) -> Segmentation:
     )
 
 
+def _with_notes(result: Result, image: Image) -> Result:
+    """Add what was assumed in bringing the layers together."""
+    return replace(result, notes=(*image.notes, *result.notes))
+
+
 def _read(lazy: Any) -> Array:
     """Compute a dask array, with a chance to cancel after each task."""
     return lazy.compute(callbacks=[(None, None, None, lambda *_: progress.report(), None)])
@@ -123,17 +133,10 @@ def _read(lazy: Any) -> Array:
 
 def _painted_windows(source: Selection, outside: Window) -> list[Window]:
     """Return tiles around strokes that are out of view, so a preview has all their classes."""
-    scribbles = source.scribbles.unresized() if source.scribbles else None
-    if not isinstance(scribbles, np.ndarray):
+    strokes = source.scribbles.image() if source.scribbles else None
+    if strokes is None or not isinstance(strokes.data, np.ndarray):
         return []
-    where = np.column_stack(np.unravel_index(np.flatnonzero(scribbles), scribbles.shape))
-    numbers, shape = scribbles[tuple(where.T)], list(scribbles.shape)
-    if (axis := source.layout.label_frame_axis) is not None and len(shape) < len(
-        source.layout.label_shape
-    ):
-        where = np.insert(where, axis, outside[axis].start, axis=1)
-        shape.insert(axis, source.layout.label_shape[axis])
-    where = (2 * where + 1) * source.layout.label_shape // np.multiply(2, shape)
+    where, numbers = _painted_pixels(strokes, source.layout, outside)
     starts, stops = np.array([(part.start, part.stop) for part in outside]).T
     unseen = ((where < starts) | (where >= stops)).any(axis=1)
     where, numbers, sizes = where[unseen], numbers[unseen], np.minimum(stops - starts, _STROKE_TILE)
@@ -142,3 +145,17 @@ def _painted_windows(source: Selection, outside: Window) -> list[Window]:
         corners = np.unique(where[numbers == number] // sizes, axis=0) * sizes
         tiles.update(map(tuple, corners[:: len(corners) // _MOST_STROKE_TILES + 1].tolist()))
     return [tuple(map(slice, corner, (corner + sizes).tolist())) for corner in sorted(tiles)]
+
+
+def _painted_pixels(strokes: Image, layout: Image, shown: Window) -> tuple[Array, Array]:
+    """Return where in the image's labels the strokes lie, and their numbers."""
+    at = np.unravel_index(np.flatnonzero(strokes.data), strokes.data.shape)
+    along = dict(zip(strokes.axes, at, strict=True))
+    points = np.array([along.get(letter, 0 * at[0]) for letter in SPATIAL_AXES])
+    matrix = np.linalg.inv(index_map(strokes, layout, "layer of scribbles")[0])
+    along |= zip(SPATIAL_AXES, np.rint(matrix[:3, :3] @ points + matrix[:3, 3:]), strict=True)
+    if layout.label_frame_axis is not None:
+        along.setdefault("T", np.full_like(at[0], shown[layout.label_frame_axis].start))
+    where = np.column_stack([along[letter] for letter in layout.label_axes]).astype(np.intp)
+    inside = ((where >= 0) & (where < layout.label_shape)).all(axis=1)
+    return where[inside], strokes.data[at][inside]

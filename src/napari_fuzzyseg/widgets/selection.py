@@ -1,21 +1,18 @@
 """What the user picked to segment, noted on the GUI thread and read in the worker."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-import dask.array as da
 import numpy as np
 from napari.layers import Layer
 
-from napari_fuzzyseg.arrays import Array, is_lazy, label_dtype
+from napari_fuzzyseg.arrays import Array, Placeholder, is_lazy, label_dtype
 from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.widgets.layer_image import LayerImage, as_dask
 from napari_fuzzyseg.widgets.layer_transform import LayerTransform
 from napari_fuzzyseg.widgets.overlay import Overlay
-
-
-def levels_of(layer: Layer) -> list[Any]:
-    """Return a layer's arrays from the finest to the coarsest, unread."""
-    return list(layer.data) if layer.multiscale else [layer.data]
+from napari_fuzzyseg.widgets.shape_mask import ShapeMask
 
 
 def is_lazy_layer(layer: Layer) -> bool:
@@ -27,21 +24,36 @@ def is_lazy_layer(layer: Layer) -> bool:
 class Selection:
     """The chosen layers and their arrays. Making one reads no pixel.
 
-    `layout` is the image that they make, without its pixels. Several `arrays` are its channels,
-    stacked along a last axis. With `only_label`, the image is where a Labels layer holds that
-    label, or any label if it is 0. `markers` are rows of pixel coordinates, one per object, which
-    stand in for scribbles.
+    `first` is the first layer at the chosen level, and `finest` at level 0. `layout` is the image
+    that the layers make, without its pixels; further `channels` are stacked along a last axis. With
+    `only_label`, the image is where a Labels layer holds that label, or any label if it is 0.
+    `markers` are rows of pixel coordinates, one per object, which stand in for scribbles.
     """
 
     layers: tuple[Layer, ...]
-    names: tuple[str, ...]
-    arrays: tuple[Any, ...]
-    level: int
+    first: LayerImage
+    finest: LayerImage
     layout: Image
-    mask: Overlay | None = None
+    channels: tuple[Overlay, ...] = ()
+    mask: Overlay | ShapeMask | None = None
     scribbles: Overlay | None = None
     only_label: int | None = None
     markers: Array | None = None
+
+    @classmethod
+    def of(cls, layers: Sequence[Layer], axes: str, level: int) -> Self:
+        """Note a layer that has these axes, and its further channels."""
+        first, finest = (LayerImage.of(layers[0], axes, each) for each in (level, 0))
+        layout = first.layout
+        if len(layers) > 1:
+            pixels = Placeholder((*layout.data.shape, len(layers)), layout.data.dtype)
+            layout = first.transform.layout(pixels, axes + "C", [each.name for each in layers])
+        if layout.coordinates == "image":  # overlays are given a position in its world
+            layout = layout.replace(coordinates="stage")
+        channels = [
+            Overlay.of(each, finest, layout, f"channel “{each.name}”") for each in layers[1:]
+        ]
+        return cls(tuple(layers), first, finest, layout, tuple(channels))
 
     @property
     def layer(self) -> Layer:
@@ -49,39 +61,61 @@ class Selection:
 
     @property
     def name(self) -> str:
-        return self.names[0]
+        return self.first.name
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, *(channel.name for channel in self.channels))
+
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        """The layers' own arrays."""
+        return (self.first.array, *(channel.layer.array for channel in self.channels))
+
+    @property
+    def level(self) -> int:
+        return self.first.level or 0
 
     @property
     def transform(self) -> LayerTransform:
         """What puts a layer of results in the image's place."""
-        return self.layout.header
+        return self.first.transform
 
     @property
     def is_lazy(self) -> bool:
         """Whether the pixels are not in memory."""
         return not all(isinstance(array, np.ndarray) for array in self.arrays)
 
+    def overlay(self, layer: Layer | None, role: str) -> Overlay | None:
+        """Note a layer that lies on the image. `role` is what messages call it."""
+        return None if layer is None else Overlay.of(layer, self.finest, self.layout, role)
+
     def data(self) -> Any:
-        """Return the image as one NumPy, dask or zarr array. Call it in the worker."""
-        if len(self.arrays) == 1 and self.only_label is None and is_lazy(self.arrays[0]):
-            return self.arrays[0]
-        arrays = [as_dask(array) for array in self.arrays] if self.is_lazy else self.arrays
-        if self.only_label is not None:
-            return arrays[0] == self.only_label if self.only_label else arrays[0] != 0
-        return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=-1)
+        """Return the image as one NumPy or dask array. Call it in the worker."""
+        return self._pixels().data
 
     def image(self, *, copy: bool = True) -> Image:
         """Return the checked image, with its own mask and scribbles. Call it in the worker."""
-        overlays = {"mask": self.mask, "scribbles": self.scribbles}
-        arrays = {name: overlay.array(copy=copy) for name, overlay in overlays.items() if overlay}
+        image, given = self._pixels(), {"mask": self.mask, "scribbles": self.scribbles}
+        aligned = {name: overlay.aligned(copy=copy) for name, overlay in given.items() if overlay}
+        arrays = {name: overlay.data for name, overlay in aligned.items()}
         if self.markers is not None:
             arrays["scribbles"] = numbered_pixels(self.markers, self.layout.label_shape)
-        return Image.of(self.layout.replace(data=self.data()), **arrays)
+        notes = [note for each in (image, *aligned.values()) for note in each.notes]
+        return Image.of(image.replace(notes=notes), **arrays)
 
-
-def as_dask(array: Any) -> da.Array:
-    """Wrap any array without reading it."""
-    return array if isinstance(array, da.Array) else da.from_array(array, name=False)
+    def _pixels(self) -> Image:
+        data = self.first.data()
+        if self.only_label is not None:
+            data = data == self.only_label if self.only_label else data != 0
+        if not self.channels:
+            return self.layout.replace(data=data)
+        channels = [channel.aligned() for channel in self.channels]
+        arrays = [data, *(channel.data for channel in channels)]
+        if any(map(is_lazy, arrays)):
+            arrays = [as_dask(array) for array in arrays]
+        notes = [note for each in (self.layout, *channels) for note in each.notes]
+        return self.layout.replace(data=np.stack(arrays, axis=-1), notes=notes)
 
 
 def numbered_pixels(coordinates: Array, shape: tuple[int, ...]) -> Array:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.units import convert
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.widgets.selection import Selection
@@ -48,12 +49,15 @@ def summarize(
     ]
     counts, *sums = np.sum(parts, axis=0)
     centres = np.transpose(sums / np.where(counts > 0, counts, np.nan))
-    size = _size_heading(source) + (" / frame" if len(frames) > 1 else "")
+    per_frame = " / frame" if len(frames) > 1 else ""
     table = {
         "class": classes,
         "centre": [" ".join(map(as_text, centre)) for centre in centres],
         "share %": 100 * counts / max(counts.sum(), 1),
-        size: counts * math.prod(source.layout.spacing) / len(frames),
+        **{
+            name + per_frame: counts * size / len(frames)
+            for name, size in _pixel_sizes(source).items()
+        },
     }
     headline = _counted(result.n_classes, "class", "classes")
     if result.oversegmentation is not None:
@@ -76,13 +80,22 @@ def _summarize_objects(result: Result, source: Selection) -> Summary:
     if result.oversegmentation is not None:
         basins = _counted(int(result.oversegmentation.max()), "basin", "basins")
         headline = f"{basins} merged into {headline}"
-    typical = np.median(sizes) * math.prod(source.layout.spacing) if len(sizes) else np.nan
+    typical = np.median(sizes) if len(sizes) else np.nan
     table = {
         "objects": [len(sizes)],
         "cover %": [100 * sizes.sum() / result.labels.size],
-        f"median {_size_heading(source)}": [typical],
+        **{f"median {name}": [typical * size] for name, size in _pixel_sizes(source).items()},
     }
     return Summary(headline, pd.DataFrame(table))
+
+
+def _pixel_sizes(source: Selection) -> dict[str, float]:
+    """Return the size of a pixel under each heading. Volumes on a patient's scale get mL too."""
+    size, unit = math.prod(source.layout.spacing), source.layout.unit
+    sizes = {_size_heading(source): size}
+    if len(source.layout.spacing) == 3 and unit in ("mm", "cm", "m"):
+        sizes["mL"] = size * convert(1, unit, "cm") ** 3
+    return sizes
 
 
 def _size_heading(source: Selection) -> str:

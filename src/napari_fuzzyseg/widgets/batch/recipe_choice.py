@@ -13,8 +13,8 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.recipes import recipe_from_dict
 from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.controls import Choice, Column, Form, LayerChoice
-from napari_fuzzyseg.widgets.inputs import METADATA_KEY
 from napari_fuzzyseg.widgets.parameter_form import ParameterForm
+from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
 
 FROM_FILE = "From a recipe file"
 FROM_LAYER = "As in a result layer"

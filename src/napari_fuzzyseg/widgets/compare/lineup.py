@@ -17,8 +17,8 @@ from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.methods.suggestions import DEFAULT_METHOD, suggested_methods
 from napari_fuzzyseg.widgets.compare.tile import is_tile
 from napari_fuzzyseg.widgets.controls import Choice, Column, Form, Row
-from napari_fuzzyseg.widgets.inputs import METADATA_KEY
 from napari_fuzzyseg.widgets.kept import origins
+from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
 
 MOST_TILES = 24
 _ROWS = 4

@@ -31,16 +31,15 @@ class ComparisonRequest:
         if not plan.search:
             chosen = [*self.methods, *(_candidate(*layer) for layer in self.layers)]
             plan = replace(plan, candidates=candidates_of(chosen))
-        for comparison in plan.steps(self.source.image(), self.truth and self.truth.array()):
+        for comparison in plan.steps(self.source.image(), self.truth and self.truth.image()):
             _ = comparison.table, comparison.per_class, comparison.has_vote and comparison.vote
             yield comparison
 
 
 def _candidate(overlay: Overlay, origin: Origin | None) -> Candidate:
-    labels = overlay.array()
     if origin is None:
-        return Candidate(overlay.name, labels=labels)
-    made = origin.result
+        return Candidate(overlay.name, labels=overlay.image())
+    labels, made = overlay.aligned().data, origin.result
     result = None
     if labels.shape == made.labels.shape:  # perhaps corrected by hand since
         result = replace(made, labels=np.asarray(labels))

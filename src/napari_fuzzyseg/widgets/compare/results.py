@@ -18,8 +18,8 @@ from napari_fuzzyseg.widgets.compare import tile_contents
 from napari_fuzzyseg.widgets.compare.grid import TileGrid
 from napari_fuzzyseg.widgets.compare.score_table import PerClassTable, ScoreTable, summary
 from napari_fuzzyseg.widgets.controls import Choice, Column, Row, Text, button
-from napari_fuzzyseg.widgets.inputs import METADATA_KEY
 from napari_fuzzyseg.widgets.palette import class_colormap
+from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.runner import Runner
 from napari_fuzzyseg.widgets.selection import Selection
 
@@ -92,7 +92,7 @@ class ComparisonResults(Column):
             self.number.reset_choices()
         self.table.show_comparison(comparison)
         self.per_class.show_entry(comparison, self.table.selected_row)
-        self.note.say(summary(comparison, source.transform.unit))
+        self.note.say(summary(comparison, source.layout.unit or "pixels"))
         self._enable_buttons()
         self.visible = True
         if self.grid.is_shown or not comparison.entries:

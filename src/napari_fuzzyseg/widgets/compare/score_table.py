@@ -78,7 +78,7 @@ def summary(comparison: Comparison, unit: object) -> str:
     failures = [f"{entry.name}: {entry.error}" for entry in comparison.entries if entry.error]
     if comparison.truth is None:
         return "\n".join([_NO_TRUTH, *failures])
-    distances = "" if comparison.truth.strokes else f" Distances are in {unit}s."
+    distances = "" if comparison.truth.strokes else f" Distances are in {unit}."
     return "\n".join([comparison.truth.description + distances, *comparison.truth.notes, *failures])
 
 

@@ -77,7 +77,7 @@ class CompareWidget(Dock):
                 layers=[
                     (overlay, origins.get(layer))
                     for layer in self.layers.list.value
-                    if (overlay := self.inputs.overlay(layer, request.source.layout.label_shape))
+                    if (overlay := request.source.overlay(layer, f"layer “{layer.name}”"))
                 ],
             )
             self._start(request)
@@ -174,7 +174,7 @@ class CompareWidget(Dock):
         zero, kind = self.zero.value
         return ComparisonRequest(
             source,
-            self.inputs.overlay(self.truth.value, source.layout.label_shape),
+            source.overlay(self.truth.value, "truth"),
             ComparisonPlan(truth_zero=zero, truth_kind=kind, **options),
         )
 
