@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-bounds
+.PHONY: demo test lint test-bounds test-newest
 
 demo: $(VENV)/installed-all
 	-[ -z "$$DISPLAY$$WAYLAND_DISPLAY" ] || scripts/system-libraries
@@ -23,6 +23,12 @@ lint: $(VENV)/installed-dev
 test-bounds: $(VENV)/installed-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/bounds-checked \
 		$(BIN)/python -m pytest tests/kernels tests/methods tests/comparison tests/measurement
+
+# The newest Python brings newer file libraries than the oldest can have.
+test-newest:
+	python=$$(scripts/newest-python $(abspath $(VENV))/pythons) && \
+		$(MAKE) PYTHON="$$python" VENV=$(VENV)/newest $(VENV)/newest/installed-dev
+	$(VENV)/newest/bin/python -m pytest tests/io tests/batch --numprocesses auto --maxprocesses 4
 
 # An editable install holds a copy of napari.yaml, so a change to it needs a new install.
 $(VENV)/installed-%: pyproject.toml napari.yaml

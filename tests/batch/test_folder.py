@@ -88,7 +88,7 @@ def test_a_model_of_another_intensity_scale_is_pointed_out(images, out):
 
 
 def test_a_messy_folder(images, out):
-    for name in ("notes.txt", "Thumbs.db", "raw.czi", "._00.tif"):
+    for name in ("notes.txt", "Thumbs.db", "raw.mrxs", "._00.tif"):
         (images / name).write_bytes(b"not an image")
     (images / "cut.tif").write_bytes((images / "00.tif").read_bytes()[:2000])
     PIL.Image.fromarray(pictures.colour()).save(images / "00.png")
@@ -98,7 +98,7 @@ def test_a_messy_folder(images, out):
     summary = run_folder([images], FCM, out)
     assert [report.input.name for report in summary.failures] == ["cut.tif"]
     assert [report.input.name for report in summary.reports if report.notes] == ["blank.tif"]
-    assert summary.notes[0].startswith("1 file(s) such as raw.czi were skipped")
+    assert summary.notes[0].startswith("1 file(s) such as raw.mrxs were skipped")
     stems = ["00_png", "00_tif", "01", "02", "=1+1", "Zellkern é, 1", "blank"]
     assert names(out) == [f"{stem}_labels.tif" for stem in stems]
     means = table_in(out).groupby("file")[["mean_intensity", "mean_intensity_r"]].max().round(-1)

@@ -10,7 +10,15 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.label_values import look_like_labels, whole_numbers
-from napari_fuzzyseg.io import dicom, itk_volumes, nifti, pictures, tiff, zarr_folders
+from napari_fuzzyseg.io import (
+    bioio_readers,
+    dicom,
+    itk_volumes,
+    nifti,
+    pictures,
+    tiff,
+    zarr_folders,
+)
 from napari_fuzzyseg.io.formats import Format, Series
 
 FORMATS = (
@@ -21,6 +29,7 @@ FORMATS = (
     itk_volumes.MHA,
     zarr_folders.FORMAT,
     dicom.FORMAT,
+    bioio_readers.FORMAT,  # last, since its readers claim the others' files too
 )
 FORMAT_NAMES = ", ".join(each.name for each in FORMATS)
 
