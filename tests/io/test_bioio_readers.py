@@ -1,5 +1,6 @@
 """The adapter is tested with a real reader, that of DeltaVision files."""
 
+import struct
 import sys
 
 import bioio_dv
@@ -16,9 +17,16 @@ STACK = values(2, 4, 20, 30)
 
 @pytest.fixture
 def path(tmp_path):
-    keys = {"dx": 0.25, "dy": 0.5, "dz": 2, "wave": [435, 525, 0, 0, 0]}
-    mrc.save(STACK, str(tmp_path / "a.dv"), zAxisOrder="wz", metadata=keys)
-    return tmp_path / "a.dv"
+    path = tmp_path / "a.dv"
+    mrc.save(STACK, str(path), zAxisOrder="wz", metadata={"dx": 0.25, "dy": 0.5, "dz": 2})
+    # The extended header, which mrc cannot write, has 8 integers and 32 floats for each plane.
+    extended = np.zeros((2, 4, 40), "<f4")
+    extended[..., 18:20] = [[(390, 435)], [(475, 525)]]  # the wavelengths, which name a channel
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<i", content, 92, extended.nbytes)
+    struct.pack_into("<hh", content, 128, 8, 32)
+    path.write_bytes(content[:1024] + extended.tobytes() + content[1024:])
+    return path
 
 
 @pytest.mark.parametrize("is_large", [False, True])
@@ -27,7 +35,7 @@ def test_axes_sizes_and_channel_names(path, monkeypatch, is_large):
         monkeypatch.setattr(formats, "_LARGE_PIXELS", 1000)
     image = fs.read(path)
     assert (image.axes, image.spacing, image.unit) == ("CZYX", (2, 0.5, 0.25), "µm")
-    assert image.channel_names == ("435", "525")
+    assert image.channel_names == ("390/435", "475/525")
     assert isinstance(image.data, np.ndarray) != is_large
     np.testing.assert_array_equal(image.data, STACK)
     assert fs.run(path, fs.Otsu(), path.parent / "out")["count"].sum() == STACK[0].size

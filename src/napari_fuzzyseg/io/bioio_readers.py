@@ -1,7 +1,8 @@
 """Any format for which a bioio reader is installed. Some readers are GPL, so users bring them."""
 
+import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,30 @@ _NOT_IMAGES = ("", ".txt", ".csv", ".xml", ".json", ".log", ".html", ".htm", ".d
 _MADE_UP_NAME = "Channel:"  # how bioio starts the name of a channel that has none
 
 
+_one_read_at_a_time = threading.Lock()
+
+
+class _Pieces:
+    """A scene that computes each piece by itself.
+
+    Some readers open their file only while their own array is computed, and for one thread.
+    """
+
+    def __init__(self, series: Series, shape: tuple[int, ...], dtype: Any) -> None:
+        self.series, self.shape, self.dtype, self.ndim = series, shape, dtype, len(shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.series, self.shape, self.dtype)
+
+    def __getitem__(self, key: Any) -> Any:
+        with _one_read_at_a_time:
+            return np.array(self._data[key].compute(scheduler="synchronous"))
+
+    @cached_property
+    def _data(self) -> Any:
+        return _open_scene(self.series).dask_data
+
+
 def list_series(path: Path) -> Sequence[Series]:
     """Return a file's scenes."""
     scenes = _open(path).scenes
@@ -36,13 +61,11 @@ def list_series(path: Path) -> Sequence[Series]:
 
 def read(series: Series, as_labels: bool) -> Image:
     """Read a scene, with any mosaic stitched. A large one is lazy."""
-    source = _open(series.path)
-    if series.name:
-        source.set_scene(formats.distinct_names(source.scenes).index(series.name))
+    source = _open_scene(series)
     lengths = dict(zip(source.dims.order, source.dims.shape, strict=True))
     axes = "".join(letter for letter, n in lengths.items() if n > 1 or letter in "YX")
     if formats.is_large(source.dims.shape, source.dims.order):
-        data = source.dask_data
+        data = _as_dask(series, source.dask_data)
     else:
         formats.check_size(source.dims.shape, source.dtype.itemsize)
         data = np.asarray(source.data)
@@ -63,6 +86,20 @@ def read(series: Series, as_labels: bool) -> Image:
     names = [str(name) for name in source.channel_names]
     are_named = len(names) == image.n_channels and not names[0].startswith(_MADE_UP_NAME)
     return image.replace(channel_names=names) if are_named else image
+
+
+def _as_dask(series: Series, like: Any) -> Any:
+    import dask.array as da
+
+    pieces, meta = _Pieces(series, like.shape, like.dtype), np.empty((0,) * like.ndim, like.dtype)
+    return da.from_array(pieces, like.chunks, name=False, fancy=False, meta=meta)
+
+
+def _open_scene(series: Series) -> Any:
+    source = _open(series.path)
+    if series.name:
+        source.set_scene(formats.distinct_names(source.scenes).index(series.name))
+    return source
 
 
 def _open(path: Path) -> Any:
