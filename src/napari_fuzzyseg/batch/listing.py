@@ -11,10 +11,7 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io import dicom, files
 from napari_fuzzyseg.io.formats import Series
 
-_FOREIGN_SUFFIXES = (
-    *(".czi", ".nd2", ".lif", ".oib", ".oir", ".vsi", ".ims", ".ndpi", ".mrxs"),
-    *(".mrc", ".gif", ".jp2", ".heic"),
-)
+_FOREIGN_SUFFIXES = (".mrxs", ".mrc", ".gif", ".jp2", ".heic")
 
 
 def list_images(paths: Sequence[Path], out: Path) -> list[Series]:
