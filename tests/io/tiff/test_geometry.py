@@ -108,6 +108,11 @@ def test_an_unknown_depth_is_noted_and_never_written(tmp_path, name, axes):
     assert (again.spacing, again.notes) == (image.spacing, image.notes)
 
 
+def test_a_stated_size_keeps_every_digit(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", values(5, 20, 30), **ome(PhysicalSizeZ=0.1 + 0.2))
+    assert read_image(tmp_path / "a.tif").spacing[0] == 0.1 + 0.2
+
+
 def test_ome_planes_give_position_depth_and_interval(tmp_path):
     planes = [
         {"DeltaT": 500 * t, "DeltaTUnit": "ms", "PositionZ": 7 + 2 * z}

@@ -33,7 +33,9 @@ def positive(value: Any, scale: float = 1) -> float | None:
         magnitude = abs(float(value)) * scale
     except (TypeError, ValueError):
         return None
-    return float(f"{magnitude:.15g}") if 0 < magnitude < math.inf else None
+    if not 0 < magnitude < math.inf:
+        return None
+    return magnitude if scale == 1 else float(f"{magnitude:.15g}")  # without the product's rounding
 
 
 def stated_sizes(x: Any, y: Any, z: Any = None, scale: float = 1) -> dict[str, float]:
