@@ -1,11 +1,14 @@
 """Opening and saving through napari's own calls."""
 
+import warnings
+
 import nibabel
 import npe2
 import numpy as np
 import PIL.Image
 import pytest
 import tifffile
+from napari.layers._source import layer_source
 from qtpy.QtWidgets import QFileDialog
 
 import napari_fuzzyseg as fs
@@ -15,6 +18,8 @@ from napari_fuzzyseg.widgets.dock import PLUGIN
 from napari_fuzzyseg.widgets.measure import MeasureWidget
 from napari_fuzzyseg.widgets.methods import KMeansWidget, OtsuWidget
 from tests import pictures
+from tests.io.test_dicom import HU, OBLIQUE, scan
+from tests.widgets import scans
 
 pytestmark = pytest.mark.usefixtures("plugin")
 
@@ -39,7 +44,7 @@ def open_in_napari(viewer, path, **options):
     if "napari" not in npe2.PluginManager.instance():
         manifest = npe2.PluginManifest.from_file(f"{folders[0]}/builtins.yaml")
         npe2.PluginManager.instance().register(manifest)
-    return viewer.open(path, plugin=None, **options)
+    return viewer.open(path, **options)
 
 
 def save(layer, path):
@@ -82,7 +87,7 @@ def test_turned_labels_come_back_turned(viewer, tmp_path):
 def test_a_plain_tiff_is_left_to_napari_unless_the_menu_opens_it(
     viewer, channels_tiff, monkeypatch
 ):
-    assert open_in_napari(viewer, channels_tiff)[0].source.reader_plugin == "napari"
+    assert open_in_napari(viewer, channels_tiff, plugin=None)[0].source.reader_plugin == "napari"
     writer, _ = npe2.PluginManager.instance().get_writer("a.tif", ["labels"])
     assert writer.plugin_name == "napari"
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(channels_tiff)], ""))
@@ -166,3 +171,46 @@ def test_the_readers_notes_are_shown(viewer, tmp_path, messages):
     with pytest.warns(fs.SegmentationWarning) as notes:
         fs.read(tmp_path / "a.ome.tif")
     assert messages == [f"a: {notes[0].message}"]
+
+
+def test_scans_from_naparis_reader_are_aligned_by_their_files(viewer, dock, run, tmp_path):
+    for name, values, order in [("ct", scans.ct(), "LPS"), ("organs", scans.organs(), "RAS")]:
+        fs.write(tmp_path / f"{name}.mha", fs.read(scans.save(tmp_path / "a.nii", values, order)))
+    open_in_napari(viewer, tmp_path / "ct.mha")
+    open_in_napari(viewer, tmp_path / "organs.mha", layer_type="labels")
+    run(measure := dock(MeasureWidget))
+    liver = measure.table.frame.iloc[0]
+    assert (liver.volume, liver.mean_intensity) == pytest.approx(
+        (900, scans.ct()[scans.LIVER].mean())
+    )
+
+
+def test_slices_dropped_together_open_once_and_their_labels_keep_the_series_affine(
+    viewer, tmp_path
+):
+    folder = scan(tmp_path / "ct", orientation=OBLIQUE, lean=0.2)
+    slices = [path.rename(path.with_suffix(".dcm")) for path in sorted(folder.iterdir())]
+    [image] = viewer.open(slices, plugin=PLUGIN)
+    viewer._new_labels()
+    viewer.layers[-1].data = image.data > 0
+    saved = fs.read(save(viewer.layers[-1], tmp_path / "a.nii"))
+    np.testing.assert_array_equal(saved, HU > 0)
+    with warnings.catch_warnings(action="ignore"):
+        np.testing.assert_allclose(saved.affine, fs.read(folder).affine, atol=1e-4)
+
+
+def test_a_series_that_napari_stacked_by_name_is_refused(viewer, dock, run, tmp_path):
+    with layer_source(path=str(scan(tmp_path)), reader_plugin="napari"):
+        viewer.add_image(HU[::-1])
+    run(widget := dock(OtsuWidget))
+    assert "choose FuzzySeg" in widget.runner.status.value
+
+
+def test_of_many_images_the_first_are_opened(viewer, tmp_path, messages, monkeypatch):
+    monkeypatch.setattr(file_plugins, "_MOST_SERIES", 2)
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        for seed in range(3):
+            tiff.write(pictures.grey(seed))
+    layers = viewer.open(tmp_path / "a.ome.tif", plugin=PLUGIN)
+    assert [layer.visible for layer in layers] == [True, False]
+    assert messages == ["a.ome.tif: It holds 3 images. The first 2 were opened."]

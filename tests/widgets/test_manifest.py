@@ -1,8 +1,10 @@
+from fnmatch import fnmatch
 from pathlib import Path
 
 import npe2
 import pytest
 
+from napari_fuzzyseg.io import files, pictures, zarr_folders
 from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.dock import PLUGIN
 
@@ -26,3 +28,11 @@ def test_samples_open_without_a_download_and_their_layers_line_up(viewer, plugin
         image, *others = viewer.open_sample(PLUGIN, sample.key)
         assert all((other.extent.world == image.extent.world).all() for other in others)
         viewer.layers.clear()
+
+
+def test_the_reader_claims_every_file_but_those_that_napari_opens_without_asking():
+    [reader] = MANIFEST.contributions.readers
+    suffixes = {suffix for each in files.FORMATS for suffix in each.suffixes}
+    claimed = {s for s in suffixes if any(fnmatch(f"a{s}", p) for p in reader.filename_patterns)}
+    left = {".tif", ".tiff", ".btf", *pictures.FORMAT.suffixes, *zarr_folders.SUFFIXES}
+    assert suffixes - claimed == left

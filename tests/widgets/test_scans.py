@@ -8,11 +8,13 @@ import SimpleITK as sitk
 from qtpy.QtWidgets import QApplication
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.widgets import ct_windows
 from napari_fuzzyseg.widgets.dock import PLUGIN
 from napari_fuzzyseg.widgets.kept import is_corrected
 from napari_fuzzyseg.widgets.measure import MeasureWidget
-from napari_fuzzyseg.widgets.methods import OtsuWidget, WatershedFCMWidget
+from napari_fuzzyseg.widgets.methods import FCMWidget, OtsuWidget, WatershedFCMWidget
+from napari_fuzzyseg.widgets.segmentation import segment_part
 from tests.widgets import scans
 
 EDGES = ("top_center", "bottom_center", "middle_left", "middle_right")
@@ -223,3 +225,14 @@ def test_a_result_keeps_the_affine_when_its_image_is_closed(viewer, open_scan, d
     np.testing.assert_array_equal(saved.dataobj, 1 + (source.get_fdata() > -500))
     again = fs.read(save(viewer.layers[-1], tmp_path / "labels.ome.tif"))
     np.testing.assert_allclose(again.affine, fs.read(image.source.path).affine)
+
+
+def test_a_preview_takes_in_strokes_of_other_slices(viewer, open_scan, dock):
+    image, widget = open_scan("ct", scans.ct(), "SRA"), dock(FCMWidget)
+    widget.guides.button.native.click()
+    strokes = widget.inputs.scribbles.value.data
+    for number, painted in [(4, image.data > 120), (6, abs(image.data - 90) < 10)]:
+        strokes[tuple(np.argwhere(painted)[:9].T)] = number
+    lowest = np.s_[0:20, 0:24, 0:1]
+    preview = segment_part(widget.inputs.snapshot(), Recipe(fs.FCM(n_classes=2)), lowest)
+    assert preview.result.classes == (4, 6)

@@ -114,7 +114,7 @@ def to_labels(image: Image) -> Image:
 
 
 def read_layout(path: Path) -> Image | None:
-    """Return the axes, geometry and channel names of a file's first image, and decode no pixel.
+    """Return the axes, geometry and channel names of a file's first image.
 
     Its data is a `Placeholder`. None stands for a file that does not tell, or cannot be read.
     """

@@ -51,7 +51,7 @@ class Format:
     results_suffix
         Gives the suffix for an image's labels from its own.
     read_layout
-        Gives the first image at a path without its pixels, if that needs no decoding.
+        Gives the first image in a file without its pixels, if the format states a geometry.
     """
 
     name: str
@@ -88,6 +88,11 @@ def with_one_channel_axis(data: Any, axes: str, letters: str) -> tuple[Any, str]
     data = np.moveaxis(data, merged, range(-len(merged), 0))
     rest = "".join(letter for letter in axes if letter not in letters)
     return data.reshape(*data.shape[: len(rest)], -1), rest + "C"
+
+
+def layout_by_reading(read: Callable[[Series, bool], Image]) -> Callable[[Path], Image]:
+    """Return a `read_layout` for a format whose axes are known only once it is read."""
+    return lambda path: read(Series(path), False).without_pixels()
 
 
 def check_size(shape: tuple[int, ...], item_bytes: int) -> None:

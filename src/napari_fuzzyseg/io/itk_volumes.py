@@ -13,7 +13,7 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.units import convert, is_length, unit_symbol
 from napari_fuzzyseg.io import voxel_order
-from napari_fuzzyseg.io.formats import Format, Series, check_size
+from napari_fuzzyseg.io.formats import Format, Series, check_size, layout_by_reading
 from napari_fuzzyseg.io.medical_extra import library
 
 _HEADER_BYTES = 1 << 20
@@ -204,7 +204,15 @@ NRRD = Format(
     (".seg.nrrd", ".nrrd"),
     list_series,
     results_suffix=lambda suffix: ".nrrd",
+    read_layout=layout_by_reading(read),
 )
 MHA = Format(
-    "MHA", (".mha", ".mhd"), read, write, (".mha",), list_series, results_suffix=lambda _: ".mha"
+    "MHA",
+    (".mha", ".mhd"),
+    read,
+    write,
+    (".mha",),
+    list_series,
+    results_suffix=lambda _: ".mha",
+    read_layout=layout_by_reading(read),
 )

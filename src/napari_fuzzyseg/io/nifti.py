@@ -12,7 +12,7 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import nifti_geometry
-from napari_fuzzyseg.io.formats import Format, Series, check_size
+from napari_fuzzyseg.io.formats import Format, Series, check_size, layout_by_reading
 from napari_fuzzyseg.io.voxel_order import channels_last, label_layout
 
 SUFFIXES = (".nii.gz", ".nii")
@@ -85,4 +85,12 @@ def _check_declared_size(path: Path, shape: tuple[int, ...], item_bytes: int) ->
     check_size(shape, item_bytes)
 
 
-FORMAT = Format("NIfTI", SUFFIXES, read, write, SUFFIXES, results_suffix=lambda suffix: suffix)
+FORMAT = Format(
+    "NIfTI",
+    SUFFIXES,
+    read,
+    write,
+    SUFFIXES,
+    results_suffix=lambda suffix: suffix,
+    read_layout=layout_by_reading(read),
+)

@@ -1,6 +1,7 @@
 """How a layer's world relates to the geometry of the file that it came from."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +10,7 @@ from napari.layers import Layer
 from scipy.optimize import linear_sum_assignment
 
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.geometry import step_lengths
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import files
@@ -28,7 +30,7 @@ class FileGrid:
     order
         For each stored spatial axis, which of the layer's spatial axes it is.
     is_applied
-        False for a layer that another reader opened, which napari shows in pixels.
+        False for a layer that napari's own reader opened, which it shows in pixels.
     """
 
     image: Image
@@ -68,10 +70,24 @@ class FileGrid:
 
 
 def grid_of(layer: Layer) -> FileGrid | None:
-    """Return what is known of a layer's file. For another plugin's layer, its header is read."""
-    if FILE_KEY not in layer.metadata and layer.source.path:
+    """Return what is known of a layer's file. napari's reader drops it, so it is read again."""
+    if FILE_KEY not in layer.metadata and layer.source.reader_plugin == "napari":
         layer.metadata[FILE_KEY] = _grid_in_pixels(Path(layer.source.path), layer.data.shape)
     return layer.metadata.get(FILE_KEY)
+
+
+def check_slice_order(layer: Layer) -> None:
+    """Refuse a series, such as DICOM, whose files napari's reader has stacked by their names."""
+    if layer.source.reader_plugin == "napari" and _is_series(Path(layer.source.path)):
+        raise InputError(
+            f"napari's own reader stacked the files of “{layer.name}” by name, without their "
+            "order or geometry. Open the folder again, and choose FuzzySeg as its reader."
+        )
+
+
+@cache
+def _is_series(path: Path) -> bool:
+    return path.is_dir() and not files.image_suffix(path) and files.format_of(path) is not None
 
 
 def _grid_in_pixels(path: Path, shape: tuple[int, ...]) -> FileGrid | None:

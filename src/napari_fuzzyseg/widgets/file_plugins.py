@@ -20,6 +20,7 @@ from napari_fuzzyseg.widgets.viewer_hooks import watch_viewer
 
 Paths = str | list[str]
 _MOST_SERIES = 12
+_SERIES_KEY = "fuzzyseg_series"
 
 
 def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
@@ -30,7 +31,8 @@ def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
 def open_files(viewer: Viewer) -> None:
     """Ask for files, and open them. This serves those that napari keeps to itself, as TIFFs."""
     names, _ = QFileDialog.getOpenFileNames(None, "Open with axes and pixel size")
-    for data, options, kind in _read(names):
+    watch_viewer(viewer)
+    for data, options, kind in _layers_at(_listed(names), viewer):
         getattr(viewer, f"add_{kind}")(data, **options)
 
 
@@ -49,16 +51,21 @@ def _listed(path: Paths) -> list[Path]:
     return [Path(each) for each in (path if isinstance(path, list) else [path])]
 
 
-def _read(paths: Paths) -> list[LayerData]:
+def _read(paths: Paths) -> list[Any]:
     if (viewer := napari.current_viewer()) is not None:
         watch_viewer(viewer)
+    return _layers_at(_listed(paths), viewer) or [(None,)]  # napari's word for "nothing to add"
+
+
+def _layers_at(paths: list[Path], viewer: Viewer | None) -> list[LayerData]:
+    """Return the layers of all the images. Slices that were dropped together open only once."""
+    opened = {layer.metadata.get(_SERIES_KEY) for layer in (viewer.layers if viewer else ())}
     layers: list[LayerData] = []
-    opened: set[tuple[Any, ...]] = set()  # several files may be parts of one image
-    for path in _listed(paths):
+    for path in paths:
         try:
             for index, series in enumerate(_first_series(path)):
-                if (key := (series.files, series.name)) not in opened:
-                    opened.add(key)
+                if series not in opened or path == series.path:
+                    opened.add(series)
                     layers += _layers_of(series, visible=index == 0)
         except InputError as error:
             raise InputError(f"Cannot open {path.name}. {error}") from error
@@ -82,6 +89,8 @@ def _layers_of(series: Series, *, visible: bool) -> Iterator[LayerData]:
     data, options, kind = (
         labels_layer(files.to_labels(image), name) if is_labels else image_layer(image, name)
     )
+    if len(series.files) > 1:
+        options["metadata"][_SERIES_KEY] = series
     yield data, options | {"visible": visible}, kind
     inner = series.files[0] / "labels"
     if inner.is_dir() and files.format_of(inner) is files.format_of(series.path):

@@ -15,6 +15,7 @@ from napari_fuzzyseg.image.axes import CHANNEL_AXES, name_axes
 from napari_fuzzyseg.widgets.axes import file_axes, guess_axes
 from napari_fuzzyseg.widgets.controls import Choice, Form, LayerChoice
 from napari_fuzzyseg.widgets.ct_windows import WindowChoice
+from napari_fuzzyseg.widgets.file_grid import check_slice_order
 from napari_fuzzyseg.widgets.layer_image import levels_of
 from napari_fuzzyseg.widgets.layer_transform import LayerTransform
 from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
@@ -152,6 +153,7 @@ class InputPicker(Form):
         """Note the present choice, at the chosen level or another."""
         if (layer := self.image.value) is None:
             raise InputError("There is no image. Open one, or try File > Open Sample > FuzzySeg.")
+        check_slice_order(layer)
         level = self.level.value if level is None else level
         source = Selection.of(self.image_layers, self._named_axes(layer), level)
         mask = self.mask.value
