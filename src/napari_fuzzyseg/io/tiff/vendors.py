@@ -21,10 +21,12 @@ _MICROMETRES_PER_METRE = 1e6
 
 def statements(tiff: Any, stack: Stack) -> Iterator[Statement]:
     """Yield what the tags of each maker say, of those that the file has."""
-    return (read(tiff, stack) for kind, read in _READERS.items() if getattr(tiff, f"is_{kind}"))
+    if tiff.pages.first.description.startswith("Aperio"):  # tifffile may not call an export SVS
+        yield _aperio(tiff)
+    yield from (read(tiff, stack) for kind, read in _READERS.items() if getattr(tiff, f"is_{kind}"))
 
 
-def _aperio(tiff: Any, stack: Stack) -> Statement:
+def _aperio(tiff: Any) -> Statement:
     found = re.search(r"\|\s*MPP\s*=\s*([^|\s]+)", tiff.pages.first.description)
     size = found and found[1].replace(",", ".")
     return Statement("Aperio description", stated_sizes(size, size))
@@ -115,7 +117,6 @@ def _akoya(tiff: Any, stack: Stack) -> Statement:
 
 
 _READERS: dict[str, Callable[[Any, Stack], Statement]] = {
-    "svs": _aperio,
     "lsm": _zeiss_lsm,
     "stk": _metamorph_stack,
     "metaseries": _metaseries,
