@@ -96,3 +96,13 @@ def test_a_file_that_is_now_read_otherwise_is_done_again(monkeypatch):
     assert run("apart").startswith("2 segmented.")
     table = pd.read_csv("apart/measurements.csv")
     assert (table["area"] == 9 * table["count"]).all()
+
+
+def test_a_file_that_now_holds_several_images_is_counted_once():
+    with tifffile.TiffWriter("beside/calibrated.tif", ome=True) as writer:
+        for name in "AB":
+            writer.write(np.eye(9, dtype=np.uint8), metadata={"Name": name})
+    assert run("beside").startswith("2 segmented, 3 already done.")
+    listed = pd.read_csv("beside/summary.csv")["file"].tolist()
+    assert listed[:3] == ["calibrated.tif [A]", "calibrated.tif [B]", "field.ome.zarr"]
+    assert Path("beside/kept/calibrated_labels.tif").exists()

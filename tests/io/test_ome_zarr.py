@@ -13,7 +13,7 @@ from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.ome_zarr.reading import read_zarr
 from napari_fuzzyseg.io.zarr_folders import is_zarr
 from napari_fuzzyseg.progress import reporting
-from tests.io.zarrs import layer_data, stream_labels, write_ome_zarr
+from tests.io.zarrs import layer_data, opened, stream_labels, write_ome_zarr
 from tests.pictures import colour, discs, grey, noisy
 
 TWO = fs.FCM(n_classes=2)
@@ -31,11 +31,6 @@ def run(path, method, out, **options):
     model = fs.fit(source, method)
     table = stream_labels(source, model, out, **options)
     return table, fs.segment(source.replace(data=np.asarray(source)), model)
-
-
-def add(viewer, path):
-    levels, keywords, kind = layer_data(path)
-    return getattr(viewer, f"add_{kind}")(levels, **keywords)
 
 
 def grey_zarr(path):
@@ -62,7 +57,7 @@ def test_labels_and_memberships_open_in_napari_over_their_image(version, tmp_pat
     _, expected = run(path, TWO, out, memberships=soft)
 
     viewer = ViewerModel()
-    image, labels, classes = add(viewer, path)[0], add(viewer, out), add(viewer, soft)
+    (image, *_), [labels], classes = (opened(viewer, each) for each in (path, out, soft))
     assert type(labels).__name__ == "Labels"
     assert labels.multiscale
     assert_array_equal(labels.data[0][:, 0], expected.labels)

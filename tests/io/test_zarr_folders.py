@@ -8,13 +8,14 @@ import pandas as pd
 import pytest
 import zarr
 from click.testing import CliRunner
+from napari.components import ViewerModel
 from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.cli import main
 from napari_fuzzyseg.io import zarr_folders
 from napari_fuzzyseg.io.files import list_series
-from tests.io.zarrs import layer_data, write_ome_zarr
+from tests.io.zarrs import layer_data, opened, write_ome_zarr
 from tests.pictures import colour, discs, grey
 
 FIELDS = ["A/1/0", "A/1/1", "B/1/0", "B/1/1"]
@@ -135,7 +136,8 @@ def test_labels_get_the_given_unit_and_the_levels_of_their_image(tmp_path):
 @pytest.mark.parametrize("coordinates", ["stage", "patient"])
 def test_written_labels_keep_a_rotated_and_flipped_place(tmp_path, wrap, coordinates):
     affine = [[-2, 0, 0, 5], [0, 0.3, -0.4, 6], [0, 0.4, 0.3, -7], [0, 0, 0, 1]]
-    labels = np.random.default_rng(0).integers(9, size=(3, 2, 20, 30), dtype="u2")
+    labels = np.random.default_rng(0).integers(9, size=(3, 2, 4, 6), dtype="u2")
+    labels = labels.repeat(5, axis=2).repeat(5, axis=3)
     facts = {"affine": affine, "unit": "mm", "coordinates": coordinates, "frame_interval": 0.25}
     fs.write(tmp_path / "a.ome.zarr", wrap(labels), like=fs.Image(labels, "ZTYX", **facts))
     back = fs.read(tmp_path / "a.ome.zarr")
@@ -162,7 +164,7 @@ def test_an_image_keeps_its_channels(tmp_path, axes, names):
     back = fs.read(tmp_path / "a.zarr")
     assert (back.channel_names, back.is_labels, back.coordinates) == (names, False, "image")
     assert_array_equal(back.in_order(axes), colour())
-    assert layer_data(tmp_path / "a.zarr")[1]["channel_axis"] == 0
+    assert len(opened(ViewerModel(), tmp_path / "a.zarr")) == 3
 
 
 def test_a_lazy_array_is_computed_once_for_all_levels(tmp_path):

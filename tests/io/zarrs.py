@@ -49,6 +49,14 @@ def layer_data(path):
     return layer
 
 
+def opened(viewer, path):
+    """The layers that napari-ome-zarr adds. Its versions differ in who splits the channels."""
+    before = len(viewer.layers)
+    for levels, keywords, kind in napari_get_reader(str(path))():
+        getattr(viewer, f"add_{kind}")(levels, **keywords)
+    return list(viewer.layers)[before:]
+
+
 def stream_labels(image, model, path, memberships=None):
     """Segment tile by tile into OME-Zarr, as a folder run does, and return the table."""
     return segment_to_zarr(run.by_tiles(Image.of(image), Recipe.of(model)), path, memberships)[0]

@@ -21,7 +21,6 @@ from napari_fuzzyseg.engine.workers import NoWorkersError
 from napari_fuzzyseg.errors import InputError, explain
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import zarr_folders
-from napari_fuzzyseg.io.atomic import write_text
 from napari_fuzzyseg.io.files import read_image
 
 VERSION = version("napari-fuzzyseg")
@@ -181,13 +180,11 @@ class _Outputs:
         old, manifest = self._old, self._manifest
         if old is None:
             return []
-        is_own = (old.contents, old.version) == (self._wanted.contents, VERSION) and old.recipe
-        remade = {self._files[kind] for kind in made.writers} if is_own else set()
-        leaving = [f for f in self._listed if f not in remade and (manifest.folder / f).exists()]
-        if leaving and not is_own:
-            rows = manifest.free_kept_path(f"{self._stem}_measurements.csv")
-            write_text(rows, manifest.text(self._stem))
-        kept = [manifest.keep(file) for file in leaving]
+        if (old.contents, old.version) == (self._wanted.contents, VERSION) and old.recipe:
+            leaving = set(self._listed) - {self._files[kind] for kind in made.writers}
+            kept = [manifest.keep(file) for file in leaving if (manifest.folder / file).exists()]
+        else:
+            kept = manifest.set_aside(self._stem)
         return [f"Its earlier results were moved to {KEPT}/, such as {kept[0]}."] if kept else []
 
     def _publish(

@@ -93,7 +93,7 @@ def run_folder(
                 model = fit_inputs(inputs, reading, recipe.method) if fit == "once" else None
                 recipe = Recipe(recipe.method, model)
         notes = list(recipe.model.notes) if fit and recipe.model else []
-        migrate(manifest, inputs, reading)
+        notes += migrate(manifest, inputs, reading)
         stems = choose_stems([item.series for item in inputs], out, _names_in(out, inputs))
         text = text_of(recipe, manifest)
         job = FileJob(recipe, recipe_id(text), reading, out, extras)

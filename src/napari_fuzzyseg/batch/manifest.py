@@ -18,7 +18,7 @@ import locket
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.atomic import discard, remove_partials, replacing
+from napari_fuzzyseg.io.atomic import discard, remove_partials, replacing, write_text
 
 RECORDS = ".fuzzyseg"
 KEPT = "kept"
@@ -142,11 +142,19 @@ class Manifest:
         self._path(name).unlink(missing_ok=True)
         return notes
 
+    def set_aside(self, name: str) -> list[str]:
+        """Move a record's outputs among the kept files, with its rows. Return their new names."""
+        outputs = getattr(self.record(name), "outputs", ())
+        present = [file for file in outputs if (self.folder / file).exists()]
+        if present:
+            write_text(self._free_kept_path(f"{name}_measurements.csv"), self.text(name))
+        return [self.keep(file) for file in present]
+
     def keep(self, file: str) -> str:
         """Move a file into the folder of kept ones, and return its new name."""
-        return f"{KEPT}/{(self.folder / file).rename(self.free_kept_path(file)).name}"
+        return f"{KEPT}/{(self.folder / file).rename(self._free_kept_path(file)).name}"
 
-    def free_kept_path(self, file: str) -> Path:
+    def _free_kept_path(self, file: str) -> Path:
         (kept := self.folder / KEPT).mkdir(exist_ok=True)
         names = (f"{number}_{file}" if number > 1 else file for number in itertools.count(1))
         return next(kept / name for name in names if not (kept / name).exists())

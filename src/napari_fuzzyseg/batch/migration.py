@@ -12,7 +12,7 @@ import pandas as pd
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.inputs import Input, Reading
 from napari_fuzzyseg.batch.listing import folded
-from napari_fuzzyseg.batch.manifest import Manifest, checksum, key_of
+from napari_fuzzyseg.batch.manifest import KEPT, Manifest, checksum, key_of
 from napari_fuzzyseg.batch.provenance import (
     FIRST_VERSION,
     Provenance,
@@ -30,23 +30,31 @@ from napari_fuzzyseg.measurement.table import measure
 from napari_fuzzyseg.methods.registry import method_named
 
 
-def migrate(manifest: Manifest, inputs: Sequence[Input], reading: Reading) -> None:
-    """Fill in the provenance of these images' old records. No output changes."""
+def migrate(manifest: Manifest, inputs: Sequence[Input], reading: Reading) -> list[str]:
+    """Fill in the provenance of these images' old records, and return notes."""
+    notes: list[str] = []
     old = [(stem, each) for stem, each in provenances(manifest) if not each.contents]
     if not old:
-        return
+        return notes
     recipes, by_name = stored_recipes(manifest).values(), _by_file_name(inputs)
     for stem, provenance in old:
         path = manifest.folder / provenance.source
         for item in by_name.get(folded(path.name), ()):
             progress.report()
-            is_here = provenance.is_of(item.series, manifest.folder)
+            is_here = path == item.path
             if not is_here and path.exists():
                 continue
             text = next((t for t in recipes if _made(manifest, stem, item, reading, t)), "")
-            if text or is_here:
+            if not (text or is_here):
+                continue
+            if item.series.name:  # the old rows would count its images a second time
+                manifest.set_aside(stem)
+                manifest.remove(stem)
+                notes.append(f"{path.name} holds several images. Its old results are in {KEPT}/.")
+            else:
                 _take_over(manifest, stem, provenance, item, reading, text)
-                break
+            break
+    return notes
 
 
 def _by_file_name(inputs: Sequence[Input]) -> dict[str, list[Input]]:

@@ -58,9 +58,6 @@ class Provenance:
         """Sums up all that decides the labels and their rows."""
         return key_of(self.contents, self.masks, self.recipe, self.reading, self.corrected)
 
-    def is_of(self, series: Series, out: Path) -> bool:
-        return (out / self.source, self.series) == (series.path, series.name)
-
 
 def provenances(manifest: Manifest) -> Iterator[tuple[str, Provenance]]:
     """Yield the stem and the provenance of each image in a results folder."""
