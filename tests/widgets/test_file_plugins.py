@@ -206,11 +206,12 @@ def test_a_series_that_napari_stacked_by_name_is_refused(viewer, dock, run, tmp_
     assert "choose FuzzySeg" in widget.runner.status.value
 
 
-def test_of_many_images_the_first_are_opened(viewer, tmp_path, messages, monkeypatch):
+def test_of_many_images_the_first_are_opened(viewer, dock, tmp_path, messages, monkeypatch):
     monkeypatch.setattr(file_plugins, "_MOST_SERIES", 2)
     with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
         for seed in range(3):
             tiff.write(pictures.grey(seed))
     layers = viewer.open(tmp_path / "a.ome.tif", plugin=PLUGIN)
     assert [layer.visible for layer in layers] == [True, False]
+    assert dock(OtsuWidget).inputs.image.value is layers[0]
     assert messages == ["a.ome.tif: It holds 3 images. The first 2 were opened."]

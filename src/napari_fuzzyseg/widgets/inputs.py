@@ -178,6 +178,7 @@ class InputPicker(Form):
         """Choose an image that is no result. Failing that, any layer stands in until one comes."""
         images = [layer for layer in self.image.choices if isinstance(layer, Image)]
         originals = [layer for layer in images if METADATA_KEY not in layer.metadata]
+        originals = [layer for layer in originals if layer.visible] or originals
         active = self._viewer.layers.selection.active
         if originals:
             self.image.value = active if active in originals else originals[-1]
