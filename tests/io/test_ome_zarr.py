@@ -70,9 +70,10 @@ def test_labels_and_memberships_open_in_napari_over_their_image(version, tmp_pat
     [multiscale] = group.attrs.get("ome", group.attrs)["multiscales"]
     assert group.attrs.get("ome", multiscale)["version"] == version
     assert multiscale["datasets"][1]["coordinateTransformations"] == [
-        {"type": "scale", "scale": [5, 2, 1, 1]},
-        {"type": "translation", "translation": [0, 7, 200, -60]},
+        {"type": "scale", "scale": [5, 2, 0.5, 0.5]},
+        {"type": "translation", "translation": [0, 7, 100, -30]},
     ]
+    assert multiscale["coordinateTransformations"] == [{"type": "scale", "scale": [1, 1, 2, 2]}]
     assert_array_equal(labels.data[1][:, 0], expected.labels[:, :, ::2])
 
 

@@ -33,10 +33,13 @@ class Ticks:
 class Header:
     """`names` and each of the `levels` go by axis letter, and include the axes of length 1.
 
-    `time` is kept because an `Image` has no start time, and knows seconds only.
+    `time` is kept because an `Image` has no start time, and knows seconds only. `shared` is the
+    part of the geometry that all levels have in common. Readers differ in whether they heed it, so
+    labels lie on their image in all of them only if they state it apart too.
     """
 
     version: str = "0.5"
     names: Mapping[str, str] = field(default_factory=dict)
     levels: Sequence[Mapping[str, int]] = ({},)
     time: Ticks = Ticks()
+    shared: Mapping[str, Ticks] = field(default_factory=dict)

@@ -17,7 +17,9 @@ def attributes_of(
 ) -> dict[str, Any]:
     """Return them for the axes `names`, and levels whose pixels are so many of the finest apart."""
     ticks = _ticks(image, header)
-    steps, starts = [ticks[a].step for a in names], [ticks[a].start for a in names]
+    shared = {a: header.shared.get(a, Ticks()) for a in names}
+    steps = [ticks[a].step / shared[a].step for a in names]
+    starts = [(ticks[a].start - shared[a].start) / shared[a].step for a in names]
     is_placed = image.coordinates != "image"
     moves = [{"type": "translation", "translation": starts}] * is_placed
     scales = [{"type": "scale", "scale": np.multiply(steps, each).tolist()} for each in strides]
@@ -33,6 +35,12 @@ def attributes_of(
         ],
         "type": "nearest",
     }
+    if header.shared:
+        shift = [each.start for each in shared.values()]
+        multiscale["coordinateTransformations"] = [
+            {"type": "scale", "scale": [each.step for each in shared.values()]},
+            *[{"type": "translation", "translation": shift}] * any(shift),
+        ]
     version = {"version": header.version}
     inner = version if header.version == "0.4" else {}
     content: dict[str, Any] = {"multiscales": [inner | multiscale]}

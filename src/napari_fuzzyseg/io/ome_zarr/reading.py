@@ -54,13 +54,15 @@ def _read_multiscale(group: Any, first: int) -> Image:
         *(a for d in coarser if (a := group.get(d["path"])) is not None),
     ]
     axes = _axes_by_letter(multiscale, arrays[0].shape)
-    transforms = [t for o in (finest, multiscale) for t in o.get("coordinateTransformations", ())]
+    shared = multiscale.get("coordinateTransformations", ())
+    transforms = [*finest.get("coordinateTransformations", ()), *shared]
     ticks = _ticks(axes, transforms)
     header = Header(
         version="0.4" if group.metadata.zarr_format == 2 else "0.5",
         names={letter: axis["name"] for letter, axis in axes.items()},
         levels=[dict(zip(axes, array.shape, strict=True)) for array in arrays],
         time=ticks.get("T", Ticks()),
+        shared=_ticks(axes, shared) if shared else {},
     )
     letters = "".join(a for a, length in header.levels[0].items() if length > 1 or a in "YX")
     key = tuple(slice(None) if letter in letters else 0 for letter in axes)
