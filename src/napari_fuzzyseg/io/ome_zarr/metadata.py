@@ -23,7 +23,7 @@ def attributes_of(
     is_placed = image.coordinates != "image"
     moves = [{"type": "translation", "translation": starts}] * is_placed
     scales = [{"type": "scale", "scale": np.multiply(steps, each).tolist()} for each in strides]
-    multiscale = {
+    multiscale: dict[str, Any] = {
         "name": "labels" if image.is_labels else "image",
         "axes": [
             {"name": name, "type": AXIS_TYPES[a]} | ({"unit": u} if (u := ticks[a].unit) else {})
