@@ -57,19 +57,19 @@ contributions:
       python_name: napari_fuzzyseg.widgets.file_plugins:open_files
     - id: napari-fuzzyseg.window_soft_tissue
       title: Soft tissue
-      python_name: napari_fuzzyseg.widgets.ct_windows:soft_tissue
+      python_name: napari_fuzzyseg.widgets.layers.ct_windows:soft_tissue
     - id: napari-fuzzyseg.window_lung
       title: Lung
-      python_name: napari_fuzzyseg.widgets.ct_windows:lung
+      python_name: napari_fuzzyseg.widgets.layers.ct_windows:lung
     - id: napari-fuzzyseg.window_bone
       title: Bone
-      python_name: napari_fuzzyseg.widgets.ct_windows:bone
+      python_name: napari_fuzzyseg.widgets.layers.ct_windows:bone
     - id: napari-fuzzyseg.window_brain
       title: Brain
-      python_name: napari_fuzzyseg.widgets.ct_windows:brain
+      python_name: napari_fuzzyseg.widgets.layers.ct_windows:brain
     - id: napari-fuzzyseg.window_liver
       title: Liver
-      python_name: napari_fuzzyseg.widgets.ct_windows:liver
+      python_name: napari_fuzzyseg.widgets.layers.ct_windows:liver
     - id: napari-fuzzyseg.write_nrrd
       title: Save labels as NRRD
       python_name: napari_fuzzyseg.widgets.file_plugins:write_labels
@@ -152,11 +152,11 @@ contributions:
       display_name: Batch
 
   readers:
-    # napari asks which reader to use wherever two claim a name, so plain TIFFs are not claimed.
+    # Plain TIFFs too, at the cost of napari's question: its own reader takes no pyramid.
     - command: napari-fuzzyseg.read
       filename_patterns: [
         "*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*.dicom", "*.ima",
-        "*.ome.tif", "*.ome.tiff", "*.ome.btf", "*.svs", "*.qptiff", "*.ndpi", "*.lsm", "*.stk",
+        "*.tif", "*.tiff", "*.btf", "*.svs", "*.qptiff", "*.ndpi", "*.lsm", "*.stk",
         "*.czi", "*.nd2", "*.lif", "*.dv", "*.r3d", "*.oib", "*.oif", "*.oir", "*.vsi", "*.ims", "*.zvi",
       ]
       accepts_directories: true  # DICOM and OME-Zarr

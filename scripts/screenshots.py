@@ -20,7 +20,7 @@ from napari_fuzzyseg import scenes
 from napari_fuzzyseg.comparison.pictures import Plane
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets import samples
-from napari_fuzzyseg.widgets.dock import PLUGIN
+from napari_fuzzyseg.widgets.parts.dock import PLUGIN
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 WINDOW = (1440, 860)

@@ -13,7 +13,7 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.widgets.batch.recipe_choice import FROM_FILE, FROM_LAYER
 from napari_fuzzyseg.widgets.batch.widget import BatchWidget
-from napari_fuzzyseg.widgets.inputs import METADATA_KEY
+from napari_fuzzyseg.widgets.inputs.picker import METADATA_KEY
 from napari_fuzzyseg.widgets.methods import FCMWidget, KMeansWidget, OtsuWidget
 from tests import pictures
 from tests.batch.folders import fill

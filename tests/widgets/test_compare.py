@@ -16,7 +16,7 @@ from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.compare.grid import grid_shape
 from napari_fuzzyseg.widgets.compare.lineup import sweepable_parameters, usual_values
 from napari_fuzzyseg.widgets.compare.widget import CompareWidget
-from napari_fuzzyseg.widgets.method_widget import open_method_widget
+from napari_fuzzyseg.widgets.method.widget import open_method_widget
 from tests import pictures
 
 DISCS = pictures.discs()

@@ -14,9 +14,9 @@ from qtpy.QtWidgets import QFileDialog
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.widgets import file_plugins
 from napari_fuzzyseg.widgets.axes import guess_axes
-from napari_fuzzyseg.widgets.dock import PLUGIN
 from napari_fuzzyseg.widgets.measure import MeasureWidget
 from napari_fuzzyseg.widgets.methods import KMeansWidget, OtsuWidget
+from napari_fuzzyseg.widgets.parts.dock import PLUGIN
 from tests import pictures
 from tests.io.test_dicom import HU, OBLIQUE, scan
 from tests.widgets import scans

@@ -6,7 +6,7 @@ import pytest
 
 from napari_fuzzyseg.io import files, pictures, zarr_folders
 from napari_fuzzyseg.methods.registry import all_methods
-from napari_fuzzyseg.widgets.dock import PLUGIN
+from napari_fuzzyseg.widgets.parts.dock import PLUGIN
 
 MANIFEST = npe2.PluginManifest.from_file(Path(__file__).parents[2] / "napari.yaml")
 
@@ -34,5 +34,5 @@ def test_the_reader_claims_every_file_but_those_that_napari_opens_without_asking
     [reader] = MANIFEST.contributions.readers
     suffixes = {suffix for each in files.FORMATS for suffix in each.suffixes}
     claimed = {s for s in suffixes if any(fnmatch(f"a{s}", p) for p in reader.filename_patterns)}
-    left = {".tif", ".tiff", ".btf", *pictures.FORMAT.suffixes, *zarr_folders.SUFFIXES}
+    left = {*pictures.FORMAT.suffixes, *zarr_folders.SUFFIXES}
     assert suffixes - claimed == left

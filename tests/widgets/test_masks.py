@@ -5,8 +5,8 @@ import pytest
 from qtpy.QtWidgets import QApplication
 
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.widgets import shape_mask
-from napari_fuzzyseg.widgets.inputs import InputPicker
+from napari_fuzzyseg.widgets.inputs import shape_mask
+from napari_fuzzyseg.widgets.inputs.picker import InputPicker
 from napari_fuzzyseg.widgets.methods import OtsuWidget
 from tests import pictures
 

@@ -11,7 +11,7 @@ import napari_fuzzyseg as fs
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import recipe_from_dict
 from napari_fuzzyseg.methods.registry import all_methods
-from napari_fuzzyseg.widgets.layer_specs import groups_of
+from napari_fuzzyseg.widgets.method.layer_specs import groups_of
 from napari_fuzzyseg.widgets.methods import open_method_widget, widget_type
 from tests import pictures
 

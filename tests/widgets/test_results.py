@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.widgets.kept import origins
+from napari_fuzzyseg.widgets.layers.origins import origins
 from napari_fuzzyseg.widgets.methods import widget_type
 from tests import pictures
 

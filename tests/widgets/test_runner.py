@@ -10,9 +10,9 @@ from qtpy.QtWidgets import QWidget
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.widgets import runner as runner_module
-from napari_fuzzyseg.widgets.dock import Dock
-from napari_fuzzyseg.widgets.runner import COMPILING, Runner
+from napari_fuzzyseg.widgets.parts import runner as runner_module
+from napari_fuzzyseg.widgets.parts.dock import Dock
+from napari_fuzzyseg.widgets.parts.runner import COMPILING, Runner
 
 
 @pytest.fixture

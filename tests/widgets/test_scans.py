@@ -9,12 +9,12 @@ from qtpy.QtWidgets import QApplication
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.engine.recipe import Recipe
-from napari_fuzzyseg.widgets import ct_windows
-from napari_fuzzyseg.widgets.dock import PLUGIN
-from napari_fuzzyseg.widgets.kept import is_corrected
+from napari_fuzzyseg.widgets.layers import ct_windows
+from napari_fuzzyseg.widgets.layers.origins import is_corrected
 from napari_fuzzyseg.widgets.measure import MeasureWidget
+from napari_fuzzyseg.widgets.method.segmentation import segment_part
 from napari_fuzzyseg.widgets.methods import FCMWidget, OtsuWidget, WatershedFCMWidget
-from napari_fuzzyseg.widgets.segmentation import segment_part
+from napari_fuzzyseg.widgets.parts.dock import PLUGIN
 from tests.widgets import scans
 
 EDGES = ("top_center", "bottom_center", "middle_left", "middle_right")

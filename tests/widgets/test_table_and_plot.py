@@ -6,8 +6,8 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 
 from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
-from napari_fuzzyseg.widgets.plot import Plot
-from napari_fuzzyseg.widgets.table import Table
+from napari_fuzzyseg.widgets.parts.plot import Plot
+from napari_fuzzyseg.widgets.parts.table import Table
 
 
 def test_a_sorted_table_shows_plain_text_and_reports_the_frames_rows(qtbot):

@@ -5,7 +5,7 @@ from typing import Any
 
 from napari.layers import Layer
 
-from napari_fuzzyseg.widgets.file_grid import FileGrid, grid_of
+from napari_fuzzyseg.widgets.layers.file_grid import FileGrid, grid_of
 
 _CHANNEL_NAMES = {"c", "ch", "channel", "channels"}
 _TIME_NAMES = {"t", "time", "frame", "frames"}

@@ -18,15 +18,15 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.color_spaces import HUE
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.methods.suggestions import DEFAULT_METHOD, method_for_component
-from napari_fuzzyseg.widgets.controls import Choice, Form, Row, Text, button
-from napari_fuzzyseg.widgets.dock import Dock
-from napari_fuzzyseg.widgets.inputs import InputPicker
+from napari_fuzzyseg.widgets.inputs.picker import InputPicker
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.methods import open_method_widget
-from napari_fuzzyseg.widgets.plot import ThemedFigure
-from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
-from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.selection import Selection
-from napari_fuzzyseg.widgets.table import Table
+from napari_fuzzyseg.widgets.parts.controls import Choice, Form, Row, Text, button
+from napari_fuzzyseg.widgets.parts.dock import Dock
+from napari_fuzzyseg.widgets.parts.plot import ThemedFigure
+from napari_fuzzyseg.widgets.parts.runner import Runner
+from napari_fuzzyseg.widgets.parts.table import Table
 
 _THUMBNAIL = 160  # pixels along the longer side
 _MOST_SHOWN = 4

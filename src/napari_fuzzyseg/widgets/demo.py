@@ -33,7 +33,7 @@ def run_demo() -> None:
 
 def open_demo(viewer: "Viewer") -> "CompareWidget":
     """Open the sample and the Compare widget in a viewer, and press Run."""
-    from napari_fuzzyseg.widgets.dock import PLUGIN
+    from napari_fuzzyseg.widgets.parts.dock import PLUGIN
 
     viewer.open_sample(PLUGIN, "stained_tissue")
     _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Compare methods")

@@ -13,10 +13,10 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.io.atomic import replacing
 from napari_fuzzyseg.io.formats import Series
-from napari_fuzzyseg.widgets.file_layers import LayerData, image_layer, labels_layer
-from napari_fuzzyseg.widgets.runner import as_notification
+from napari_fuzzyseg.widgets.layers.file_layers import LayerData, image_layer, labels_layer
+from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
+from napari_fuzzyseg.widgets.parts.runner import as_notification
 from napari_fuzzyseg.widgets.saved_labels import labels_to_save
-from napari_fuzzyseg.widgets.viewer_hooks import watch_viewer
 
 Paths = str | list[str]
 _MOST_SERIES = 12
@@ -29,7 +29,7 @@ def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
 
 
 def open_files(viewer: Viewer) -> None:
-    """Ask for files, and open them. This serves those that napari keeps to itself, as TIFFs."""
+    """Ask for files, and open them. This serves those that no suffix leads here, as DICOM's."""
     names, _ = QFileDialog.getOpenFileNames(None, "Open with axes and pixel size")
     watch_viewer(viewer)
     for data, options, kind in _layers_at(_listed(names), viewer):

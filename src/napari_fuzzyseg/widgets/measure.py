@@ -18,16 +18,16 @@ from napari_fuzzyseg.io.atomic import write_text
 from napari_fuzzyseg.io.csv_text import to_csv
 from napari_fuzzyseg.measurement.table import measure
 from napari_fuzzyseg.widgets.axes import guess_axes
-from napari_fuzzyseg.widgets.controls import Form, LayerChoice, Text, button
-from napari_fuzzyseg.widgets.dock import Dock
-from napari_fuzzyseg.widgets.features import store_measurements
-from napari_fuzzyseg.widgets.inputs import InputPicker
-from napari_fuzzyseg.widgets.kept import is_corrected, origins
-from napari_fuzzyseg.widgets.overlay import Overlay
-from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
-from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.selection import Selection
-from napari_fuzzyseg.widgets.table import Table
+from napari_fuzzyseg.widgets.inputs.overlay import Overlay
+from napari_fuzzyseg.widgets.inputs.picker import InputPicker
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.layers.features import store_measurements
+from napari_fuzzyseg.widgets.layers.origins import is_corrected, origins
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.parts.controls import Form, LayerChoice, Text, button
+from napari_fuzzyseg.widgets.parts.dock import Dock
+from napari_fuzzyseg.widgets.parts.runner import Runner
+from napari_fuzzyseg.widgets.parts.table import Table
 
 _DIAMETERS_IN_VIEW = 6
 

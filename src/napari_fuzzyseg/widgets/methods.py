@@ -2,7 +2,7 @@
 
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.registry import all_methods
-from napari_fuzzyseg.widgets.method_widget import MethodWidget, open_method_widget
+from napari_fuzzyseg.widgets.method.widget import MethodWidget, open_method_widget
 
 __all__ = ["open_method_widget", "widget_type"]
 

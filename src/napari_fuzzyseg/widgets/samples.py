@@ -7,7 +7,7 @@ from skimage import data
 
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.widgets.palette import class_colormap
+from napari_fuzzyseg.widgets.layers.palette import class_colormap
 
 Layers = list[tuple[Array, dict[str, Any], str]]
 

@@ -15,12 +15,12 @@ from napari_fuzzyseg.image.alignment import align, covers_exactly, index_map
 from napari_fuzzyseg.image.axes import name_axes
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets.axes import guess_axes, guess_from, stated_axes
-from napari_fuzzyseg.widgets.file_grid import FILE_KEY, grid_of
-from napari_fuzzyseg.widgets.layer_image import LayerImage
-from napari_fuzzyseg.widgets.layer_transform import LayerTransform
-from napari_fuzzyseg.widgets.overlay import axes_over
-from napari_fuzzyseg.widgets.placement import is_same_map, placed_on, shown_map
-from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage
+from napari_fuzzyseg.widgets.inputs.overlay import axes_over
+from napari_fuzzyseg.widgets.inputs.placement import is_same_map, placed_on, shown_map
+from napari_fuzzyseg.widgets.layers.file_grid import FILE_KEY, grid_of
+from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 
 _GROUNDS_KEY = "fuzzyseg_grounds"
 """In a Labels layer's metadata: the images that it may have been painted on."""

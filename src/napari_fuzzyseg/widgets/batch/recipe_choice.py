@@ -12,9 +12,9 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.recipes import recipe_from_dict
 from napari_fuzzyseg.methods.registry import all_methods
-from napari_fuzzyseg.widgets.controls import Choice, Column, Form, LayerChoice
-from napari_fuzzyseg.widgets.parameter_form import ParameterForm
-from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, LayerChoice
+from napari_fuzzyseg.widgets.parts.parameter_form import ParameterForm
 
 FROM_FILE = "From a recipe file"
 FROM_LAYER = "As in a result layer"

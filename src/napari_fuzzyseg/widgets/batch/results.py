@@ -14,10 +14,10 @@ from napari_fuzzyseg.batch.file_job import FileReport
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.io import files
-from napari_fuzzyseg.widgets.controls import Column, Text
-from napari_fuzzyseg.widgets.file_layers import LayerData, image_layer, labels_layer
-from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.table import Table
+from napari_fuzzyseg.widgets.layers.file_layers import LayerData, image_layer, labels_layer
+from napari_fuzzyseg.widgets.parts.controls import Column, Text
+from napari_fuzzyseg.widgets.parts.runner import Runner
+from napari_fuzzyseg.widgets.parts.table import Table
 
 
 class Results(Column):

@@ -18,9 +18,9 @@ from napari_fuzzyseg.batch.tables import SUMMARY, TABLE
 from napari_fuzzyseg.image.units import LENGTHS, MICROMETRE
 from napari_fuzzyseg.widgets.batch.recipe_choice import RecipeChoice, path_in, typed_path
 from napari_fuzzyseg.widgets.batch.results import Results
-from napari_fuzzyseg.widgets.controls import Choice, Fold, Form, Row, Text
-from napari_fuzzyseg.widgets.dock import Dock
-from napari_fuzzyseg.widgets.runner import Runner
+from napari_fuzzyseg.widgets.parts.controls import Choice, Fold, Form, Row, Text
+from napari_fuzzyseg.widgets.parts.dock import Dock
+from napari_fuzzyseg.widgets.parts.runner import Runner
 
 _LIST_EVERY_MS = 500
 

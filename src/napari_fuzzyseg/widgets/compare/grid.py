@@ -16,7 +16,7 @@ from napari_fuzzyseg.comparison.consensus import Region
 from napari_fuzzyseg.widgets.compare.saved_view import SavedView
 from napari_fuzzyseg.widgets.compare.tile import Tile, is_tile
 from napari_fuzzyseg.widgets.compare.tile_contents import TileContent
-from napari_fuzzyseg.widgets.selection import Selection
+from napari_fuzzyseg.widgets.inputs.selection import Selection
 
 _GAP = 4  # screen pixels between tiles
 _MARGIN = 0.02

@@ -16,9 +16,9 @@ from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
 from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.methods.suggestions import DEFAULT_METHOD, suggested_methods
 from napari_fuzzyseg.widgets.compare.tile import is_tile
-from napari_fuzzyseg.widgets.controls import Choice, Column, Form, Row
-from napari_fuzzyseg.widgets.kept import origins
-from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.layers.origins import origins
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, Row
 
 MOST_TILES = 24
 _ROWS = 4

@@ -10,9 +10,9 @@ from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.comparison.plan import ComparisonPlan
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.methods.base import Method
-from napari_fuzzyseg.widgets.kept import Origin
-from napari_fuzzyseg.widgets.overlay import Overlay
-from napari_fuzzyseg.widgets.selection import Selection
+from napari_fuzzyseg.widgets.inputs.overlay import Overlay
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.layers.origins import Origin
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,11 +17,11 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.widgets.compare import tile_contents
 from napari_fuzzyseg.widgets.compare.grid import TileGrid
 from napari_fuzzyseg.widgets.compare.score_table import PerClassTable, ScoreTable, summary
-from napari_fuzzyseg.widgets.controls import Choice, Column, Row, Text, button
-from napari_fuzzyseg.widgets.palette import class_colormap
-from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
-from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.selection import Selection
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.layers.palette import class_colormap
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Row, Text, button
+from napari_fuzzyseg.widgets.parts.runner import Runner
 
 _FORMATS = {"Report (*.html)": ".html", "Figure (*.png)": ".png", "Table (*.csv)": ".csv"}
 

@@ -6,8 +6,8 @@ from qtpy.QtWidgets import QHeaderView
 
 from napari_fuzzyseg.comparison.columns import PER_CLASS, filled_columns, ranking_column
 from napari_fuzzyseg.comparison.comparison import Comparison
-from napari_fuzzyseg.widgets.controls import Text
-from napari_fuzzyseg.widgets.table import Table
+from napari_fuzzyseg.widgets.parts.controls import Text
+from napari_fuzzyseg.widgets.parts.table import Table
 
 _NO_TRUTH = "Hints are not accuracy. For scores, paint a few strokes as truth."
 _HEADING_MARGIN = 10

@@ -4,9 +4,9 @@ import numpy as np
 from napari.layers import Image, Labels, Layer
 
 from napari_fuzzyseg.widgets.compare.tile_contents import TileContent
-from napari_fuzzyseg.widgets.layer_image import levels_of
-from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
-from napari_fuzzyseg.widgets.selection import Selection
+from napari_fuzzyseg.widgets.inputs.layer_image import levels_of
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 
 _METADATA = {"tile": True}
 _CAPTION_SIZE = 8

@@ -19,7 +19,7 @@ from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.comparison.columns import COLUMNS
 from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.comparison.entries import Entry
-from napari_fuzzyseg.widgets.palette import class_colormap
+from napari_fuzzyseg.widgets.layers.palette import class_colormap
 
 LABELS = "labels"
 OUTLINES = "outlines"

@@ -23,14 +23,14 @@ from napari_fuzzyseg.widgets.compare.lineup import LayerTicks, MethodTicks, Swee
 from napari_fuzzyseg.widgets.compare.request import ComparisonRequest
 from napari_fuzzyseg.widgets.compare.results import ComparisonResults
 from napari_fuzzyseg.widgets.compare.tile import is_tile
-from napari_fuzzyseg.widgets.controls import Choice, Form, LayerChoice, Row, button
-from napari_fuzzyseg.widgets.dock import Dock
-from napari_fuzzyseg.widgets.guides import add_scribbles
-from napari_fuzzyseg.widgets.inputs import InputPicker
-from napari_fuzzyseg.widgets.kept import origins
-from napari_fuzzyseg.widgets.method_widget import open_method_widget
-from napari_fuzzyseg.widgets.parameter_form import AutoNumber
-from napari_fuzzyseg.widgets.runner import Runner
+from napari_fuzzyseg.widgets.inputs.guides import add_scribbles
+from napari_fuzzyseg.widgets.inputs.picker import InputPicker
+from napari_fuzzyseg.widgets.layers.origins import origins
+from napari_fuzzyseg.widgets.method.widget import open_method_widget
+from napari_fuzzyseg.widgets.parts.controls import Choice, Form, LayerChoice, Row, button
+from napari_fuzzyseg.widgets.parts.dock import Dock
+from napari_fuzzyseg.widgets.parts.parameter_form import AutoNumber
+from napari_fuzzyseg.widgets.parts.runner import Runner
 
 _MOST_PIXELS = 1 << 22  # of the level that a multiscale image starts on
 _PAINT_HINT = "Paint a few strokes on one class, press = for the next number, and paint the next."

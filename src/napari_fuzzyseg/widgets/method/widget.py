@@ -16,25 +16,25 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.recipes import read_recipe, save_recipe
 from napari_fuzzyseg.methods.base import Method, Model
-from napari_fuzzyseg.widgets.controls import Fold, Text
-from napari_fuzzyseg.widgets.dock import PLUGIN, Dock
-from napari_fuzzyseg.widgets.guides import Guides
-from napari_fuzzyseg.widgets.inputs import COMFORTABLE_PIXELS, InputPicker
-from napari_fuzzyseg.widgets.parameter_form import ParameterForm
-from napari_fuzzyseg.widgets.preview import LivePreview
-from napari_fuzzyseg.widgets.recipe_bar import RecipeBar
-from napari_fuzzyseg.widgets.result_panel import ResultPanel
-from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.script import script_for
-from napari_fuzzyseg.widgets.segmentation import (
+from napari_fuzzyseg.widgets.inputs.guides import Guides
+from napari_fuzzyseg.widgets.inputs.picker import COMFORTABLE_PIXELS, InputPicker
+from napari_fuzzyseg.widgets.inputs.selection import Selection, is_lazy_layer
+from napari_fuzzyseg.widgets.inputs.viewport import PREVIEW_PIXELS, preview_window, view_corners
+from napari_fuzzyseg.widgets.method.preview import LivePreview
+from napari_fuzzyseg.widgets.method.recipe_bar import RecipeBar
+from napari_fuzzyseg.widgets.method.result_panel import ResultPanel
+from napari_fuzzyseg.widgets.method.script import script_for
+from napari_fuzzyseg.widgets.method.segmentation import (
     Segmentation,
     recut,
     segment_on_demand,
     segment_part,
     segment_whole,
 )
-from napari_fuzzyseg.widgets.selection import Selection, is_lazy_layer
-from napari_fuzzyseg.widgets.viewport import PREVIEW_PIXELS, preview_window, view_corners
+from napari_fuzzyseg.widgets.parts.controls import Fold, Text
+from napari_fuzzyseg.widgets.parts.dock import PLUGIN, Dock
+from napari_fuzzyseg.widgets.parts.parameter_form import ParameterForm
+from napari_fuzzyseg.widgets.parts.runner import Runner
 
 
 class MethodWidget(Dock):

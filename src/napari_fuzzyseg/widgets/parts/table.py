@@ -10,7 +10,7 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QAbstractItemView, QTableView
 
-from napari_fuzzyseg.widgets.controls import Column, as_tooltip
+from napari_fuzzyseg.widgets.parts.controls import Column, as_tooltip
 
 _ROW_HEIGHT = 22
 _HEADER_PADDING = 16

@@ -11,7 +11,7 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.axes import CHANNEL_AXES, SPATIAL_AXES, spatial_letters
 from napari_fuzzyseg.image.geometry import checked_affine
 from napari_fuzzyseg.image.image import Coordinates, Image
-from napari_fuzzyseg.widgets.file_grid import FILE_KEY, FileGrid, grid_of
+from napari_fuzzyseg.widgets.layers.file_grid import FILE_KEY, FileGrid, grid_of
 
 _COPIED = ("scale", "translate", "rotate", "shear", "units", "axis_labels", "metadata")
 

@@ -10,12 +10,12 @@ from napari.layers import Labels, Layer, Points
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.methods.base import Method
-from napari_fuzzyseg.widgets.controls import Column, Form, LayerChoice, Text, button
-from napari_fuzzyseg.widgets.inputs import InputPicker
-from napari_fuzzyseg.widgets.layer_transform import LayerTransform
-from napari_fuzzyseg.widgets.palette import class_colormap
-from napari_fuzzyseg.widgets.runner import Runner
-from napari_fuzzyseg.widgets.selection import Selection
+from napari_fuzzyseg.widgets.inputs.picker import InputPicker
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
+from napari_fuzzyseg.widgets.layers.palette import class_colormap
+from napari_fuzzyseg.widgets.parts.controls import Column, Form, LayerChoice, Text, button
+from napari_fuzzyseg.widgets.parts.runner import Runner
 
 _SCRIBBLE_HINT = "Dab on one class, press = for the next number, and dab on the next class."
 _MARKER_HINT = "Click once in each object that is missed or wrongly joined."

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QAbstractSpinBox
 
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
-from napari_fuzzyseg.widgets.controls import Choice, Form, Row
+from napari_fuzzyseg.widgets.parts.controls import Choice, Form, Row
 
 _LARGEST = 2**31 - 1
 _READOUT_WIDTH = 48

@@ -7,7 +7,7 @@ import numpy as np
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.arrays import Array, Window
-from napari_fuzzyseg.widgets.selection import Selection
+from napari_fuzzyseg.widgets.inputs.selection import Selection
 
 PREVIEW_PIXELS = 1 << 21
 """A preview takes no more pixels than this."""

@@ -9,7 +9,7 @@ from napari.layers import Layer
 
 from napari_fuzzyseg.arrays import Placeholder
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.widgets.layer_transform import LayerTransform, transposed
+from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform, transposed
 
 
 @dataclass(frozen=True, eq=False)

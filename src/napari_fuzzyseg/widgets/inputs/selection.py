@@ -9,10 +9,10 @@ from napari.layers import Layer
 
 from napari_fuzzyseg.arrays import Array, Placeholder, is_lazy, label_dtype
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.widgets.layer_image import LayerImage, as_dask
-from napari_fuzzyseg.widgets.layer_transform import LayerTransform
-from napari_fuzzyseg.widgets.overlay import Overlay
-from napari_fuzzyseg.widgets.shape_mask import ShapeMask
+from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage, as_dask
+from napari_fuzzyseg.widgets.inputs.overlay import Overlay
+from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask
+from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
 
 
 def is_lazy_layer(layer: Layer) -> bool:

@@ -8,10 +8,10 @@ from napari_fuzzyseg.arrays import is_lazy, label_dtype
 from napari_fuzzyseg.image.axes import SPATIAL_AXES
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.units import is_length
-from napari_fuzzyseg.widgets.ct_windows import opening_window
-from napari_fuzzyseg.widgets.file_grid import FILE_KEY, FileGrid
-from napari_fuzzyseg.widgets.layer_transform import transposed
-from napari_fuzzyseg.widgets.palette import class_colormap
+from napari_fuzzyseg.widgets.layers.ct_windows import opening_window
+from napari_fuzzyseg.widgets.layers.file_grid import FILE_KEY, FileGrid
+from napari_fuzzyseg.widgets.layers.layer_transform import transposed
+from napari_fuzzyseg.widgets.layers.palette import class_colormap
 
 LayerData = tuple[Any, dict[str, Any], str]
 _COARSEST_SIDE = 2048

@@ -18,12 +18,12 @@ from napari_fuzzyseg.image.axes import SPATIAL_AXES
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
-from napari_fuzzyseg.widgets.layer_image import as_dask
-from napari_fuzzyseg.widgets.layer_transform import LayerTransform
-from napari_fuzzyseg.widgets.selection import Selection
-from napari_fuzzyseg.widgets.summary import Summary, summarize
-from napari_fuzzyseg.widgets.tile_memory import TileMemory
-from napari_fuzzyseg.widgets.viewport import preview_window, window_under
+from napari_fuzzyseg.widgets.inputs.layer_image import as_dask
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.inputs.viewport import preview_window, window_under
+from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
+from napari_fuzzyseg.widgets.method.summary import Summary, summarize
+from napari_fuzzyseg.widgets.method.tile_memory import TileMemory
 
 _SEGMENTING_SHARE = 0.9  # of the progress bar
 _STROKE_TILE = 48  # pixels along each axis

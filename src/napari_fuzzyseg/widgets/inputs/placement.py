@@ -7,7 +7,7 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.alignment import index_map, stretching
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.units import convert, is_length
-from napari_fuzzyseg.widgets.layer_image import LayerImage
+from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage
 
 _SAME_PLACE = 0.05  # pixels
 

@@ -8,16 +8,20 @@ import numpy as np
 from napari.layers import Image, Labels, Layer
 from napari.viewer import Viewer
 
-from napari_fuzzyseg.widgets.features import features_can_follow, typed_features, watch_features
-from napari_fuzzyseg.widgets.kept import Origin, holds, origins
-from napari_fuzzyseg.widgets.layer_specs import (
+from napari_fuzzyseg.widgets.layers.features import (
+    features_can_follow,
+    typed_features,
+    watch_features,
+)
+from napari_fuzzyseg.widgets.layers.origins import Origin, holds, origins
+from napari_fuzzyseg.widgets.method.layer_specs import (
     LABELS,
     LayerSpec,
     layer_metadata,
     layer_name,
     layer_specs,
 )
-from napari_fuzzyseg.widgets.segmentation import Segmentation
+from napari_fuzzyseg.widgets.method.segmentation import Segmentation
 
 _OUTLINE_WIDTH = 2
 

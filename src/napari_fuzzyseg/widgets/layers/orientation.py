@@ -7,7 +7,7 @@ from napari.components.overlays import TextOverlay
 from napari.layers import Layer
 from napari.viewer import Viewer
 
-from napari_fuzzyseg.widgets.file_grid import FILE_KEY, FileGrid
+from napari_fuzzyseg.widgets.layers.file_grid import FILE_KEY, FileGrid
 
 Order = tuple[int, ...]
 

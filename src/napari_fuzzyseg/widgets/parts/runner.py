@@ -16,7 +16,7 @@ from qtpy.QtCore import QTimer
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.errors import InputError, explain
 from napari_fuzzyseg.kernels.jit import is_compiling
-from napari_fuzzyseg.widgets.controls import Column, Row, Text, button
+from napari_fuzzyseg.widgets.parts.controls import Column, Row, Text, button
 
 Callback = Callable[[Any], object]
 

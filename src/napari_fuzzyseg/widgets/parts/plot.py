@@ -9,7 +9,7 @@ from napari.utils.theme import get_theme
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.methods.chart import Chart, Curve
-from napari_fuzzyseg.widgets.controls import Column
+from napari_fuzzyseg.widgets.parts.controls import Column
 
 Painter = Callable[[Any, str], object]
 

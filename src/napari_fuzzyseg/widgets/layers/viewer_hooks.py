@@ -4,8 +4,8 @@ from typing import Any
 
 from napari.viewer import Viewer
 
-from napari_fuzzyseg.widgets.ct_windows import allow_all_windows
-from napari_fuzzyseg.widgets.orientation import Orientation
+from napari_fuzzyseg.widgets.layers.ct_windows import allow_all_windows
+from napari_fuzzyseg.widgets.layers.orientation import Orientation
 from napari_fuzzyseg.widgets.saved_labels import note_ground
 
 

@@ -13,10 +13,10 @@ from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.widgets.axes import guess_axes
-from napari_fuzzyseg.widgets.file_grid import FILE_KEY
-from napari_fuzzyseg.widgets.palette import class_color, class_colormap
-from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
-from napari_fuzzyseg.widgets.segmentation import Segmentation
+from napari_fuzzyseg.widgets.layers.file_grid import FILE_KEY
+from napari_fuzzyseg.widgets.layers.palette import class_color, class_colormap
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.method.segmentation import Segmentation
 
 LABELS = "labels"
 MEMBERSHIPS = "memberships"

@@ -13,7 +13,7 @@ from skimage.draw import polygon
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.widgets.layer_transform import LayerTransform
+from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
 
 _ELLIPSE_ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
 _MOST_AT_ONCE = 1 << 28  # pixels

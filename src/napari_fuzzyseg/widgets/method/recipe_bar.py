@@ -6,7 +6,7 @@ from pathlib import Path
 from magicgui.widgets import CheckBox
 from qtpy.QtWidgets import QFileDialog
 
-from napari_fuzzyseg.widgets.controls import Column, Row, button
+from napari_fuzzyseg.widgets.parts.controls import Column, Row, button
 
 _FILTER = "Recipe (*.json)"
 

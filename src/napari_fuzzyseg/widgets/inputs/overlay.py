@@ -11,8 +11,8 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.image.axes import CHANNEL_AXES, spatial_letters
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.widgets.layer_image import LayerImage, levels_of
-from napari_fuzzyseg.widgets.placement import placed_on
+from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage, levels_of
+from napari_fuzzyseg.widgets.inputs.placement import placed_on
 
 
 @dataclass(frozen=True, eq=False)

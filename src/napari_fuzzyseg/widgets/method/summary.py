@@ -13,8 +13,8 @@ from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.units import convert
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.methods.result import Result
-from napari_fuzzyseg.widgets.selection import Selection
-from napari_fuzzyseg.widgets.table import as_text
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.parts.table import as_text
 
 COLUMN_HELP = {
     "class": "The label's number and colour. Click a row to see that class's membership.",

@@ -8,10 +8,10 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.recipes import recipe_to_dict
 from napari_fuzzyseg.methods.naming import call_of
-from napari_fuzzyseg.widgets.layer_image import LayerImage
-from napari_fuzzyseg.widgets.overlay import Overlay
-from napari_fuzzyseg.widgets.selection import Selection
-from napari_fuzzyseg.widgets.shape_mask import ShapeMask
+from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage
+from napari_fuzzyseg.widgets.inputs.overlay import Overlay
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask
 
 _HEADER = "# Paste this into napari's console. Elsewhere, load the arrays from files instead."
 
@@ -24,7 +24,7 @@ def script_for(source: Selection, recipe: Recipe, *, lazy: bool) -> str:
         imports.append("from napari_fuzzyseg.image.alignment import align")
     for name, overlay in (("mask", source.mask), ("scribbles", source.scribbles)):
         if isinstance(overlay, ShapeMask):
-            imports.append("from napari_fuzzyseg.widgets.shape_mask import Prism, filled")
+            imports.append("from napari_fuzzyseg.widgets.inputs.shape_mask import Prism, filled")
             body.append(f"{name} = filled({list(overlay.prisms)}, {source.layout.label_shape})")
         elif overlay is not None:
             in_memory = isinstance(overlay.layer.array, np.ndarray)

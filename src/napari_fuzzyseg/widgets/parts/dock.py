@@ -8,7 +8,7 @@ from psygnal import Signal
 from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from napari_fuzzyseg.widgets.runner import Runner
+from napari_fuzzyseg.widgets.parts.runner import Runner
 
 PLUGIN = "napari-fuzzyseg"
 _PREFERRED_SIZE = QSize(340, 720)

@@ -12,21 +12,21 @@ from qtpy.QtCore import QTimer
 
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.naming import call_of
-from napari_fuzzyseg.widgets.controls import Choice, Column, Fold, Row, Text, button
-from napari_fuzzyseg.widgets.kept import origins
-from napari_fuzzyseg.widgets.layer_specs import (
+from napari_fuzzyseg.widgets.layers.origins import origins
+from napari_fuzzyseg.widgets.layers.palette import class_color
+from napari_fuzzyseg.widgets.method.layer_specs import (
     LABELS,
     MEMBERSHIPS,
     UNCERTAINTY,
     groups_of,
     membership_role,
 )
-from napari_fuzzyseg.widgets.own_layers import OwnLayers
-from napari_fuzzyseg.widgets.palette import class_color
-from napari_fuzzyseg.widgets.plot import Plot
-from napari_fuzzyseg.widgets.segmentation import Segmentation
-from napari_fuzzyseg.widgets.summary import COLUMN_HELP
-from napari_fuzzyseg.widgets.table import Table, as_text
+from napari_fuzzyseg.widgets.method.own_layers import OwnLayers
+from napari_fuzzyseg.widgets.method.segmentation import Segmentation
+from napari_fuzzyseg.widgets.method.summary import COLUMN_HELP
+from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Fold, Row, Text, button
+from napari_fuzzyseg.widgets.parts.plot import Plot
+from napari_fuzzyseg.widgets.parts.table import Table, as_text
 
 OUTLINES = "outlines"
 _PLOT_DELAY_MS = 300

@@ -13,15 +13,15 @@ from psygnal import Signal
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.axes import CHANNEL_AXES, name_axes
 from napari_fuzzyseg.widgets.axes import file_axes, guess_axes
-from napari_fuzzyseg.widgets.controls import Choice, Form, LayerChoice
-from napari_fuzzyseg.widgets.ct_windows import WindowChoice
-from napari_fuzzyseg.widgets.file_grid import check_slice_order
-from napari_fuzzyseg.widgets.layer_image import levels_of
-from napari_fuzzyseg.widgets.layer_transform import LayerTransform
-from napari_fuzzyseg.widgets.results_metadata import METADATA_KEY
-from napari_fuzzyseg.widgets.selection import Selection
-from napari_fuzzyseg.widgets.shape_mask import ShapeMask
-from napari_fuzzyseg.widgets.viewer_hooks import watch_viewer
+from napari_fuzzyseg.widgets.inputs.layer_image import levels_of
+from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask
+from napari_fuzzyseg.widgets.layers.ct_windows import WindowChoice
+from napari_fuzzyseg.widgets.layers.file_grid import check_slice_order
+from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
+from napari_fuzzyseg.widgets.parts.controls import Choice, Form, LayerChoice
 
 COMFORTABLE_PIXELS = 1 << 24
 _LIST_HEIGHT = 64

@@ -10,8 +10,8 @@ from napari.utils.notifications import show_info
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.widgets.controls import Choice
-from napari_fuzzyseg.widgets.file_grid import grid_of
+from napari_fuzzyseg.widgets.layers.file_grid import grid_of
+from napari_fuzzyseg.widgets.parts.controls import Choice
 
 _LEVELS_AND_WIDTHS = {
     "soft tissue": (40, 400),

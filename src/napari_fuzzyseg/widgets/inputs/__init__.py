@@ -1,0 +1,1 @@
+"""From the layers that the user picks to the `Image` that a worker reads."""

@@ -1,0 +1,1 @@
+"""Layers with their geometry: made from images and results, shown, and saved."""

@@ -1,0 +1,1 @@
+"""The dock of a method, with its preview and its results."""

@@ -1,0 +1,1 @@
+"""What every dock is built from: controls, forms, tables, plots and the Run button."""
