@@ -84,10 +84,9 @@ def test_turned_labels_come_back_turned(viewer, tmp_path):
     assert again.data_to_world((4, 5)) == pytest.approx(layer.data_to_world((4, 5)))
 
 
-def test_a_plain_tiff_is_left_to_napari_unless_the_menu_opens_it(
-    viewer, channels_tiff, monkeypatch
-):
-    assert open_in_napari(viewer, channels_tiff, plugin=None)[0].source.reader_plugin == "napari"
+def test_a_plain_tiff_opens_calibrated_and_is_saved_by_napari(viewer, channels_tiff, monkeypatch):
+    assert open_in_napari(viewer, channels_tiff)[0].source.reader_plugin == "napari"
+    assert viewer.open(channels_tiff, plugin=PLUGIN)[0].scale.tolist() == [1, 0.25, 0.25]
     writer, _ = npe2.PluginManager.instance().get_writer("a.tif", ["labels"])
     assert writer.plugin_name == "napari"
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(channels_tiff)], ""))

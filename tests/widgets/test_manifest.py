@@ -30,7 +30,7 @@ def test_samples_open_without_a_download_and_their_layers_line_up(viewer, plugin
         viewer.layers.clear()
 
 
-def test_the_reader_claims_every_file_but_those_that_napari_opens_without_asking():
+def test_the_reader_claims_every_file_but_pictures():
     [reader] = MANIFEST.contributions.readers
     suffixes = {suffix for each in files.FORMATS for suffix in each.suffixes}
     claimed = {s for s in suffixes if any(fnmatch(f"a{s}", p) for p in reader.filename_patterns)}
