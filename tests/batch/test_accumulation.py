@@ -1,5 +1,6 @@
 """Results accumulate in their folder, and what a person corrected is what counts."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -165,3 +166,19 @@ def test_a_correction_whose_image_is_gone_is_pointed_out(plate):
     second_plate("plate2")
     tifffile.imwrite(OUT / "01_labels.tif", CORRECTED)
     assert run("plate2").notes[0].startswith("01_labels.tif has changed")
+
+
+@pytest.mark.parametrize(
+    ("out", "copied"), [("plate1/results", "copy"), ("out", "disk/plate1")], ids=["both", "images"]
+)
+def test_a_copied_folder_is_not_counted_twice(plate, out, copied):
+    before = fs.run(plate, FCM, out)
+    shutil.copytree(plate, copied)
+    after = fs.run(copied, FCM, out.replace("plate1", copied))
+    pd.testing.assert_frame_equal(after, before)
+
+
+def test_equal_files_of_two_plates_are_two_images(plate):
+    run()
+    assert run(shutil.copytree(plate, "plate2")).headline == "3 segmented."
+    assert len(table("summary")) == 6

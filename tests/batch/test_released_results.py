@@ -106,3 +106,15 @@ def test_a_file_that_now_holds_several_images_is_counted_once():
     listed = pd.read_csv("beside/summary.csv")["file"].tolist()
     assert listed[:3] == ["calibrated.tif [A]", "calibrated.tif [B]", "field.ome.zarr"]
     assert Path("beside/kept/calibrated_labels.tif").exists()
+
+
+def test_moved_images_are_recognised_under_other_options():
+    assert run("apart", "--spacing", "3").startswith("2 segmented.")
+    assert pd.read_csv("apart/summary.csv")["file"].tolist() == ["calibrated.tif", "picture.png"]
+    assert Path("apart/kept/picture_labels.tif").exists()
+
+
+def test_a_namesake_of_a_moved_image_is_another_image():
+    fs.write("calibrated.tif", fs.read("plate1/calibrated.tif").data[::-1])
+    with pytest.warns(fs.SegmentationWarning, match="another recipe"):
+        assert fs.run("calibrated.tif", fs.Otsu(), "apart")["file"].nunique() == 3

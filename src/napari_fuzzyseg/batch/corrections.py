@@ -19,7 +19,7 @@ def measure_other_corrections(job: FileJob, in_run: Collection[str]) -> list[str
         if stem in in_run:
             continue
         file = labels_file(manifest, stem)
-        measured = provenance.corrected or getattr(manifest.record(stem), "outputs", {}).get(file)
+        measured = provenance.corrected or manifest.outputs(stem).get(file)
         if manifest.checksum(file) in (None, measured):
             continue
         if error := _measure(job, stem, provenance):

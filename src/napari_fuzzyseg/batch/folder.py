@@ -11,11 +11,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.corrections import measure_other_corrections
 from napari_fuzzyseg.batch.executors import Executor, reports_of
 from napari_fuzzyseg.batch.file_job import STATUSES, VERSION, FileJob, FileReport
-from napari_fuzzyseg.batch.inputs import (
-    Input,
-    Reading,
-    find_inputs,
-)
+from napari_fuzzyseg.batch.inputs import Input, Reading, find_inputs
 from napari_fuzzyseg.batch.listing import absolute, folded, foreign_image_notes
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.batch.migration import migrate
@@ -106,9 +102,7 @@ def run_folder(
                     if not (has_recipe or report.error):
                         notes += publish_recipe(manifest, text, recipe_file)
                         has_recipe = True
-                    if (
-                        has_tables and report.replaced
-                    ):  # after a kill, none stands beside newer labels
+                    if has_tables and report.replaced:  # a kill must not leave stale ones
                         notes += withdraw_tables(manifest)
                         has_tables = False
                     ended[report.input] = report
@@ -132,7 +126,7 @@ def _names_in(out: Path, inputs: Iterable[Input]) -> set[str]:
 
 def _class_notes(recipe: Recipe, done: Collection[FileReport]) -> list[str]:
     notes = []
-    counts = {report.count for report in done}
+    counts = {report.count for report in done if not report.corrected}
     if not (recipe.model or recipe.method.finds_objects) and len(counts) > 1:
         notes.append(
             f"The images have {min(counts)} to {max(counts)} classes, so one number is not one "
@@ -149,12 +143,13 @@ def _class_notes(recipe: Recipe, done: Collection[FileReport]) -> list[str]:
 
 def _mixture_notes(manifest: Manifest, job: FileJob) -> list[str]:
     """Say if the tables hold results of other recipes or versions, which may not compare."""
-    others = [
-        stem
+    made = {
+        stem: (each.recipe, each.version)
         for stem, each in provenances(manifest)
-        if (each.recipe, each.version) != (job.recipe_id, VERSION) and not each.corrected
-    ]
-    if not others:
+        if not each.corrected
+    }
+    others = [stem for stem in made if made[stem] != (job.recipe_id, VERSION)]
+    if len(set(made.values())) < 2:
         return []
     return [
         f"The tables also hold results of another recipe or an earlier version: {len(others):,} "

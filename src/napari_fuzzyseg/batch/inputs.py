@@ -64,7 +64,7 @@ class Input:
         """Read the image, and check it together with its mask."""
         image = files.read_image(self.series)
         image = zarr_folders.whole_if_small(image) if self.is_zarr else image
-        image = image.with_axes(reading.axes or image.axes)
+        image = image.with_axes(reading.axes) if reading.axes else Image.of(image)
         if reading.spacing:
             image = image.replace(unit=reading.unit)
             image = Image.of(image, spacing=_spacing_for(image, reading.spacing))

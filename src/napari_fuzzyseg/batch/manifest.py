@@ -79,6 +79,10 @@ class Manifest:
         is_plain = all(name == Path(name).name and name.strip(".") for name in record.outputs)
         return record if is_plain else None
 
+    def outputs(self, name: str) -> Mapping[str, str]:
+        record = self.record(name)
+        return record.outputs if record else {}
+
     def text(self, name: str) -> str:
         return self._path(name).read_bytes().partition(b"\n")[2].decode(errors="replace")
 
@@ -86,11 +90,6 @@ class Manifest:
         """Tell whether a record was published with this key, and its text is whole."""
         record = self.record(name)
         return record is not None and record.key == key_of(key, self.text(name))
-
-    def done(self, name: str, key: str) -> bool:
-        """Tell whether a record has this key, and all that it lists is untouched."""
-        outputs = getattr(self.record(name), "outputs", {}).items()
-        return self.has_key(name, key) and all(self.checksum(f) == known for f, known in outputs)
 
     def publish(
         self,
@@ -123,7 +122,7 @@ class Manifest:
         self, name: str, coming: Mapping[str, str] | None = None, staying: Collection[str] = ()
     ) -> list[str]:
         """Remove a record's outputs and make room for the coming ones. Edited files are kept."""
-        old, new = getattr(self.record(name), "outputs", {}), coming or {}
+        old, new = self.outputs(name), coming or {}
         notes = []
         for file in {**old, **new}:
             if file in staying or (found := self.checksum(file)) is None:
@@ -144,7 +143,7 @@ class Manifest:
 
     def set_aside(self, name: str) -> list[str]:
         """Move a record's outputs among the kept files, with its rows. Return their new names."""
-        outputs = getattr(self.record(name), "outputs", ())
+        outputs = self.outputs(name)
         present = [file for file in outputs if (self.folder / file).exists()]
         if present:
             write_text(self._free_kept_path(f"{name}_measurements.csv"), self.text(name))

@@ -18,6 +18,7 @@ from napari_fuzzyseg.batch.provenance import (
     Provenance,
     contents_of,
     labels_file,
+    may_have_moved,
     provenances,
     source_of,
 )
@@ -39,13 +40,14 @@ def migrate(manifest: Manifest, inputs: Sequence[Input], reading: Reading) -> li
     recipes, by_name = stored_recipes(manifest).values(), _by_file_name(inputs)
     for stem, provenance in old:
         path = manifest.folder / provenance.source
-        for item in by_name.get(folded(path.name), ()):
+        namesakes = by_name.get(folded(path.name), ())
+        for item in [each for each in namesakes if each.path == path] or namesakes:
             progress.report()
             is_here = path == item.path
-            if not is_here and path.exists():
+            if not (is_here or may_have_moved(path, item.path, manifest.folder)):
                 continue
             text = next((t for t in recipes if _made(manifest, stem, item, reading, t)), "")
-            if not (text or is_here):
+            if not (text or is_here or _has_its_intensities(manifest, stem, item, reading)):
                 continue
             if item.series.name:  # the old rows would count its images a second time
                 manifest.set_aside(stem)
@@ -79,8 +81,8 @@ def _take_over(
     manifest: Manifest, stem: str, old: Provenance, item: Input, reading: Reading, recipe: str
 ) -> None:
     """Without a recipe, the record is of this image but never counts as done."""
-    outputs, text = getattr(manifest.record(stem), "outputs", {}), manifest.text(stem)
-    rows = _measured_again(manifest, stem, item, reading) if recipe else None
+    outputs, text = manifest.outputs(stem), manifest.text(stem)
+    rows = _completed_rows(manifest, stem, item, reading) if recipe else None
     new = replace(
         old,
         source=source_of(item.series, manifest.folder),
@@ -95,24 +97,37 @@ def _take_over(
     manifest.publish(stem, new.key, {}, asdict(new), rows or text, staying=outputs)
 
 
-def _measured_again(manifest: Manifest, stem: str, item: Input, reading: Reading) -> str | None:
+def _has_its_intensities(manifest: Manifest, stem: str, item: Input, reading: Reading) -> bool:
+    """Recognise an image by its old rows, since the checksum fails under other options."""
+    table = _measured_again(manifest, stem, item, Reading(reading.axes), ("mean_",))
+    return table is not None and not table.empty
+
+
+def _completed_rows(manifest: Manifest, stem: str, item: Input, reading: Reading) -> str | None:
     """Return the old rows with today's further columns, unless the file is now read otherwise."""
-    text = manifest.text(stem)
-    stored = pd.read_csv(io.StringIO(text))
-    outputs = getattr(manifest.record(stem), "outputs", {})
     file = labels_file(manifest, stem)
-    if manifest.checksum(file) != outputs[file]:  # missing or corrected, which the run sees to
-        return text
+    if manifest.checksum(file) != manifest.outputs(stem)[file]:
+        return manifest.text(stem)  # missing or corrected, which the run sees to
+    # Centroids and sizes show the geometry, and means the values. The rest only add rounding.
+    table = _measured_again(manifest, stem, item, reading, ("mean_", "centroid_", "area", "vol"))
+    return None if table is None else as_rows(table)
+
+
+def _measured_again(
+    manifest: Manifest, stem: str, item: Input, reading: Reading, agreeing: tuple[str, ...]
+) -> pd.DataFrame | None:
+    """Return the old rows with today's further columns, if columns that start so still agree."""
+    stored = pd.read_csv(io.StringIO(manifest.text(stem)))
     try:
         image = item.open(reading)
-        table = measure(read_stored_labels(manifest.folder / file, image).data, image)
+        labels = read_stored_labels(manifest.folder / labels_file(manifest, stem), image)
+        table = measure(labels.data, image)
     except InputError:
         return None
     shared = stored.columns.drop("mean_uncertainty", errors="ignore")
     if len(table) != len(stored) or not shared.isin(table.columns).all():
         return None
-    # Centroids and sizes show the geometry, and means the values. The rest only add rounding.
-    telling = [name for name in shared if name.startswith(("mean_", "centroid_", "area", "vol"))]
-    if not np.allclose(table[telling], stored[telling].astype(float), 1e-6, equal_nan=True):
+    compared = [name for name in shared if name.startswith(agreeing)]
+    if not np.allclose(table[compared], stored[compared].astype(float), 1e-6, equal_nan=True):
         return None
-    return as_rows(table.assign(**stored))
+    return table.assign(**stored)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from napari_fuzzyseg.batch.listing import folded, series_stem
 from napari_fuzzyseg.batch.manifest import Manifest
-from napari_fuzzyseg.batch.provenance import Provenance, contents_of, provenances
+from napari_fuzzyseg.batch.provenance import Provenance, contents_of, may_have_moved, provenances
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.io.formats import Series
 
@@ -55,20 +55,21 @@ def choose_stems(sources: Sequence[Series], out: Path, reserved: Collection[str]
 def _earlier_stems(
     sources: Sequence[Series], recorded: dict[str, Provenance], out: Path
 ) -> dict[Series, list[str]]:
-    """Find the images' own records: by path, or by name and contents where that path is gone."""
-    by_path, moved = defaultdict(list), defaultdict(list)
-    for stem, each in recorded.items():
-        path = out / each.source
-        by_path[path, each.series].append(stem)
-        if not path.exists():
-            moved[path.name].append(stem)
-    earlier = {source: by_path[source.path, source.name] for source in sources}
+    """Find the images' own records: by path, or else by name and contents."""
+    paths = {stem: out / each.source for stem, each in recorded.items()}
+    earlier: dict[Series, list[str]] = {source: [] for source in sources}
+    by_place = {(source.path, source.name): stems for source, stems in earlier.items()}
+    unclaimed: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for stem, path in paths.items():
+        place = path, recorded[stem].series
+        (by_place[place] if place in by_place else unclaimed[path.name, place[1]]).append(stem)
     for source, stems in earlier.items():
-        if not stems and (candidates := moved[source.path.name]):
+        namesakes = [] if stems else unclaimed[source.path.name, source.name]
+        if moved := [stem for stem in namesakes if may_have_moved(paths[stem], source.path, out)]:
             with suppress(OSError):  # the run reports a file that cannot be read
                 contents = contents_of(source)
-                stems += [stem for stem in candidates if recorded[stem].contents == contents][:1]
-            moved[source.path.name] = [stem for stem in candidates if stem not in stems]
+                stems += [stem for stem in moved if recorded[stem].contents == contents][:1]
+            namesakes[:] = [stem for stem in namesakes if stem not in stems]
     return earlier
 
 

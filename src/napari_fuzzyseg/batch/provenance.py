@@ -1,11 +1,12 @@
 """What the manifest holds about each image of a results folder."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from napari_fuzzyseg.batch.manifest import Manifest, Record, checksum, key_of
+from napari_fuzzyseg.batch.manifest import RECORDS, Manifest, Record, checksum, key_of
 from napari_fuzzyseg.io.formats import Series
 
 FIRST_VERSION = "0.1.0"
@@ -65,12 +66,25 @@ def provenances(manifest: Manifest) -> Iterator[tuple[str, Provenance]]:
 
 
 def labels_file(manifest: Manifest, stem: str) -> str:
-    outputs = getattr(manifest.record(stem), "outputs", ())
+    outputs = manifest.outputs(stem)
     return next((file for file in outputs if file.startswith(f"{stem}_labels")), "")
 
 
 def source_of(series: Series, out: Path) -> str:
     return series.path.name if series.path.parent == out else str(series.path)
+
+
+def may_have_moved(old: Path, new: Path, out: Path) -> bool:
+    """Tell whether a recorded image is gone, or was copied with its folder or with its results.
+
+    Equal files in two unrelated folders, such as blank wells of two plates, stay two images.
+    """
+    if not old.exists() or old.parent.name == new.parent.name:
+        return True
+    if new.drive != out.drive:
+        return False
+    original_out = (old.parent / os.path.relpath(out, new.parent)).resolve()
+    return original_out != out and (original_out / RECORDS).is_dir()
 
 
 def contents_of(series: Series) -> str:

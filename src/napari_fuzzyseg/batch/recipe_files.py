@@ -20,7 +20,7 @@ def stored_recipes(manifest: Manifest) -> dict[str, str]:
         file: (manifest.folder / file).read_bytes().decode()
         for name in manifest.names()
         if name.startswith(".recipe")
-        for file, known in getattr(manifest.record(name), "outputs", {}).items()
+        for file, known in manifest.outputs(name).items()
         if manifest.checksum(file) == known
     }
 

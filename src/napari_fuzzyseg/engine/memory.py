@@ -10,6 +10,8 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 
+ALWAYS_FITS = 1 << 24  # bytes; asking the system takes longer than so small a job
+
 
 def free_bytes() -> int:
     """Return how much more memory this process can take, within any container's limit."""
@@ -31,7 +33,8 @@ def bytes_needed(image: Image, recipe: Recipe, shape: tuple[int, ...] | None = N
 
 def check_memory(image: Image, recipe: Recipe) -> None:
     """Refuse, before any pixel is read, a job whose arrays cannot fit in memory."""
-    if (needed := bytes_needed(image, recipe)) > (available := free_bytes()):
+    needed = bytes_needed(image, recipe)
+    if needed > ALWAYS_FITS and needed > (available := free_bytes()):
         raise InputError(
             f"Segmenting this image at once needs about {needed / 1e9:,.1f} GB of memory, and "
             f"{available / 1e9:,.1f} GB is free. Pass it as a dask array, such as "

@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from napari_fuzzyseg.engine.memory import free_bytes
+from napari_fuzzyseg.engine.memory import ALWAYS_FITS, free_bytes
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 
 _LARGE_PIXELS = 1 << 27
-_ALWAYS_FITS = 1 << 24  # bytes; asking the system takes longer than reading a small file
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +97,7 @@ def layout_by_reading(read: Callable[[Series, bool], Image]) -> Callable[[Path],
 def check_size(shape: tuple[int, ...], item_bytes: int) -> None:
     """Refuse, before any pixel is decoded, an array that cannot be held."""
     n_bytes = math.prod(shape) * item_bytes
-    if n_bytes > _ALWAYS_FITS and n_bytes > free_bytes():
+    if n_bytes > ALWAYS_FITS and n_bytes > free_bytes():
         raise InputError(
             f"It declares {' × '.join(map(str, shape))} values, or "
             f"{n_bytes / 1e9:,.1f} GB, which is more than the free memory. "

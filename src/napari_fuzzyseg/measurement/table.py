@@ -210,7 +210,7 @@ def _shear(image: Image) -> Array:
     ndim = len(image.spacing)
     directions = image.affine[:3, 3 - ndim : 3] / image.spacing
     cosines = directions.T @ directions
-    is_square = np.allclose(cosines, np.eye(ndim), 0, _RIGHT_ANGLE)
+    is_square = np.abs(cosines - np.eye(ndim)).max() <= _RIGHT_ANGLE
     return np.eye(ndim) if is_square else np.linalg.cholesky(cosines).T
 
 
