@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.image.encoder import HEADROOM
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import spread_values
 from napari_fuzzyseg.methods.base import Model
 
 _SAMPLE_SIZE = 1 << 12  # pixels
 _SMALLEST_SAMPLE = 64
+_MOST_FRAMES = 16
 
 
 def blank_notes(frames: Sequence[Frame]) -> tuple[str, ...]:
@@ -34,12 +36,30 @@ def scale_notes(model: Model, values: Array, *, partial: bool = False) -> tuple[
     encoder = model.encoder
     low, high = float(values.min()), float(values.max())
     is_far_darker = high < encoder.low + encoder.span / 100 and high <= abs(encoder.high) / 100
-    if (partial or not is_far_darker) and values.mean(dtype=float) <= encoder.high + encoder.span:
+    is_far_brighter = values.mean(dtype=float) > encoder.high + encoder.span
+    if not (is_far_brighter or (not partial and (is_far_darker or _misses_classes(model, values)))):
         return ()
     return (
         f"The model was fitted on values from {encoder.low:g} to {encoder.high:g}, but this "
         f"image's run from about {low:g} to {high:g}. Scale it alike, or fit again.",
     )
+
+
+def fading_notes(model: Model, frames: Sequence[Frame]) -> tuple[str, ...]:
+    """Name the first frame of a series that the classes do not fit, of some spread over it."""
+    if len(frames) > 1 and model.class_levels:
+        for index in np.unique(np.linspace(0, len(frames) - 1, _MOST_FRAMES, dtype=int)):
+            if frames[index].n_valid and _misses_classes(model, sampled_values([frames[index]])):
+                return (
+                    f"The classes do not fit frame {index}, which has far less contrast, as after "
+                    "bleaching. Correct the series for it, or segment each frame by itself.",
+                )
+    return ()
+
+
+def _misses_classes(model: Model, values: Array) -> bool:
+    levels = model.class_levels
+    return levels is not None and levels.is_missed_by(model.encoder.encode(values, HEADROOM))
 
 
 def _is_blank(frame: Frame) -> bool:

@@ -50,5 +50,5 @@ class Recipe:
                 f"The images differ in their number of channels: {sorted(channel_counts)}. "
                 "Fit each kind by itself."
             )
-        model, apply = self.method.fit_and_prepare([frame for frame in frames if frame.n_valid])
+        model, apply = self.method.learn([frame for frame in frames if frame.n_valid])
         return model.model_copy(update={"notes": (*model.notes, *fit_notes(model, frames))}), apply

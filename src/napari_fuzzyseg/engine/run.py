@@ -12,7 +12,7 @@ from napari_fuzzyseg.arrays import Window, is_lazy
 from napari_fuzzyseg.engine.apply import apply_model
 from napari_fuzzyseg.engine.checks import check_method, check_some_valid
 from napari_fuzzyseg.engine.memory import check_memory
-from napari_fuzzyseg.engine.notes import blank_notes, sampled_values, scale_notes
+from napari_fuzzyseg.engine.notes import blank_notes, fading_notes, sampled_values, scale_notes
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.series import stack_frames
 from napari_fuzzyseg.errors import InputError
@@ -51,8 +51,10 @@ def segment(
     result = results[0] if axis is None else stack_frames(results, axis)
     blank = blank_notes(frames) if window is None else ()
     if recipe.model:
-        return replace(result, notes=blank or scale_notes(model, sampled_values(frames)))
-    return replace(result, model=model, notes=model.notes or blank)
+        notes = blank or scale_notes(model, sampled_values(frames))
+    else:
+        notes = model.notes or blank
+    return replace(result, model=model, notes=notes or fading_notes(model, frames))
 
 
 def by_tiles(image: Image, recipe: Recipe) -> "TiledSegmentation":

@@ -9,6 +9,9 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Mask, Window
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.kernels.threads import map_chunks
+
+_CHUNK = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +79,21 @@ class Frame:
     def rows(self) -> Array:
         """The pixels as (pixel, channel)."""
         return self.pixels.reshape(-1, self.n_channels)
+
+    @cached_property
+    def extremes(self) -> tuple[float, ...]:
+        """The lowest and the highest valid value, or nothing if no pixel is valid."""
+
+        def ends(start: int, stop: int) -> list[float]:
+            rows = self.valid_rows(start, stop)
+            return [float(rows.min()), float(rows.max())] if rows.size else []
+
+        found = [end for chunk in map_chunks(ends, self.size, _CHUNK) for end in chunk]
+        return (min(found), max(found)) if found else ()
+
+    def within(self, mask: Mask) -> Self:
+        """Return this frame with only those of its valid pixels that are in a mask."""
+        return replace(self, valid=np.ascontiguousarray(_both(self.valid, mask)))
 
     def values_at(self, positions: Array) -> Array:
         """Return the rows at flat positions."""

@@ -19,7 +19,7 @@ def neighborhoods(frames: Sequence[Frame], size: int, seed: int) -> Array:
     They lie in the most finely sampled plane.
     """
     positions = spread_positions(frames, size, seed)
-    pieces = [windows(f, at, _finest_plane(f)) for f, at in zip(frames, positions, strict=True)]
+    pieces = [windows(f, at, finest_plane(f)) for f, at in zip(frames, positions, strict=True)]
     return np.moveaxis(np.concatenate(pieces, axis=1), 0, -1)
 
 
@@ -58,7 +58,8 @@ def windows(frame: Frame, positions: Array, radii: Sequence[int]) -> Array:
     return np.stack(gathered)
 
 
-def _finest_plane(frame: Frame) -> list[int]:
+def finest_plane(frame: Frame) -> list[int]:
+    """Return 1 for each of the two most finely sampled axes, and 0 for any other."""
     axes, shape = range(len(frame.shape)), frame.shape
     plane = sorted(axes, key=lambda a: (shape[a] == 1, frame.spacing[a], -shape[a]))[:2]
     return [int(axis in plane) for axis in axes]

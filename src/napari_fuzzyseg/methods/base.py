@@ -6,13 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_type_hints
 
-from pydantic import Field, InstanceOf, PositiveInt, SerializeAsAny
+from pydantic import Field, InstanceOf, PositiveInt, SerializeAsAny, model_validator
 
+from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.declared import Declared
-from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.class_levels import ClassLevels
+from napari_fuzzyseg.image.emptiness import is_empty
+from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
 from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.padding import Padding
+from napari_fuzzyseg.image.screening import Screening, padded_pixels
 from napari_fuzzyseg.methods.chart import Chart
 from napari_fuzzyseg.methods.docstrings import full_docstring
+from napari_fuzzyseg.methods.padded import label_apart
 from napari_fuzzyseg.methods.parameters import MinSize
 from napari_fuzzyseg.methods.scribbles import impose_scribbles
 from napari_fuzzyseg.methods.small_regions import absorb_small_regions, small_region_halo
@@ -22,6 +28,8 @@ if TYPE_CHECKING:
 
 Apply = Callable[[Frame], "Result"]
 Spacing = tuple[float, ...]
+
+_ONLY_NOISE = "The image shows only noise, so it is one class."
 
 
 class Method(Declared):
@@ -85,6 +93,14 @@ class Method(Declared):
         model = self.fit(frames)
         return model, model.apply
 
+    def learn(self, frames: Sequence[Frame]) -> tuple["Model", Apply]:
+        """What the engine calls: `fit_and_prepare`, on what the frames have to teach."""
+        return self.fit_and_prepare(frames)
+
+    def label(self, model: "Model", frame: Frame, apply: Apply) -> "Result":
+        """What the engine calls: `apply`, then `post_process`."""
+        return self.post_process(apply(frame), frame)
+
     def post_process(self, result: "Result", frame: Frame) -> "Result":
         """Finish what a model made of a frame."""
         return result
@@ -127,7 +143,40 @@ class Method(Declared):
 class ClassMethod(Method):
     """A method that sorts pixels into classes."""
 
+    favours_rare_signal: ClassVar[bool] = True
+    """Whether a few spots on an empty field get more weight than their area gives them."""
+
     min_size: MinSize = 0
+
+    def learn(self, frames: Sequence[Frame]) -> tuple["Model", Apply]:
+        """Fit on the screened frames.
+
+        With an automatic number of classes, an empty field is one, and far brighter objects are
+        one more than the rest have.
+        """
+        found = Screening.of(frames, self.class_count, favour_rare=self.favours_rare_signal)
+        is_free = getattr(self, "n_classes", None) == "auto" and not (
+            self.guided and any(frame.scribbles is not None for frame in frames)
+        )
+        if is_free and found.frames is frames and is_empty(frames):
+            model = self.model_copy(update={"n_classes": 1}).fit(frames).with_method(self)
+            model = model.model_copy(update={"notes": (_ONLY_NOISE,)})
+            return model, model.apply
+        model, apply = self.fit_and_prepare(found.frames)
+        if is_free and found.bright_objects is not None:
+            model = model.with_brightest_class(found.bright_objects)
+        levels = ClassLevels.fit(model.encoder.encode(found.sample, HEADROOM), model.n_classes)
+        is_local = not (self.needs_whole_frame or any(model.halo(frames[0].spacing)))
+        padding = None if is_local else found.padding
+        model = model.model_copy(update={"class_levels": levels, "padding": padding})
+        return model, apply if found.frames is frames else model.apply
+
+    def label(self, model: "Model", frame: Frame, apply: Apply) -> "Result":
+        if model.padding is not None:
+            padded = padded_pixels(frame, model.padding, model.encoder.low, model.encoder.high)
+            if padded.any():
+                return self.post_process(label_apart(apply, frame, padded), frame)
+        return super().label(model, frame, apply)
 
     def post_process(self, result: "Result", frame: Frame) -> "Result":
         """Keep painted pixels as painted, and remove small regions."""
@@ -168,6 +217,10 @@ class Model(Declared):
         Whether the fit ended before its limit of iterations.
     n_iter : int, default 0
         How many iterations it took.
+    padding : tuple of float or None, default None
+        The value of the fitted image's padding, which is kept from its neighbours.
+    class_levels : ClassLevels or None, default None
+        Where the classes lay, so that an image that does not fit them gets a warning.
     notes : tuple of str, default ()
         What the user should know about this fit. `fit` and `segment` issue them as warnings.
     chart : Chart or None, default None
@@ -191,8 +244,18 @@ class Model(Declared):
     classes: Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
     converged: bool = True
     n_iter: int = 0
+    padding: Padding | None = None
+    class_levels: ClassLevels | None = Field(default=None, repr=False)
     notes: tuple[str, ...] = Field(default=(), exclude=True, repr=False)
     chart: InstanceOf[Chart] | None = Field(default=None, exclude=True, repr=False)
+
+    @model_validator(mode="after")
+    def _check_widths(self) -> Self:
+        if self.padding is not None and len(self.padding) != self.encoder.n_channels:
+            raise ValueError("the padding needs a value for each channel")
+        if self.class_levels and len(self.class_levels.axis) != self.encoder.n_features:
+            raise ValueError("the axis of the class levels needs a number for each feature")
+        return self
 
     @abstractmethod
     def apply(self, frame: Frame) -> "Result":
@@ -205,6 +268,10 @@ class Model(Declared):
     def rescaled(self, spacing: Spacing, new_spacing: Spacing) -> Self:
         """Return the model whose sizes in pixels mean the same at another pixel size."""
         return self.with_method(self.method.rescaled(spacing, new_spacing))
+
+    def with_brightest_class(self, values: Array) -> Self:
+        """Return the model with a class for values (pixel, channel) far above its range, if it can."""
+        return self
 
     def with_method(self, method: Method) -> Self:
         """Return what was learned, with other values for the parameters that act after the fit."""

@@ -11,7 +11,7 @@ def fit_notes(model: Model, frames: Sequence[Frame]) -> list[str]:
     method, notes = model.method, []
     if model.encoder.low == model.encoder.high:
         notes.append("The image is constant, so there is nothing to tell apart.")
-    elif model.n_classes < (method.class_count or 2):
+    elif model.n_classes < (method.class_count or 2) and not model.notes:
         notes.append(f"The image has only enough distinct values for {model.n_classes} class(es).")
     space = getattr(method, "color_space", "auto")
     if model.encoder.color_space == "grey" and space not in ("auto", "grey", "rgb", "channels"):

@@ -9,7 +9,7 @@ from pydantic import SerializeAsAny, model_validator
 
 from napari_fuzzyseg.arrays import Array, Floats, Matrix, as_matrix
 from napari_fuzzyseg.image.color_spaces import ColorSpaceName
-from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import Sample, draw_sample
 from napari_fuzzyseg.image.scribbles import scribbled_values
@@ -128,6 +128,18 @@ class CentreModel(Model):
         if [len(centre) for centre in self.centres] != [self.n_features] * self.n_classes:
             raise ValueError(f"centres must be {self.n_classes} rows of {self.n_features} numbers")
         return self
+
+    def with_brightest_class(self, values: Array) -> Self:
+        centres = np.array(self.centres)
+        added = centres[-1].copy()  # for any feature that is not the encoder's
+        added[: self.encoder.n_features] = np.median(self.encoder.encode(values, HEADROOM), axis=1)
+        if (
+            np.linalg.norm(centres - added, axis=1).min()
+            < np.linalg.norm(np.ptp(centres, axis=0)) / 2
+        ):
+            return self  # the features are blind to brightness
+        classes = (*self.classes, self.classes[-1] + 1)
+        return self.replace(classes=classes, centres=as_matrix(np.vstack([centres, added])))
 
     def scores(self, frame: Frame, start: int, stop: int) -> Floats:
         """Return the scores of a range of a frame's pixels, as (class, pixel)."""

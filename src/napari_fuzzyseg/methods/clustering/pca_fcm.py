@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from napari_fuzzyseg.arrays import Floats, Matrix, as_matrix
-from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.arrays import Array, Floats, Matrix, as_matrix
+from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.sample import draw_sample
 from napari_fuzzyseg.image.scribbles import scribbled_values
@@ -155,6 +155,18 @@ class PCAFCMModel(Model):
         if rows != [[width] * n, *[[width] * width] * n]:
             raise ValueError(f"each of the {n} clusters needs a centre and a whitening of {width}")
         return self
+
+    def with_brightest_class(self, values: Array) -> Self:
+        if self.shadows:  # then brightness makes no class
+            return self
+        number = self.classes[-1] + 1
+        centre = np.median(self.encoder.encode(values, HEADROOM), axis=1)
+        return self.replace(
+            classes=(*self.classes, number),
+            owners=(*self.owners, number),
+            centres=(*self.centres, tuple(centre.tolist())),
+            whitenings=(*self.whitenings, as_matrix(np.eye(len(centre)))),
+        )
 
     def apply(self, frame: Frame) -> Result:
         centres, whitenings = np.array(self.centres), np.array(self.whitenings)

@@ -141,7 +141,7 @@ class GMMThreshold(ClassMethod):
         subsample = Subsample.of(frames, encoder, denoising)
         histogram = Histogram.of(subsample.denoised, subsample.edgeness)
         tissues = distinct.astype(float) if one_level_each else find_tissues(histogram, wanted)
-        if len(tissues) <= 2 and not one_level_each:
+        if len(tissues) <= 2 and wanted != 1 and not one_level_each:
             return None
         cuts = cut_tissues(Histogram.of(subsample.blurred, subsample.edgeness), tissues)
         return _Thresholding(histogram, cuts, subsample.similarity_scale, denoising)

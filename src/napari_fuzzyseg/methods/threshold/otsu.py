@@ -8,6 +8,7 @@ from pydantic import model_validator
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, label_dtype
+from napari_fuzzyseg.image.emptiness import is_empty
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import draw_sample
@@ -21,6 +22,9 @@ from napari_fuzzyseg.methods.result import Result
 _BINS_FOR_TWO = 65535
 _BINS_FOR_MORE = 1020
 _CHART_BINS = 85
+_NEAR = 0.1  # of the distance between the two classes' means
+_CROWDED = 0.095  # of the pixels near the threshold; an even spread has 0.1, and a Gaussian 0.13
+_FEW_LEVELS = 32
 
 
 class Otsu(ClassMethod):
@@ -45,6 +49,7 @@ class Otsu(ClassMethod):
     title = "Otsu threshold"
     good_for = "Evenly lit images whose classes differ clearly in brightness."
     fuzzy = False
+    favours_rare_signal = False  # the criterion stays the textbook's
 
     n_classes: parameters.FixedNClasses = 2
 
@@ -61,6 +66,7 @@ class Otsu(ClassMethod):
             encoder=encoder,
             classes=tuple(range(1, len(thresholds) + 2)),
             thresholds=tuple(in_units.tolist()),
+            notes=_separation_notes(frames, levels, sample.weights, thresholds),
             chart=Chart(
                 "intensity",
                 "share of pixels",
@@ -97,6 +103,26 @@ class ThresholdModel(Model):
         map_chunks(fill, frame.size, chunk=1 << 17)
         labels = labels.reshape(frame.shape)
         return Result(self, labels if frame.valid is None else labels * frame.valid)
+
+
+def _separation_notes(
+    frames: Sequence[Frame], levels: Array, weights: Array, thresholds: Array
+) -> tuple[str, ...]:
+    """Say if a single threshold lies in no valley of the histogram, or cuts only noise."""
+    if len(thresholds) != 1:
+        return ()
+    offsets = levels - np.float32(thresholds[0])
+    sides = (weights * (offsets > 0), weights * (offsets <= 0))
+    contrast = sum(np.abs(offsets * side).sum() / side.sum() for side in sides)
+    crowd = (weights * (np.abs(offsets) < _NEAR * contrast)).sum() / weights.sum()
+    # Coarse levels leave gaps that look like valleys.
+    is_coarse = np.abs(offsets).min() * 2 * _FEW_LEVELS > 1
+    if crowd < _CROWDED and not (is_coarse and is_empty(frames)):
+        return ()
+    return (
+        "Otsu's two classes are not separated: the threshold cuts through one peak of the "
+        "histogram. For rare or unevenly lit objects, try GMMThreshold.",
+    )
 
 
 def otsu_thresholds(levels: Array, weights: Array, n_classes: int) -> Array:

@@ -1,0 +1,177 @@
+"""The few pixels at either end of the values: overlays, far outliers and rare signal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.image.background import Polarity
+from napari_fuzzyseg.image.emptiness import is_empty
+from napari_fuzzyseg.image.frame import Frame, window_radii
+from napari_fuzzyseg.image.intensity import in_spots
+from napari_fuzzyseg.kernels import filters
+
+_FEW = 0.05  # of the pixels
+_RIM = 2  # pixels over which an outline is blurred
+
+_OVERLAY_GAP = 0.5  # of the bulk's width
+_SOLID = (
+    0.25  # of an overlay's pixels have its very value; smoothing and compression alter the rest
+)
+_DRAWN = 0.9  # a picture in which this share of neighbours is equal has no noise
+
+_FAR = 4.0  # class contrasts from the lower class to the outliers' median
+_FENCE = 1.75  # and to where they begin
+_SEPARATED = 5.0  # standard deviations of the lower class between the two
+_MINORITY = 0.3  # of the smaller class
+_FEWEST = 8  # sampled pixels that make a class
+_FENCES = 2 ** np.arange(-12, 0, 0.25)  # of the way from the bulk's bottom to the extreme
+_CUTS = np.linspace(0, 1, 33)[1:-1]
+
+_RARE = 0.02  # of the pixels
+_CLEAR = 5.0  # standard deviations of the noise
+_SURROUNDINGS = 8  # pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Outliers:
+    """Each frame's outlying pixels, and the frames without them and their rims."""
+
+    masks: Sequence[Mask]
+    rest: Sequence[Frame]
+    limit: float
+    """A value no further out than most of theirs, but still well beyond the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tail:
+    """One end of the frames' values. A pixel's level is its furthest channel times `side`."""
+
+    frames: Sequence[Frame]
+    sample: Array
+    side: Polarity
+
+    @cached_property
+    def levels(self) -> Array:
+        """The sample's levels, ascending."""
+        return np.sort(self._levels_of(self.sample))
+
+    @cached_property
+    def extreme(self) -> float:
+        return max(self.side * end for frame in self.frames for end in frame.extremes)
+
+    def overlay(self) -> Outliers | None:
+        """Find scale bars, lettering and saturated specks.
+
+        They have one value, well beyond the rest, and a hard edge, in a picture that has noise.
+        """
+        own = self.levels[self.levels < self.extreme]
+        if len(own) < (1 - _FEW) * len(self.levels):
+            return None
+        bottom, usual, top = _quantiles(own, 0.01, 0.9, 0.98)
+        if self.extreme - top <= _OVERLAY_GAP * (top - bottom):
+            return None
+        n_solid = sum(map(np.count_nonzero, self._from(self.extreme)))
+        masks = n_solid >= 3 and self._spots(self.extreme - (self.extreme - top) / 4)
+        if not masks or n_solid < _SOLID * sum(map(np.count_nonzero, masks)):
+            return None
+        rims = [
+            frame.within(_grown(frame, mask, _RIM) & ~_grown(frame, mask, 1)).valid_rows()
+            for frame, mask in zip(self.frames, masks, strict=True)
+        ]
+        rim = self._levels_of(np.concatenate(rims))
+        if not rim.size or np.median(rim) > usual or all(map(_is_drawn, self.frames)):
+            return None
+        return self._outliers(masks, self.side * self.extreme)
+
+    def far_objects(self) -> Outliers | None:
+        """Find a minority several times as far out as the two clear classes that the rest form."""
+        levels = self.levels
+        bottom, top = _quantiles(levels, 0.01, 1 - _FEW)
+        if self.extreme - bottom <= (top - bottom) * _FAR / 2:
+            return None
+        fences = bottom + (self.extreme - bottom) * _FENCES
+        fences = fences[fences > top]
+        lower, upper, spread, smaller = _two_classes(levels - bottom, fences - bottom)
+        lower, contrast = lower + bottom, upper - lower
+        n_beyond = len(levels) - np.searchsorted(levels, fences)
+        middle = np.append(levels, self.extreme)[len(levels) - (n_beyond + 1) // 2]
+        fitting = (contrast > _SEPARATED * spread) & (smaller >= _FEWEST)
+        fitting &= (fences > lower + _FENCE * contrast) & (middle > lower + _FAR * contrast)
+        fitting &= n_beyond <= _MINORITY * smaller
+        first = fitting.argmax()
+        if not fitting[first] or not (masks := self._spots(fences[first])):
+            return None
+        return self._outliers(masks, self.side * (lower + _FAR * contrast)[first])
+
+    def around_rare_signal(self) -> list[Frame] | None:
+        """If a few spots stand clear of an otherwise empty field, keep only their surroundings."""
+        bottom, middle, top, rare = _quantiles(self.levels, 0.1, 0.5, 0.9, 1 - _RARE)
+        clear = middle + _CLEAR * (top - bottom) / 2.56
+        if not rare < clear < self.extreme or not (masks := self._spots(clear)):
+            return None
+        near = [_grown(f, mask, _SURROUNDINGS) for f, mask in zip(self.frames, masks, strict=True)]
+        if not is_empty(_kept(self.frames, [~mask for mask in near])) or is_empty(self.frames):
+            return None
+        return _kept(self.frames, near)
+
+    def _outliers(self, masks: list[Mask], limit: float) -> Outliers | None:
+        """If nothing else is to be seen, they are no outliers but the signal."""
+        others = [~_grown(f, mask, _RIM) for f, mask in zip(self.frames, masks, strict=True)]
+        rest = _kept(self.frames, others)
+        return Outliers(masks, rest, limit) if rest and not is_empty(rest) else None
+
+    def _spots(self, level: float) -> list[Mask] | None:
+        """Return the spots that reach a level, unless most pixels that do are lone impulses."""
+        beyond = self._from(level)
+        spots = list(map(in_spots, beyond))
+        n_spots, n_beyond = (sum(map(np.count_nonzero, masks)) for masks in (spots, beyond))
+        return spots if 2 * n_spots > n_beyond else None
+
+    def _from(self, level: float) -> list[Mask]:
+        reaches = np.greater_equal if self.side > 0 else np.less_equal
+        masks = [reaches(self._furthest(f.pixels), self.side * level) for f in self.frames]
+        pairs = zip(self.frames, masks, strict=True)
+        return [mask if frame.valid is None else mask & frame.valid for frame, mask in pairs]
+
+    def _levels_of(self, values: Array) -> Array:
+        return self.side * self._furthest(values).astype(float)
+
+    def _furthest(self, values: Array) -> Array:
+        return reduce(np.maximum if self.side > 0 else np.minimum, np.moveaxis(values, -1, 0))
+
+
+def _quantiles(ordered: Array, *shares: float) -> list[float]:
+    return [float(ordered[int(share * (len(ordered) - 1))]) for share in shares]
+
+
+def _two_classes(ordered: Array, fences: Array) -> tuple[Array, ...]:
+    """Split the values below each fence by Otsu's criterion.
+
+    Returns the lower and upper means, the lower class's deviation and the smaller class's count.
+    """
+    sums, squares = (np.append(0, np.cumsum(power)) for power in (ordered, ordered**2))
+    ends = np.searchsorted(ordered, fences)[:, None]
+    cuts = np.searchsorted(ordered, fences[:, None] * _CUTS).clip(1)
+    lower, upper = sums[cuts] / cuts, (sums[ends] - sums[cuts]) / (ends - cuts).clip(1)
+    best = np.arange(len(fences)), (cuts * (ends - cuts) * (upper - lower) ** 2).argmax(axis=1)
+    cut = cuts[best]
+    spread = np.sqrt((squares[cut] / cut - lower[best] ** 2).clip(0))
+    return lower[best], upper[best], spread, np.minimum(cut, ends[:, 0] - cut)
+
+
+def _is_drawn(frame: Frame) -> bool:
+    lines = frame.pixels[..., ::8, :, 0]
+    return (
+        bool(np.mean(lines[..., 1:] == lines[..., :-1]) > _DRAWN) if lines.shape[-1] > 1 else True
+    )
+
+
+def _grown(frame: Frame, mask: Mask, radius: int) -> Mask:
+    return filters.dilate(mask.astype(np.float32), window_radii(frame.spacing, radius)) > 0
+
+
+def _kept(frames: Sequence[Frame], masks: Sequence[Mask]) -> list[Frame]:
+    return [frame for frame in map(Frame.within, frames, masks) if frame.n_valid]

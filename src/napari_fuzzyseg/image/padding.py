@@ -1,0 +1,68 @@
+"""Constant padding, such as stitching leaves along the sides and rotation in the corners."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from napari_fuzzyseg.arrays import Mask
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.kernels import filters
+
+Padding = tuple[float, ...]
+"""The value of each channel."""
+
+_SOLID = 2  # pixels to each side that must be padding too; noise may hit the value by chance
+_SEAM = 2  # pixels beside the padding, with which interpolation has mixed it
+PADDING_REACH = 2 * _SOLID + _SEAM
+
+_GLIMPSE = 256  # pixels along each side
+_LEAST_RIM = 0.1  # the share of the image's outermost pixels
+_LEAST_PIECE = 0.1  # the share of the image that the largest piece of the rest takes
+_STRAIGHT = 0.6  # the mean of cos 4θ along an edge, which is 1 for any rectangle and 0 for a disc
+
+
+def find_padding(frames: Sequence[Frame]) -> Padding | None:
+    """Return the value with which the frames are padded, if one is.
+
+    Padding lies along the border, and meets a picture that varies in straight lines at right
+    angles. That tells it from a blank background, which follows the outlines of the objects.
+    """
+    return next(filter(None, map(_padding_of, frames)), None)
+
+
+def without_padding(frame: Frame, padding: Padding | None) -> Mask | None:
+    """Return the valid pixels of a frame, less the patches of padding and their seams."""
+    if padding is None:
+        return frame.valid
+    equal = (frame.pixels == np.array(padding)).all(axis=-1).astype(np.float32)
+    outside = filters.dilate(filters.erode(equal, [_SOLID] * 2), [_SOLID + _SEAM] * 2) > 0
+    return ~outside if frame.valid is None else frame.valid & ~outside
+
+
+def _padding_of(frame: Frame) -> Padding | None:
+    plane = frame.pixels[tuple(length // 2 for length in frame.shape[:-2])]
+    step = max(plane.shape[:2]) // _GLIMPSE + 1
+    if min(plane.shape[:2]) < 8 * step:
+        return None
+    rim = np.concatenate([plane[0], plane[-1], plane[:, 0], plane[:, -1]])[::step]
+    values, counts = np.unique(rim[:, 0], return_counts=True)
+    value = rim[np.argmax(rim[:, 0] == values[counts.argmax()])]
+    if np.mean((rim == value).all(axis=1)) < _LEAST_RIM:
+        return None
+    rows, columns = (np.linspace(0, n - 1, n // step).astype(int) for n in plane.shape[:2])
+    glimpse = plane[np.ix_(rows, columns)]
+    equal = (glimpse == value).all(axis=-1).astype(np.float32)
+    pieces, _ = ndi.label(filters.opening(equal, [1, 1]) == 0)
+    sizes = np.bincount(pieces.ravel(), minlength=2)[1:]
+    picture = pieces == sizes.argmax() + 1
+    if sizes.max() < max(_LEAST_PIECE * pieces.size, 0.9 * sizes.sum()) or picture.all():
+        return None
+    inside = glimpse[ndi.binary_erosion(picture, iterations=2)]
+    if len(inside) < 2 or (inside[1:] == inside[:-1]).all(axis=1).mean() > 0.9:
+        return None
+    down, along = np.gradient(filters.gaussian(picture.astype(np.float32), 2, (1, 1)))
+    normals = down + 1j * along
+    lengths = np.abs(normals)
+    straight = abs((normals**4 / lengths.clip(1e-6) ** 3).sum()) > _STRAIGHT * lengths.sum()
+    return tuple(map(float, value)) if straight else None

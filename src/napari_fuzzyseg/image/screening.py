@@ -1,0 +1,100 @@
+"""Chooses the pixels on which classes are fitted: not padding, overlays or far outliers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.image.background import Polarity
+from napari_fuzzyseg.image.emptiness import is_empty
+from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.outliers import Outliers, Tail
+from napari_fuzzyseg.image.padding import Padding, find_padding, without_padding
+from napari_fuzzyseg.image.sample import spread_values
+
+_SAMPLE_SIZE = 1 << 13
+_SIDES: tuple[Polarity, ...] = (1, -1)
+_SMALLEST_CLASS = 5e-4  # of the pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """The frames to fit on, a sample of their values, and what was left out of them."""
+
+    frames: Sequence[Frame]
+    sample: Array
+    padding: Padding | None = None
+    bright_objects: Array | None = None
+    """The values of far brighter objects, if there are enough of them to be a class."""
+
+    @classmethod
+    def of(cls, frames: Sequence[Frame], n_classes: int | None, *, favour_rare: bool) -> Self:
+        """Screen frames for a number of classes, or for an automatic one.
+
+        With `favour_rare`, a few spots on an empty field are fitted with their surroundings only,
+        so that cutting the noise in two cannot gain more than finding them.
+        """
+        found = cls(frames, _sample(frames))._unpadded()
+        for side in _SIDES:
+            tail = found._tail(side)
+            if overlay := tail.overlay():
+                found = found._keeping(overlay.rest)
+                tail = found._tail(side)
+            if objects := tail.far_objects():
+                found = found._without(objects, side, n_classes)
+                tail = found._tail(side)
+            if favour_rare and (near := tail.around_rare_signal()):
+                return found._keeping(near)
+        return found
+
+    def _unpadded(self) -> Self:
+        # In a window, the outline of one large object can look as straight as padding.
+        padding = find_padding([frame for frame in self.frames if frame.shape == frame.full_shape])
+        if padding is None:
+            return self
+        inside = [replace(frame, valid=without_padding(frame, padding)) for frame in self.frames]
+        if is_empty([frame for frame in inside if frame.n_valid] or self.frames):
+            return self  # a plain block on a flat background
+        return replace(self._keeping(inside), padding=padding)
+
+    def _without(self, objects: Outliers, side: Polarity, n_classes: int | None) -> Self:
+        if n_classes is not None and n_classes > 2:  # they may be one of these: only draw them in
+            return self._keeping([_limited(frame, objects.limit, side) for frame in self.frames])
+        pairs = zip(self.frames, objects.masks, strict=True)
+        values = np.concatenate([frame.pixels[mask] for frame, mask in pairs])
+        is_class = len(values) >= _SMALLEST_CLASS * sum(frame.n_valid for frame in self.frames)
+        found = self._keeping(objects.rest)
+        return replace(found, bright_objects=values) if is_class and side > 0 else found
+
+    def _keeping(self, frames: Sequence[Frame]) -> Self:
+        """Go on with these frames, in which whatever is painted stays valid."""
+        kept = [frame for frame in map(_with_scribbles, frames) if frame.n_valid]
+        return replace(self, frames=kept, sample=_sample(kept)) if kept else self
+
+    def _tail(self, side: Polarity) -> Tail:
+        return Tail(self.frames, self.sample, side)
+
+
+def padded_pixels(frame: Frame, padding: Padding, low: float, high: float) -> Mask:
+    """Return the padding, and those pixels of its seam that it has drawn out of a range."""
+    inside = without_padding(replace(frame, valid=None), padding)
+    assert inside is not None
+    spoiled = ((frame.pixels < low) | (frame.pixels > high)).any(axis=-1)
+    return ~inside & (spoiled | (frame.pixels == np.array(padding)).all(axis=-1))
+
+
+def _sample(frames: Sequence[Frame]) -> Array:
+    return spread_values(frames, _SAMPLE_SIZE, seed=0)
+
+
+def _with_scribbles(frame: Frame) -> Frame:
+    if frame.scribbles is None or frame.valid is None:
+        return frame
+    return replace(frame, valid=frame.valid | (frame.scribbles > 0))
+
+
+def _limited(frame: Frame, limit: float, side: Polarity) -> Frame:
+    nearer = np.minimum if side > 0 else np.maximum
+    return replace(frame, pixels=nearer(frame.pixels, frame.pixels.dtype.type(limit)))
