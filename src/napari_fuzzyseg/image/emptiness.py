@@ -37,7 +37,7 @@ _SAMPLE_SIZE = 1 << 13
 def is_empty(frames: Sequence[Frame]) -> bool:
     """Tell whether every channel is noise throughout. Frames too small to judge are not."""
     low, high = signal_range(frames)
-    if low == high or any(map(_has_valley, spread_values(frames, _SAMPLE_SIZE, seed=0).T)):
+    if low == high or any(map(has_valley, spread_values(frames, _SAMPLE_SIZE, seed=0).T)):
         return False
     quantum = (frames[0].pixels.dtype.kind in "iu") / (high - low)
     judged = False
@@ -53,7 +53,7 @@ def is_empty(frames: Sequence[Frame]) -> bool:
     return judged
 
 
-def _has_valley(values: Array) -> bool:
+def has_valley(values: Array) -> bool:
     """Tell whether a histogram has two peaks, given bins no finer than the values' own steps."""
     ordered = np.sort(values).astype(float)
     ordered = ordered[len(ordered) // 200 : len(ordered) - len(ordered) // 200]

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.image.background import Polarity
-from napari_fuzzyseg.image.emptiness import is_empty
+from napari_fuzzyseg.image.emptiness import has_valley, is_empty
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.intensity import in_spots
 from napari_fuzzyseg.kernels import filters
@@ -17,15 +17,15 @@ _FEW = 0.05  # of the pixels
 _RIM = 2  # pixels over which an outline is blurred
 
 _OVERLAY_GAP = 0.5  # of the bulk's width
-_SOLID = (
-    0.25  # of an overlay's pixels have its very value; smoothing and compression alter the rest
-)
+_SOLID = 0.5  # of an overlay's pixels have its very value; smoothing alters the rest
+_LOCAL = 0.3  # of the cells of an 8×8 grid
 _DRAWN = 0.9  # a picture in which this share of neighbours is equal has no noise
 
 _FAR = 4.0  # class contrasts from the lower class to the outliers' median
 _FENCE = 1.75  # and to where they begin
 _SEPARATED = 5.0  # standard deviations of the lower class between the two
 _MINORITY = 0.3  # of the smaller class
+_NESTED = 0.01  # of the pixels: more than this within the upper class are a class, as nuclei are
 _FEWEST = 8  # sampled pixels that make a class
 _FENCES = 2 ** np.arange(-12, 0, 0.25)  # of the way from the bulk's bottom to the extreme
 _CUTS = np.linspace(0, 1, 33)[1:-1]
@@ -65,7 +65,8 @@ class Tail:
     def overlay(self) -> Outliers | None:
         """Find scale bars, lettering and saturated specks.
 
-        They have one value, well beyond the rest, and a hard edge, in a picture that has noise.
+        They have one value, well beyond the rest, and a hard edge, and lie in a few places of a
+        picture that has noise.
         """
         own = self.levels[self.levels < self.extreme]
         if len(own) < (1 - _FEW) * len(self.levels):
@@ -77,12 +78,9 @@ class Tail:
         masks = n_solid >= 3 and self._spots(self.extreme - (self.extreme - top) / 4)
         if not masks or n_solid < _SOLID * sum(map(np.count_nonzero, masks)):
             return None
-        rims = [
-            frame.within(_grown(frame, mask, _RIM) & ~_grown(frame, mask, 1)).valid_rows()
-            for frame, mask in zip(self.frames, masks, strict=True)
-        ]
-        rim = self._levels_of(np.concatenate(rims))
-        if not rim.size or np.median(rim) > usual or all(map(_is_drawn, self.frames)):
+        if self._level_around(masks, _RIM) > usual or all(map(_is_drawn, self.frames)):
+            return None
+        if np.mean([_spread(mask) for mask in masks]) > _LOCAL:  # such as black ink on a page
             return None
         return self._outliers(masks, self.side * self.extreme)
 
@@ -98,30 +96,47 @@ class Tail:
         lower, contrast = lower + bottom, upper - lower
         n_beyond = len(levels) - np.searchsorted(levels, fences)
         middle = np.append(levels, self.extreme)[len(levels) - (n_beyond + 1) // 2]
-        fitting = (contrast > _SEPARATED * spread) & (smaller >= _FEWEST)
+        fitting = (smaller >= _FEWEST) & (n_beyond <= _MINORITY * smaller)
         fitting &= (fences > lower + _FENCE * contrast) & (middle > lower + _FAR * contrast)
-        fitting &= n_beyond <= _MINORITY * smaller
-        first = fitting.argmax()
-        if not fitting[first] or not (masks := self._spots(fences[first])):
+        if not fitting.any():
+            return None
+        separated = fitting & (contrast > _SEPARATED * spread)
+        first = (separated if separated.any() else fitting).argmax()
+        if not (separated[first] or has_valley(levels[levels < fences[first]])):
+            return None
+        if not (masks := self._spots(fences[first])):
+            return None
+        is_many = n_beyond[first] > _NESTED * len(levels)
+        if is_many and self._level_around(masks, _SURROUNDINGS) > (lower + contrast / 2)[first]:
             return None
         return self._outliers(masks, self.side * (lower + _FAR * contrast)[first])
 
-    def around_rare_signal(self) -> list[Frame] | None:
-        """If a few spots stand clear of an otherwise empty field, keep only their surroundings."""
+    def rare_signal(self) -> tuple[list[Frame], list[Frame]] | None:
+        """Find a few spots clear of an empty field. Returns their surroundings, and the field."""
         bottom, middle, top, rare = _quantiles(self.levels, 0.1, 0.5, 0.9, 1 - _RARE)
         clear = middle + _CLEAR * (top - bottom) / 2.56
         if not rare < clear < self.extreme or not (masks := self._spots(clear)):
             return None
         near = [_grown(f, mask, _SURROUNDINGS) for f, mask in zip(self.frames, masks, strict=True)]
-        if not is_empty(_kept(self.frames, [~mask for mask in near])) or is_empty(self.frames):
+        field = _kept(self.frames, [~mask for mask in near])
+        if not field or not is_empty(field) or is_empty(self.frames):
             return None
-        return _kept(self.frames, near)
+        return _kept(self.frames, near), field
 
     def _outliers(self, masks: list[Mask], limit: float) -> Outliers | None:
         """If nothing else is to be seen, they are no outliers but the signal."""
         others = [~_grown(f, mask, _RIM) for f, mask in zip(self.frames, masks, strict=True)]
         rest = _kept(self.frames, others)
         return Outliers(masks, rest, limit) if rest and not is_empty(rest) else None
+
+    def _level_around(self, masks: Sequence[Mask], distance: int) -> float:
+        """Return the median level at a distance from the masks."""
+        rings = [
+            frame.within(_grown(frame, mask, distance) & ~_grown(frame, mask, distance - 1))
+            for frame, mask in zip(self.frames, masks, strict=True)
+        ]
+        levels = self._levels_of(np.concatenate([ring.valid_rows() for ring in rings]))
+        return float(np.median(levels)) if levels.size else np.inf
 
     def _spots(self, level: float) -> list[Mask] | None:
         """Return the spots that reach a level, unless most pixels that do are lone impulses."""
@@ -160,6 +175,12 @@ def _two_classes(ordered: Array, fences: Array) -> tuple[Array, ...]:
     cut = cuts[best]
     spread = np.sqrt((squares[cut] / cut - lower[best] ** 2).clip(0))
     return lower[best], upper[best], spread, np.minimum(cut, ends[:, 0] - cut)
+
+
+def _spread(mask: Mask) -> float:
+    """Return the share of the cells of an 8×8 grid over the last two axes that a mask touches."""
+    *_, rows, columns = np.nonzero(mask)
+    return len(np.unique(8 * rows // mask.shape[-2] * 8 + 8 * columns // mask.shape[-1])) / 64
 
 
 def _is_drawn(frame: Frame) -> bool:

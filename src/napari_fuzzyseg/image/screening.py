@@ -11,7 +11,7 @@ from napari_fuzzyseg.image.background import Polarity
 from napari_fuzzyseg.image.emptiness import is_empty
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.outliers import Outliers, Tail
-from napari_fuzzyseg.image.padding import Padding, find_padding, without_padding
+from napari_fuzzyseg.image.padding import PADDING_REACH, Padding, find_padding, without_padding
 from napari_fuzzyseg.image.sample import spread_values
 
 _SAMPLE_SIZE = 1 << 13
@@ -28,6 +28,8 @@ class Screening:
     padding: Padding | None = None
     bright_objects: Array | None = None
     """The values of far brighter objects, if there are enough of them to be a class."""
+    empty_field: Sequence[Frame] = ()
+    """What was left out around rare signal."""
 
     @classmethod
     def of(cls, frames: Sequence[Frame], n_classes: int | None, *, favour_rare: bool) -> Self:
@@ -42,11 +44,12 @@ class Screening:
             if overlay := tail.overlay():
                 found = found._keeping(overlay.rest)
                 tail = found._tail(side)
-            if objects := tail.far_objects():
-                found = found._without(objects, side, n_classes)
+            # Nothing is darker than black, so the darkest objects are the ink, and no outliers.
+            if side > 0 and (objects := tail.far_objects()):
+                found = found._without(objects, n_classes)
                 tail = found._tail(side)
-            if favour_rare and (near := tail.around_rare_signal()):
-                return found._keeping(near)
+            if favour_rare and (signal := tail.rare_signal()):
+                return replace(found._keeping(signal[0]), empty_field=signal[1])
         return found
 
     def _unpadded(self) -> Self:
@@ -54,19 +57,19 @@ class Screening:
         padding = find_padding([frame for frame in self.frames if frame.shape == frame.full_shape])
         if padding is None:
             return self
-        inside = [replace(frame, valid=without_padding(frame, padding)) for frame in self.frames]
+        inside = [_inside(frame, padding) for frame in self.frames]
         if is_empty([frame for frame in inside if frame.n_valid] or self.frames):
             return self  # a plain block on a flat background
         return replace(self._keeping(inside), padding=padding)
 
-    def _without(self, objects: Outliers, side: Polarity, n_classes: int | None) -> Self:
+    def _without(self, objects: Outliers, n_classes: int | None) -> Self:
         if n_classes is not None and n_classes > 2:  # they may be one of these: only draw them in
-            return self._keeping([_limited(frame, objects.limit, side) for frame in self.frames])
+            return self._keeping([_limited(frame, objects.limit) for frame in self.frames])
         pairs = zip(self.frames, objects.masks, strict=True)
         values = np.concatenate([frame.pixels[mask] for frame, mask in pairs])
         is_class = len(values) >= _SMALLEST_CLASS * sum(frame.n_valid for frame in self.frames)
         found = self._keeping(objects.rest)
-        return replace(found, bright_objects=values) if is_class and side > 0 else found
+        return replace(found, bright_objects=values) if is_class else found
 
     def _keeping(self, frames: Sequence[Frame]) -> Self:
         """Go on with these frames, in which whatever is painted stays valid."""
@@ -81,8 +84,22 @@ def padded_pixels(frame: Frame, padding: Padding, low: float, high: float) -> Ma
     """Return the padding, and those pixels of its seam that it has drawn out of a range."""
     inside = without_padding(replace(frame, valid=None), padding)
     assert inside is not None
-    spoiled = ((frame.pixels < low) | (frame.pixels > high)).any(axis=-1)
+    spoiled = _is_beyond(frame, low, high)
     return ~inside & (spoiled | (frame.pixels == np.array(padding)).all(axis=-1))
+
+
+def _inside(frame: Frame, padding: Padding) -> Frame:
+    """Leave out the padding, and the tips of its wedges, which are too thin to be found as such."""
+    inside = replace(frame, valid=without_padding(frame, padding))
+    core = np.zeros(frame.shape, bool)
+    core[..., PADDING_REACH:-PADDING_REACH, PADDING_REACH:-PADDING_REACH] = True
+    if not (ends := inside.within(core).extremes):
+        return inside
+    return inside.within(core | ~_is_beyond(frame, *ends))
+
+
+def _is_beyond(frame: Frame, low: float, high: float) -> Mask:
+    return ((frame.pixels < low) | (frame.pixels > high)).any(axis=-1)
 
 
 def _sample(frames: Sequence[Frame]) -> Array:
@@ -95,6 +112,5 @@ def _with_scribbles(frame: Frame) -> Frame:
     return replace(frame, valid=frame.valid | (frame.scribbles > 0))
 
 
-def _limited(frame: Frame, limit: float, side: Polarity) -> Frame:
-    nearer = np.minimum if side > 0 else np.maximum
-    return replace(frame, pixels=nearer(frame.pixels, frame.pixels.dtype.type(limit)))
+def _limited(frame: Frame, limit: float) -> Frame:
+    return replace(frame, pixels=np.minimum(frame.pixels, frame.pixels.dtype.type(limit)))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_type_hints
 
+import numpy as np
 from pydantic import Field, InstanceOf, PositiveInt, SerializeAsAny, model_validator
 
 from napari_fuzzyseg.arrays import Array
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 Apply = Callable[[Frame], "Result"]
 Spacing = tuple[float, ...]
 
+_WHOLE = 0.99  # of a field's pixels
 _ONLY_NOISE = "The image shows only noise, so it is one class."
 
 
@@ -163,6 +165,8 @@ class ClassMethod(Method):
             model = model.model_copy(update={"notes": (_ONLY_NOISE,)})
             return model, model.apply
         model, apply = self.fit_and_prepare(found.frames)
+        while is_free and model.n_classes > 2 and _cuts(model, found.empty_field[:1]):
+            model = self.with_class_count(model.n_classes - 1).fit(found.frames).with_method(self)
         if is_free and found.bright_objects is not None:
             model = model.with_brightest_class(found.bright_objects)
         levels = ClassLevels.fit(model.encoder.encode(found.sample, HEADROOM), model.n_classes)
@@ -196,6 +200,12 @@ class ClassMethod(Method):
             return self
         min_size = round(self.min_size * math.prod(spacing) / math.prod(new_spacing))
         return self.model_copy(update={"min_size": min_size})
+
+
+def _cuts(model: "Model", field: Sequence[Frame]) -> bool:
+    """Tell whether a model cuts an empty field into several classes."""
+    counts = (np.bincount(model.apply(frame).labels.ravel())[1:] for frame in field)
+    return any(count.max() < _WHOLE * count.sum() for count in counts)
 
 
 class Model(Declared):

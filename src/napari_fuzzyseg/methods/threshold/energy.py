@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import entr, expit
 
 from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.methods.threshold.mixture import Mixture
 from napari_fuzzyseg.methods.threshold.otsu import otsu_means
 
 BINS = 512
@@ -47,7 +48,24 @@ class Histogram:
         distances = np.arange(1 - BINS, BINS) * (self.levels[1] - self.levels[0])
         uncertainty = _uncertainty(distances, contrast)
         uncertain = np.convolve(uncertainty, self.counts, "valid")
-        both = np.convolve(uncertainty, self.edges, "valid")
+        return self._over_chance(uncertain, np.convolve(uncertainty, self.edges, "valid"))
+
+    def mixture_energy(self, mixture: Mixture, contrast: float, at: Array) -> Array:
+        """Return the energy for thresholds at some indices of the levels, with H from a mixture.
+
+        Its log odds are brought to one slope, or Q would compare the widths of the uncertain bands
+        instead of their places.
+        """
+        reach = int(2 * _BAND * contrast / (self.levels[1] - self.levels[0])) + 1
+        odds = np.abs(mixture.even_log_odds(self.levels, at, reach))
+        odds *= _ENTROPY_STEPS / (_BAND * contrast)
+        uncertainty = _ENTROPIES.take(np.minimum(odds + 0.5, len(_ENTROPIES) - 1).astype(np.intp))
+        return self._over_chance(
+            *(np.vecdot(uncertainty, each) for each in (self.counts, self.edges))
+        )
+
+    def _over_chance(self, uncertain: Array, both: Array) -> Array:
+        """Return Q over its chance value, given ΣH and ΣH(1 - μ)."""
         edges = self.edges.sum()
         chance = uncertain * edges / self.counts.sum()
         return (uncertain + edges - 2 * both + 1e-9) / (uncertain + edges - 2 * chance + 1e-9)
@@ -68,6 +86,10 @@ def _uncertainty(distances: Array, contrast: float) -> Array:
     return (entr(posterior) + entr(1 - posterior)) / np.log(2)
 
 
+_ENTROPY_STEPS = 64  # per unit of log odds
+_ENTROPIES = _uncertainty(np.arange(24 * _ENTROPY_STEPS) / _ENTROPY_STEPS, 1 / _BAND)
+
+
 @dataclass(frozen=True, eq=False)
 class Cuts:
     """Thresholds, and the energy that they minimise at each level."""
@@ -77,13 +99,18 @@ class Cuts:
     energy: Array
 
 
-def cut_objects(histogram: Histogram, polarity: int) -> tuple[Cuts, float, float]:
-    """Return the best plausible cut between objects and background, its energy, their contrast."""
+def cut_objects(
+    histogram: Histogram, polarity: int, mixture: Mixture | None = None
+) -> tuple[Cuts, float, float]:
+    """Return the best plausible cut between objects and background, its energy, their contrast.
+
+    Without a mixture the classes are taken as equally wide, which is enough to rank backgrounds.
+    """
     levels, counts = histogram.levels, histogram.counts
     means = histogram.otsu_means(2)
     if len(means) == 1:
         return Cuts((), levels, np.ones(BINS)), 1.0, 0.0
-    energy = histogram.energy(means[1] - means[0])
+    contrast = means[1] - means[0]
     mass, moment = np.cumsum(counts), np.cumsum(counts * levels)
     dark, bright = moment / mass, (moment[-1] - moment) / np.maximum(mass[-1] - mass, 1)
     background, objects = (dark, bright)[::polarity]
@@ -92,23 +119,27 @@ def cut_objects(histogram: Histogram, polarity: int) -> tuple[Cuts, float, float
     plausible = (mass < mass[-1]) & (way > _PLAUSIBLE[0]) & (way < _PLAUSIBLE[1])
     plausible &= polarity * (levels - means[::polarity][0]) > 0  # not in a dark rim or a halo
     halfway = np.searchsorted(levels, means.mean())
-    best = np.where(plausible, energy, np.inf).argmin() if plausible.any() else halfway
-    score = float(energy[best])
-    if not histogram.has_edges_at(levels[best], means[1] - means[0]):
+    at = np.flatnonzero(plausible) if plausible.any() else np.array([halfway])
+    if mixture is None:
+        energy = histogram.energy(contrast)[at]
+    else:
+        energy = histogram.mixture_energy(mixture, contrast, at)
+    best, score = at[energy.argmin()], float(energy.min())
+    if not histogram.has_edges_at(levels[best], contrast):
         best, score = halfway, 1.0  # the classes never meet, so the energy follows only the noise
-    return Cuts((float(levels[best]),), levels, energy), score, float(bright[best] - dark[best])
+    return Cuts((float(levels[best]),), levels[at], energy), score, float(bright[best] - dark[best])
 
 
-def cut_tissues(histogram: Histogram, tissues: Array) -> Cuts:
+def cut_tissues(histogram: Histogram, tissues: Array, mixture: Mixture) -> Cuts:
     """Return the best cut between each two neighbouring tissues."""
     levels, curve, thresholds = histogram.levels, np.ones(BINS), []
     for dark, bright in pairwise(tissues):
-        energy = histogram.energy(bright - dark)
-        np.copyto(curve, energy, where=(levels >= dark) | (dark == tissues[0]))
+        at = np.flatnonzero((levels >= dark) & (levels <= bright))
         middle, near = (dark + bright) / 2, _LEEWAY * (bright - dark)
-        candidates = np.flatnonzero(np.abs(levels - middle) <= near)
-        best = levels[candidates[energy[candidates].argmin()]] if candidates.size else middle
-        thresholds.append(float(best))
+        if (candidates := at[np.abs(levels[at] - middle) <= near]).size:
+            curve[at] = histogram.mixture_energy(mixture, bright - dark, at)
+            middle = levels[candidates[curve[candidates].argmin()]]
+        thresholds.append(float(middle))
     return Cuts(tuple(thresholds), levels, curve)
 
 

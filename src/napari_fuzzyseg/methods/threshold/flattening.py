@@ -10,7 +10,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Floats
 from napari_fuzzyseg.image.background import Background, Polarity, soften, without_objects
 from napari_fuzzyseg.kernels import filters
-from napari_fuzzyseg.methods.threshold.energy import Cuts, Histogram, cut_objects
+from napari_fuzzyseg.methods.threshold.energy import Histogram, cut_objects
 from napari_fuzzyseg.methods.threshold.subsample import SampledTile, Subsample
 
 _RADII = (127, 63, 31, 15, 7)  # finest pixels
@@ -21,13 +21,13 @@ _SWALLOWED = 0.9  # of the objects' contrast: a step this high in a background i
 
 @dataclass(frozen=True, eq=False)
 class Flattening:
-    """A background, what it takes from each point of the subsample, and the best cut after that."""
+    """A background, what it takes from each point of the subsample, and the histogram after that."""
 
     background: Background | None
     excess: Floats | np.float32
-    cuts: Cuts
+    histogram: Histogram
     score: float
-    """The energy at the cut."""
+    """The energy at its best cut."""
 
 
 def find_polarity(subsample: Subsample) -> Polarity:
@@ -42,8 +42,8 @@ def find_polarity(subsample: Subsample) -> Polarity:
 
 def choose_flattening(subsample: Subsample, polarity: Polarity, *, allowed: bool) -> Flattening:
     """Return the widest background, or none, whose threshold has about the lowest energy."""
-    cuts, score, _ = cut_objects(Histogram.of(subsample.blurred, subsample.edgeness), polarity)
-    options = [Flattening(None, np.float32(0), cuts, score)]
+    histogram = Histogram.of(subsample.blurred, subsample.edgeness)
+    options = [Flattening(None, np.float32(0), histogram, cut_objects(histogram, polarity)[1])]
     if allowed:
         options += _backgrounds(subsample, polarity)
     lowest = min(option.score for option in options)
@@ -63,10 +63,10 @@ def _backgrounds(subsample: Subsample, polarity: Polarity) -> Iterator[Flattenin
         )
         excess -= background.level
         histogram = Histogram.of(subsample.blurred - excess, subsample.edgeness)
-        cuts, score, contrast = cut_objects(histogram, polarity)
+        _, score, contrast = cut_objects(histogram, polarity)
         if any(_holds_object(opened[tile], tile, radius, _SWALLOWED * contrast) for tile in opened):
             return
-        yield Flattening(background, excess, cuts, score)
+        yield Flattening(background, excess, histogram, score)
 
 
 def _fits(tile: SampledTile, radius: int) -> bool:

@@ -1,7 +1,8 @@
 """Thresholds from a Gaussian mixture, class uncertainty and fuzzy similarity (Guo 2013)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
@@ -16,7 +17,13 @@ from napari_fuzzyseg.kernels import filters
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import ClassMethod
 from napari_fuzzyseg.methods.result import Result, classify
-from napari_fuzzyseg.methods.threshold.energy import Cuts, Histogram, cut_tissues, find_tissues
+from napari_fuzzyseg.methods.threshold.energy import (
+    Cuts,
+    Histogram,
+    cut_objects,
+    cut_tissues,
+    find_tissues,
+)
 from napari_fuzzyseg.methods.threshold.explanation import threshold_chart
 from napari_fuzzyseg.methods.threshold.flattening import choose_flattening, find_polarity
 from napari_fuzzyseg.methods.threshold.levels import (
@@ -39,10 +46,11 @@ _TABLE_STEPS = 2048  # posteriors are tabulated at this many levels per intensit
 
 @dataclass(frozen=True, eq=False)
 class _Thresholding:
-    """The histogram of the levels that are thresholded, where to cut it, and how it was made."""
+    """The histogram of the levels that are thresholded, and how it was made."""
 
     histogram: Histogram
-    cuts: Cuts
+    n_classes: int
+    cut: Callable[[Mixture], Cuts]
     similarity_scale: float
     denoising: Denoising
     polarity: Polarity | None = None
@@ -102,16 +110,16 @@ class GMMThreshold(ClassMethod):
         encoder = Encoder.fit(frames, sample, "grey")
         levels = encoder.brightness(sample.values)
         denoising = Denoising.fit(frames, encoder, self.seed)
-        found = self._cut_tissues(frames, encoder, denoising, np.unique(levels))
+        found = self._as_tissues(frames, encoder, denoising, np.unique(levels))
         if found is None:
             contrast = float(np.ptp(otsu_means(levels, sample.weights, 2, levels)))
             denoising = denoising.for_two_classes(contrast)
-            found = self._cut_objects(frames, encoder, denoising)
+            found = self._as_objects(frames, encoder, denoising)
 
-        histogram, cuts = found.histogram, found.cuts
-        n_classes = len(cuts.thresholds) + 1
-        n_gaussians = max(self.n_gaussians, 2 * n_classes - 1)
+        histogram, n_gaussians = found.histogram, max(self.n_gaussians, found.n_classes)
         mixture, solution = Mixture.fit(histogram.levels, histogram.counts, n_gaussians)
+        cuts = found.cut(mixture)
+        n_classes = len(cuts.thresholds) + 1
         otsu = otsu_thresholds(levels, sample.weights, n_classes)
         return GMMThresholdModel(
             method=self,
@@ -128,10 +136,10 @@ class GMMThreshold(ClassMethod):
             chart=threshold_chart(encoder, histogram, mixture, cuts, otsu),
         )
 
-    def _cut_tissues(
+    def _as_tissues(
         self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising, distinct: Floats
     ) -> _Thresholding | None:
-        """Cut between the homogeneous levels; None if the classes are objects and background."""
+        """Find the homogeneous levels; None if the classes are objects and background."""
         wanted = self.n_classes if isinstance(self.n_classes, int) else None
         one_level_each = len(distinct) <= (wanted or 2)
         if wanted == 2 and not one_level_each:
@@ -143,10 +151,10 @@ class GMMThreshold(ClassMethod):
         tissues = distinct.astype(float) if one_level_each else find_tissues(histogram, wanted)
         if len(tissues) <= 2 and wanted != 1 and not one_level_each:
             return None
-        cuts = cut_tissues(Histogram.of(subsample.blurred, subsample.edgeness), tissues)
-        return _Thresholding(histogram, cuts, subsample.similarity_scale, denoising)
+        cut = partial(cut_tissues, Histogram.of(subsample.blurred, subsample.edgeness), tissues)
+        return _Thresholding(histogram, len(tissues), cut, subsample.similarity_scale, denoising)
 
-    def _cut_objects(
+    def _as_objects(
         self, frames: Sequence[Frame], encoder: Encoder, denoising: Denoising
     ) -> _Thresholding:
         if not self.use_neighbors:
@@ -156,9 +164,12 @@ class GMMThreshold(ClassMethod):
         subsample = replace(subsample, tolerance=_TOLERANCES[polarity])
         best = choose_flattening(subsample, polarity, allowed=self.flatten)
         histogram = Histogram.of(subsample.denoised - best.excess, subsample.edgeness)
-        return _Thresholding(
-            histogram, best.cuts, subsample.similarity_scale, denoising, polarity, best.background
-        )
+
+        def cut(mixture: Mixture) -> Cuts:
+            return cut_objects(best.histogram, polarity, mixture)[0]
+
+        scale = subsample.similarity_scale
+        return _Thresholding(histogram, 2, cut, scale, denoising, polarity, best.background)
 
 
 class GMMThresholdModel(ThresholdModel):

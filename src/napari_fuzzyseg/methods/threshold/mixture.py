@@ -12,7 +12,8 @@ from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.methods.clustering.loop import Solution, iterate
 
 _MAX_ITER = 300
-_TOL = 1e-4
+_ROOT_TOL = 3e-4
+_TOL = 1e-3
 _NEGLIGIBLE = -50  # a log ratio; the floor keeps weights positive
 
 
@@ -31,11 +32,15 @@ class Mixture(Declared):
 
     @classmethod
     def fit(cls, levels: Array, counts: Array, n_components: int) -> tuple[Self, Solution]:
-        """Fit a histogram with evenly spaced `levels` by expectation-maximisation."""
-        least_spread = levels[1] - levels[0]
-        levels, shares = levels[counts > 0], counts[counts > 0] / counts.sum()
+        """Fit a histogram with evenly spaced `levels` by expectation-maximisation.
 
-        components = _start(levels, shares, n_components, least_spread)
+        It first fits the root of the counts. Otherwise the common levels would take nearly all the
+        components, and leave none for the rare ones, among which thresholds lie.
+        """
+        least_spread = levels[1] - levels[0]
+        levels, counts = levels[counts > 0], counts[counts > 0]
+        components = _start(levels, counts, n_components, least_spread)
+        shares = np.sqrt(counts) / np.sqrt(counts).sum()
 
         def step(_: Array) -> Array:
             nonlocal components
@@ -51,6 +56,8 @@ class Mixture(Declared):
 
         # Overlapping components trade weight long after their sum has settled, so it is the
         # likelihood that has to converge.
+        iterate(step, np.array([-np.inf]), _MAX_ITER, _ROOT_TOL)
+        shares = counts / counts.sum()
         solution = iterate(step, np.array([-np.inf]), _MAX_ITER, _TOL)
         weights, means, spreads = components[:, components[1].argsort()].tolist()
         return cls(weights=weights, means=means, spreads=spreads), solution
@@ -64,13 +71,28 @@ class Mixture(Declared):
         odds = [self._log_odds(levels, t) - self._log_odds(np.array([t]), t) for t in thresholds]
         return softmax(np.cumsum([np.zeros(len(levels)), *odds], axis=0), axis=0)
 
+    def even_log_odds(self, levels: Array, at: Array, reach: int) -> Array:
+        """Return the log odds as (threshold, level), for thresholds at these indices of `levels`.
+
+        Each row is 0 at its threshold, and scaled to a mean slope of 1 within `reach` levels of it.
+        """
+        splits, rows = np.unique(self._split(levels[at]), return_inverse=True)
+        odds = np.array([self._log_odds(levels, self.means[split]) for split in splits])
+        below, above = (at - reach).clip(0), (at + reach).clip(0, len(levels) - 1)
+        slopes = (odds[rows, above] - odds[rows, below]) / (levels[above] - levels[below])
+        return (odds[rows] - odds[rows, at][:, None]) / slopes.clip(1e-9)[:, None]
+
+    def _split(self, thresholds: Array | float) -> Array:
+        """Return how many components lie below each threshold. Neither side is left empty."""
+        return np.clip(np.searchsorted(self.means, thresholds), 1, len(self.means) - 1)
+
     def _log_odds(self, levels: Array, threshold: float) -> Array:
         """Return the log odds of the components above a threshold against those below it.
 
         Each density is held at its peak on the side away from the threshold. Otherwise a wide
         component would win again in the far tail of a narrow one.
         """
-        split = np.clip(np.searchsorted(self.means, threshold), 1, len(self.means) - 1)
+        split = self._split(threshold)
         offsets = self._offsets(levels)
         held = np.vstack([offsets[:split].clip(0, None), offsets[split:].clip(None, 0)])
         terms = _log_terms(held, np.array(self.weights), np.array(self.spreads))
