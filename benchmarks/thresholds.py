@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from skimage import color, data, filters
@@ -11,6 +12,7 @@ from benchmarks.cases import Example, QualityCase, SpeedCase, read_set
 from benchmarks.scores import foreground_dice, mean_dice
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.methods.threshold.energy import Histogram
 
 DARK, BRIGHT = 1, 2
 
@@ -24,6 +26,7 @@ def quality(data: Path) -> Iterator[QualityCase]:
         {
             "GMMThreshold": fs.GMMThreshold(n_classes=4),
             "GMMThreshold, automatic k": fs.GMMThreshold(n_classes="auto"),
+            **_ablations(4),
             "scikit-image multi-Otsu": _otsu(4),
         },
     )
@@ -33,7 +36,7 @@ def quality(data: Path) -> Iterator[QualityCase]:
             "0.87, and not below Otsu",
             list(read_set(data / name)),
             lambda labels, truth, found=foreground: foreground_dice(labels == found, truth),
-            {"GMMThreshold": fs.GMMThreshold(), "scikit-image Otsu": _otsu(2)},
+            {"GMMThreshold": fs.GMMThreshold(), **_ablations(2), "scikit-image Otsu": _otsu(2)},
         )
 
 
@@ -48,6 +51,23 @@ def speed(_: Path) -> Iterator[SpeedCase]:
         lambda: fs.segment(image, fs.GMMThreshold()),
         {"scikit-learn, fit of 7 Gaussians": lambda: mixture.fit(image.reshape(-1, 1))},
     )
+
+
+def _ablations(n_classes: int) -> dict[str, Callable[[Example], Array]]:
+    """The smallest mixture, and two equally wide classes in place of any."""
+
+    def segment(example: Example, n_gaussians: int = 3) -> Array:
+        method = fs.GMMThreshold(n_classes=n_classes, n_gaussians=n_gaussians)
+        return fs.segment(example.image, method).labels
+
+    def equally_wide(histogram: Histogram, _: object, contrast: float, at: Array) -> Array:
+        return histogram.energy(contrast)[at]
+
+    def without_mixture(example: Example) -> Array:
+        with mock.patch.object(Histogram, "mixture_energy", equally_wide):
+            return segment(example, 7)
+
+    return {f"with {max(3, n_classes)} Gaussians": segment, "without the mixture": without_mixture}
 
 
 def _otsu(n_classes: int) -> Callable[[Example], Array]:

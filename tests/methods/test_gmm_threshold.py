@@ -62,6 +62,35 @@ def test_the_energy_is_the_papers_sum_over_its_value_for_shuffled_pixels():
     assert abs(found.argmin() - 200) < 10
 
 
+def test_the_mixtures_energy_is_that_of_two_equal_classes_if_it_is_two_equal_gaussians():
+    rng = np.random.default_rng(0)
+    values = np.r_[0, 1, rng.random(5000)].astype(np.float32)
+    histogram = energy.Histogram.of(values, np.exp(-(((values - 0.4) / 0.1) ** 2)))
+    mixture = Mixture(weights=(0.5, 0.5), means=(-1, 2), spreads=(0.3, 0.3))
+    at = np.arange(100, 400, 25)
+    found = histogram.mixture_energy(mixture, 0.6, at)
+    np.testing.assert_allclose(found, histogram.energy(0.6)[at], atol=2e-3)
+
+
+def test_the_mixture_decides_the_labels(monkeypatch):
+    image = data.coins()
+    few, usual = (fs.segment(image, fs.GMMThreshold(n_gaussians=n)).labels for n in (2, 7))
+    assert np.mean(few != usual) > 0.002
+
+    image, fit, found = scenes.blurred_tissues(0)[0], Mixture.fit, []
+    for narrow in (0, 1):  # every other component
+
+        def altered(*arguments, narrow=narrow):
+            mixture, solution = fit(*arguments)
+            spreads = np.array(mixture.spreads)
+            spreads[narrow::2] /= 5
+            return mixture.replace(spreads=spreads.tolist()), solution
+
+        monkeypatch.setattr(Mixture, "fit", altered)
+        found.append(fs.fit(image, fs.GMMThreshold(n_classes=4)).thresholds)
+    assert np.abs(np.subtract(*found)).max() > 2
+
+
 @pytest.mark.parametrize("n_classes", [4, "auto"])
 def test_finds_rare_blurred_tissues_that_otsu_misses(n_classes):
     image, truth = scenes.blurred_tissues(3)

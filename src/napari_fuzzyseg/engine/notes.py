@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.encoder import HEADROOM
 from napari_fuzzyseg.image.frame import Frame
@@ -26,10 +28,13 @@ def sampled_values(frames: Sequence[Frame], share: float = 1) -> Array:
     return spread_values(frames, max(int(_SAMPLE_SIZE * share), _SMALLEST_SAMPLE), seed=0)
 
 
-def scale_notes(model: Model, values: Array, *, partial: bool = False) -> tuple[str, ...]:
+def scale_notes(
+    model: Model, values: Array, *, partial: bool = False, cropped: bool = False
+) -> tuple[str, ...]:
     """Say if sampled values seem to have another intensity scale than the model was fitted on.
 
-    A `partial` sample that is dark proves nothing, because it may be background.
+    A `partial` sample that is dark proves nothing, because it may be background. Nor does a
+    `cropped` one that lacks some classes.
     """
     if not values.size:
         return ()
@@ -37,7 +42,8 @@ def scale_notes(model: Model, values: Array, *, partial: bool = False) -> tuple[
     low, high = float(values.min()), float(values.max())
     is_far_darker = high < encoder.low + encoder.span / 100 and high <= abs(encoder.high) / 100
     is_far_brighter = values.mean(dtype=float) > encoder.high + encoder.span
-    if not (is_far_brighter or (not partial and (is_far_darker or _misses_classes(model, values)))):
+    misses_classes = not (partial or cropped) and _misses_classes(model, values)
+    if not (is_far_brighter or (is_far_darker and not partial) or misses_classes):
         return ()
     return (
         f"The model was fitted on values from {encoder.low:g} to {encoder.high:g}, but this "

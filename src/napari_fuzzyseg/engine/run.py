@@ -51,7 +51,7 @@ def segment(
     result = results[0] if axis is None else stack_frames(results, axis)
     blank = blank_notes(frames) if window is None else ()
     if recipe.model:
-        notes = blank or scale_notes(model, sampled_values(frames))
+        notes = blank or scale_notes(model, sampled_values(frames), cropped=window is not None)
     else:
         notes = model.notes or blank
     return replace(result, model=model, notes=notes or fading_notes(model, frames))

@@ -8,8 +8,8 @@ from pydantic import Field, NonNegativeFloat, model_validator
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.declared import Declared
 
-_LLOYD_STEPS = 8
-_FEWEST = 6  # sampled pixels that show a level
+_LLOYD_STEPS = 5
+_STRAYS, _FEWEST = 2, 10  # sampled pixels that show nothing, and that show a level
 _SHRUNK = 0.55  # of the way from one outer class to the other
 _USUAL = 3.5  # standard deviations from a class's level
 _MOST_USUAL = 0.2  # of the way between the outer classes: a wider class has no one level
@@ -35,10 +35,10 @@ class ClassLevels(Declared):
         axis = np.linalg.eigh(np.einsum("fi,gi->fg", offsets, offsets)).eigenvectors[:, -1]
         ordered = _ordered(axis, features)
         sums = np.append(0, np.cumsum(ordered))
-        means = np.linspace(*_ends(ordered), n_classes)
+        means = np.linspace(*_ends(ordered, _FEWEST), n_classes)
         for _ in range(_LLOYD_STEPS):
             cuts = np.searchsorted(ordered, (means[1:] + means[:-1]) / 2)
-            bounds = np.unique([0, *cuts, len(ordered)])
+            bounds = np.array(sorted({0, *cuts.tolist(), len(ordered)}))
             means = np.diff(sums[bounds]) / np.diff(bounds)
         if len(means) < 2:
             return None
@@ -55,21 +55,26 @@ class ClassLevels(Declared):
         """
         levels, spreads = np.array(self.levels), np.array(self.spreads)
         contrast = levels[-1] - levels[0]
-        ends = _ends(_ordered(np.array(self.axis), features))
-        for end, reached in zip(ends, (levels[-1] - ends[0], ends[1] - levels[0]), strict=True):
-            gaps = np.abs(end - levels)
-            usual = np.minimum(_USUAL * spreads + contrast / 100, _MOST_USUAL * contrast)
-            is_plain = ends[1] - ends[0] <= 2 * usual[gaps.argmin()]  # an empty field may drift
-            allowed = _MOST_USUAL * contrast if is_plain else usual
-            if reached < _SHRUNK * contrast and (gaps > allowed).all():
-                return True
-        return False
+        ordered = _ordered(np.array(self.axis), features)
+        least, most = _ends(ordered, _STRAYS)
+        if min(most - levels[0], levels[-1] - least) >= _SHRUNK * contrast:
+            return False
+        bottom, top = _ends(ordered, max(_FEWEST, len(ordered) // 400))
+        middle = ordered[len(ordered) // 2]
+        nearest = np.abs(middle - levels).argmin()
+        halves = np.array([middle - bottom, top - middle])
+        if (halves >= spreads[nearest]).all() and (halves <= _USUAL * spreads[nearest]).all():
+            return bool(abs(middle - levels[nearest]) > _MOST_USUAL * contrast)  # an empty field
+        beyond = np.array([levels - bottom, top - levels])
+        usual = np.minimum(_USUAL * spreads, _MOST_USUAL * contrast)
+        is_usual = np.abs(beyond - usual / 2) <= usual / 2 + contrast / 100
+        return not is_usual.any(axis=1).all()
 
 
 def _ordered(axis: Array, features: Floats) -> Array:
     return np.sort(np.einsum("f,fi->i", axis, features))
 
 
-def _ends(ordered: Array) -> tuple[float, float]:
-    skipped = min(max(_FEWEST, len(ordered) // 500), (len(ordered) - 1) // 4)
+def _ends(ordered: Array, skipped: int) -> tuple[float, float]:
+    skipped = min(skipped, (len(ordered) - 1) // 4)
     return float(ordered[skipped]), float(ordered[-1 - skipped])

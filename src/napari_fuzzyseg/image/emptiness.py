@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.image.color_spaces import LUMINANCE
 from napari_fuzzyseg.image.excerpts import excerpts
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.intensity import signal_range
@@ -23,13 +24,15 @@ from napari_fuzzyseg.image.sample import spread_values
 _TILE = 256  # pixels along a side; within it, shading is about quadratic
 _FEWEST_BLOCKS = 48
 # The share of the variance that is left as blocks go from 4 to 8, 16 and 32 pixels. White noise
-# keeps 0.25, and these are a little more than a blur of 2 pixels leaves.
-_DECAYS = (0.48, 0.38, 0.36)
-_CHANCE = 2.5  # over the root of the number of blocks: how far such a share or a skewness may err
+# keeps 0.25, and these are what a blur of 2 pixels leaves, with room for chance.
+_DECAYS = (0.53, 0.46, 0.55)
+_CHANCE = 8  # over the root of the number of blocks: how far their skewness may err
+_KURTOSIS = 4.0  # of steps between pixels; a Gaussian has 3, and outlines give more
 _FAR_TAIL = 2.0  # widths of the middle 80% beyond it; Gaussian noise reaches 1.3
 _SKEWED = 0.5
 _GRAINY = 0.3  # a correlation of neighbours; below it, skewed noise is photons and not objects
 _RIPPLE = 4  # stored levels by which compression moves a flat patch
+_TINT = 16  # and over which it spreads a colour difference
 _VALLEY = 0.7
 _SAMPLE_SIZE = 1 << 13
 
@@ -43,13 +46,18 @@ def is_empty(frames: Sequence[Frame]) -> bool:
     judged = False
     for tile, valid in _tiles(excerpts(frames)):
         progress.report()
-        levels = ((tile.astype(float).clip(low, high) - low) / (high - low)).astype(np.float32)
-        levels[~valid] = np.nan
-        means = _halved(_halved(levels))
-        if len(_known(means)) >= 4 * _FEWEST_BLOCKS:
-            if not (_is_rippled(levels, quantum) or _is_noise(levels, means, quantum)):
-                return False
-            judged = True
+        if len(_known(_halved(_halved(np.where(valid, 0.0, np.nan))))) < 4 * _FEWEST_BLOCKS:
+            continue
+        planes = (np.moveaxis(tile, -1, 0).astype(float).clip(low, high) - low) / (high - low)
+        planes = np.where(valid, planes, np.nan).astype(np.float32)
+        if frames[0].rgb:  # compression smears faint colour over wide patches, so pass that over
+            grey = np.einsum("c,cyx->yx", LUMINANCE, planes).astype(np.float32)
+            tints = (_known(_halved(_halved(plane - grey))) for plane in planes)
+            if all(np.ptp(tint) < _TINT * quantum for tint in tints):
+                planes = grey[None]
+        if not all(_is_rippled(plane, quantum) or _is_noise(plane, quantum) for plane in planes):
+            return False
+        judged = True
     return judged
 
 
@@ -69,7 +77,7 @@ def has_valley(values: Array) -> bool:
 
 
 def _tiles(frames: Sequence[Frame]) -> Iterator[tuple[Array, Array]]:
-    """Yield about square pieces of each channel's finest planes, and their valid pixels."""
+    """Yield about square pieces of the finest planes, and their valid pixels."""
     for frame in frames:
         axes = np.flatnonzero(finest_plane(frame)).tolist()
         valid = np.broadcast_to(True, frame.shape) if frame.valid is None else frame.valid
@@ -82,40 +90,42 @@ def _tiles(frames: Sequence[Frame]) -> Iterator[tuple[Array, Array]]:
         ]
         parts = [list(map(slice, at[:-1], at[1:])) for at in edges]
         for plane, *window in product(np.ndindex(valid.shape[:-2]), *parts):
-            for channel in range(frame.n_channels):
-                yield pixels[(*plane, *window, channel)], valid[(*plane, *window)]
+            yield pixels[(*plane, *window)], valid[(*plane, *window)]
 
 
 def _is_rippled(levels: Floats, quantum: float) -> bool:
-    """Tell whether rounding or compression has left one level, and a few to both sides of it."""
+    """Tell whether a tile is flat, but for compression's patches a few levels to both sides."""
     values = _known(levels)
-    least, most, mean = values.min(), values.max(), values.mean()
-    is_flat = least == most or (
-        values.std() < quantum and least + quantum / 2 < mean < most - quantum / 2
-    )
-    return bool(is_flat and most - least <= 4 * _RIPPLE * quantum)
+    nearer, further = sorted([values.mean() - values.min(), values.max() - values.mean()])
+    is_even = quantum / 2 < nearer and further <= min(2 * nearer, 2 * _RIPPLE * quantum)
+    is_faint = is_even and values.std() < 1.5 * quantum
+    return bool(np.ptp(values) == 0 or (is_faint and _neighbor_correlation(levels) >= _GRAINY))
 
 
-def _is_noise(levels: Floats, means: Floats, quantum: float) -> bool:
-    """Judge a tile by its pixels and the means of its 4×4 blocks, both NaN where not valid."""
+def _is_noise(levels: Floats, quantum: float) -> bool:
+    """Judge a tile that is NaN where it is not valid."""
+    means = _halved(_halved(levels))
     pixels, is_grainy = _known(levels), _neighbor_correlation(levels) < _GRAINY
     if np.ptp(np.quantile(_known(means), [0.1, 0.9])) == 0:
         return is_grainy
+    ripple = 0 if is_grainy else _RIPPLE * quantum
+    if not is_grainy and pixels.std() > ripple and _step_kurtosis(levels) > _KURTOSIS:
+        return False
     means = _without_shading(means)
     blocks = _known(means)
     inherited = _skewness(pixels) * blocks.std() / pixels.std()  # as by the central limit theorem
-    allowed = 1.5 * inherited if is_grainy else min(1.5 * inherited, _SKEWED)
-    if _skewness(blocks) > max(allowed, 0.1 + 4 * _CHANCE / np.sqrt(len(blocks))):
+    allowed = inherited + 0.1 + _CHANCE / np.sqrt(len(blocks))
+    if _skewness(blocks) > (allowed + inherited / 2 if is_grainy else min(allowed, _SKEWED)):
         return False
     for decay in _DECAYS:
         least, bottom, top, most = np.quantile(blocks, [0, 0.1, 0.9, 1])
-        tail = _FAR_TAIL * (1 + inherited) * (top - bottom) + _RIPPLE * quantum / 2
+        tail = _FAR_TAIL * (1 + inherited) * (top - bottom) + max(ripple, quantum / 2)
         if max(most - top, bottom - least) > tail:
             return False
         variance, means = blocks.var(), _halved(means)
         if len(blocks := _known(means)) < _FEWEST_BLOCKS:
             break
-        if blocks.var() > variance * decay * (1 + _CHANCE / np.sqrt(len(blocks))):
+        if blocks.var() > variance * decay:
             return False
     return True
 
@@ -130,15 +140,22 @@ def _skewness(values: Floats) -> float:
     return abs(float((squares * offsets).mean())) / (float(squares.mean()) ** 1.5 + 1e-30)
 
 
+def _step_kurtosis(levels: Floats) -> float:
+    steps = (levels[4:] - levels[:-4], levels[:, 4:] - levels[:, :-4])
+    squares = np.concatenate([_known(step) for step in steps]) ** 2
+    return float((squares**2).mean()) / (float(squares.mean()) ** 2 + 1e-30)
+
+
 def _halved(image: Floats) -> Floats:
     rows = image[:-1:2] + image[1::2]
     return (rows[:, :-1:2] + rows[:, 1::2]) / np.float32(4)
 
 
 def _without_shading(means: Floats) -> Floats:
-    """Take away the least-squares biquadratic surface."""
+    """Take away the least-squares surface, quadratic along each side that is long enough."""
     y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in means.shape), indexing="ij")
-    basis, known = polyvander2d(y, x, (2, 2)), ~np.isnan(means)
+    degrees = [min(n // 16 + 1, 2) for n in means.shape]
+    basis, known = polyvander2d(y, x, degrees), ~np.isnan(means)
     used = basis[known]
     normal = np.einsum("ia,ib->ab", used, used)
     weights = np.linalg.lstsq(normal, np.einsum("ia,i->a", used, means[known]), rcond=1e-9)[0]

@@ -21,9 +21,9 @@ def signal_range(frames: Sequence[Frame]) -> tuple[float, float]:
     """
     low, high = _extremes(frames)
     values = spread_values(frames, _QUANTILE_SAMPLE, seed=0)
-    ordered = np.sort(values.astype(float), axis=None)
+    ordered = np.sort(values.astype(np.result_type(values, np.float32)), axis=None)
     skipped = int(_TAIL * len(values)) * values.shape[1]
-    bottom, top = ordered[skipped], ordered[-1 - skipped]
+    bottom, top = float(ordered[skipped]), float(ordered[-1 - skipped])
     if top == bottom:  # a flat background, so the bulk is whatever stands on it
         bottom, top = _extremes([_trusted(frame, bottom, top) for frame in frames])
     floor, ceiling = bottom - (top - bottom), top + (top - bottom)
@@ -37,10 +37,11 @@ def in_spots(mask: Mask) -> Mask:
 
     Only neighbours in the same slice count, because a camera's hot pixel is hot in every slice.
     """
-    padded = np.pad(mask.view(np.uint8), [(0, 0)] * (mask.ndim - 2) + [(1, 1)] * 2)
-    rows = padded[..., :-2] + padded[..., 1:-1] + padded[..., 2:]
-    together = rows[..., :-2, :] + rows[..., 1:-1, :] + rows[..., 2:, :]
-    return mask & (together >= _SMALLEST_SPOT)
+    padded = np.pad(mask, [(0, 0)] * (mask.ndim - 2) + [(1, 1)] * 2)
+    at, flat = np.flatnonzero(padded), padded.reshape(-1)
+    steps = np.add.outer(padded.shape[-1] * np.arange(-1, 2), np.arange(-1, 2)).ravel()
+    flat[at] = sum(flat[at + step].view(np.uint8) for step in steps) >= _SMALLEST_SPOT
+    return flat.reshape(padded.shape)[..., 1:-1, 1:-1]
 
 
 def _extremes(frames: Sequence[Frame]) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The few pixels at either end of the values: overlays, far outliers and rare signal."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -26,12 +27,16 @@ _FENCE = 1.75  # and to where they begin
 _SEPARATED = 5.0  # standard deviations of the lower class between the two
 _MINORITY = 0.3  # of the smaller class
 _NESTED = 0.01  # of the pixels: more than this within the upper class are a class, as nuclei are
+_COHERENT = 0.6  # of the upper class's pixels have it next to them; speckle has fewer
 _FEWEST = 8  # sampled pixels that make a class
 _FENCES = 2 ** np.arange(-12, 0, 0.25)  # of the way from the bulk's bottom to the extreme
 _CUTS = np.linspace(0, 1, 33)[1:-1]
 
-_RARE = 0.02  # of the pixels
+_RARE, _RARE_IF_STRONG = 0.02, 0.005  # of the pixels
+_STRONG = 2.5  # the deviation of all pixels over the noise's, at which no cut through noise pays
 _CLEAR = 5.0  # standard deviations of the noise
+_ROUGH = 0.25  # of that deviation: the least mean step in an empty field; a quick test of it
+_STEP_SAMPLE = 1 << 13
 _SURROUNDINGS = 8  # pixels
 
 
@@ -74,9 +79,13 @@ class Tail:
         bottom, usual, top = _quantiles(own, 0.01, 0.9, 0.98)
         if self.extreme - top <= _OVERLAY_GAP * (top - bottom):
             return None
-        n_solid = sum(map(np.count_nonzero, self._from(self.extreme)))
-        masks = n_solid >= 3 and self._spots(self.extreme - (self.extreme - top) / 4)
-        if not masks or n_solid < _SOLID * sum(map(np.count_nonzero, masks)):
+        level = self.extreme - (self.extreme - top) / 4
+        near = self.levels[self.levels >= level]
+        if len(near) >= _FEWEST and np.mean(near == self.extreme) < _SOLID / 2:
+            return None  # the sample shows as much, and saves a pass over the pixels
+        n_solid = _count(self._from(self.extreme))
+        masks = n_solid >= 3 and self._spots(level)
+        if not masks or n_solid < _SOLID * _count(masks):
             return None
         if self._level_around(masks, _RIM) > usual or all(map(_is_drawn, self.frames)):
             return None
@@ -106,16 +115,28 @@ class Tail:
             return None
         if not (masks := self._spots(fences[first])):
             return None
+        halfway = (lower + contrast / 2)[first]
         is_many = n_beyond[first] > _NESTED * len(levels)
-        if is_many and self._level_around(masks, _SURROUNDINGS) > (lower + contrast / 2)[first]:
+        if is_many and self._level_around(masks, _SURROUNDINGS) > halfway:
             return None
-        return self._outliers(masks, self.side * (lower + _FAR * contrast)[first])
+        found = self._outliers(masks, self.side * (lower + _FAR * contrast)[first])
+        if found is None:
+            return None
+        above = Tail(found.rest, self.sample, self.side)._from(halfway)
+        n_pairs = _count([mask[..., 1:] & mask[..., :-1] for mask in above])
+        return found if n_pairs > _COHERENT * _count(above) else None
 
     def rare_signal(self) -> tuple[list[Frame], list[Frame]] | None:
         """Find a few spots clear of an empty field. Returns their surroundings, and the field."""
-        bottom, middle, top, rare = _quantiles(self.levels, 0.1, 0.5, 0.9, 1 - _RARE)
-        clear = middle + _CLEAR * (top - bottom) / 2.56
-        if not rare < clear < self.extreme or not (masks := self._spots(clear)):
+        bottom, middle, top = _quantiles(self.levels, 0.1, 0.5, 0.9)
+        noise = (top - bottom) / 2.56  # as in a Gaussian
+        clear = middle + _CLEAR * noise
+        share = 1 - np.searchsorted(self.levels, clear, "right") / len(self.levels)
+        if share > (_RARE_IF_STRONG if self.levels.std() > _STRONG * noise else _RARE):
+            return None
+        if self.extreme <= clear or _steps(self.frames[0], 4).mean() < _ROUGH * noise:
+            return None
+        if not (masks := self._spots(np.nextafter(clear, np.inf))):
             return None
         near = [_grown(f, mask, _SURROUNDINGS) for f, mask in zip(self.frames, masks, strict=True)]
         field = _kept(self.frames, [~mask for mask in near])
@@ -142,20 +163,29 @@ class Tail:
         """Return the spots that reach a level, unless most pixels that do are lone impulses."""
         beyond = self._from(level)
         spots = list(map(in_spots, beyond))
-        n_spots, n_beyond = (sum(map(np.count_nonzero, masks)) for masks in (spots, beyond))
-        return spots if 2 * n_spots > n_beyond else None
+        return spots if 2 * _count(spots) > _count(beyond) else None
 
     def _from(self, level: float) -> list[Mask]:
         reaches = np.greater_equal if self.side > 0 else np.less_equal
-        masks = [reaches(self._furthest(f.pixels), self.side * level) for f in self.frames]
+        masks = [reaches(self._furthest(f.pixels), self._stored(level, f)) for f in self.frames]
         pairs = zip(self.frames, masks, strict=True)
         return [mask if frame.valid is None else mask & frame.valid for frame, mask in pairs]
+
+    def _stored(self, level: float, frame: Frame) -> float:
+        """Return a level as a value: a whole one for integers, which are then not converted."""
+        return self.side * (
+            math.ceil(level) if frame.pixels.dtype.kind in "iu" else np.float64(level)
+        )
 
     def _levels_of(self, values: Array) -> Array:
         return self.side * self._furthest(values).astype(float)
 
     def _furthest(self, values: Array) -> Array:
         return reduce(np.maximum if self.side > 0 else np.minimum, np.moveaxis(values, -1, 0))
+
+
+def _count(masks: Sequence[Mask]) -> int:
+    return int(sum(map(np.count_nonzero, masks)))
 
 
 def _quantiles(ordered: Array, *shares: float) -> list[float]:
@@ -184,10 +214,19 @@ def _spread(mask: Mask) -> float:
 
 
 def _is_drawn(frame: Frame) -> bool:
-    lines = frame.pixels[..., ::8, :, 0]
-    return (
-        bool(np.mean(lines[..., 1:] == lines[..., :-1]) > _DRAWN) if lines.shape[-1] > 1 else True
-    )
+    return bool(np.mean(_steps(frame, 1) == 0) > _DRAWN)
+
+
+def _steps(frame: Frame, lag: int) -> Array:
+    """Return the absolute differences between valid pixels `lag` apart, on some of the lines."""
+    lines = frame.rows.reshape(-1, frame.shape[-1], frame.n_channels)
+    every = frame.size // _STEP_SAMPLE + 1
+    values = lines[::every].astype(float)
+    if frame.valid is not None:
+        values[~frame.valid.reshape(len(lines), -1)[::every]] = np.nan
+    steps = np.abs(values[:, lag:] - values[:, :-lag]).ravel()
+    steps = steps[~np.isnan(steps)]
+    return steps if steps.size else np.zeros(1)
 
 
 def _grown(frame: Frame, mask: Mask, radius: int) -> Mask:

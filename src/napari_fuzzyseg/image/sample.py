@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -54,13 +55,17 @@ def spread_positions(frames: Sequence[Frame], size: int, seed: int) -> list[Arra
     if bounds[-1] <= size:
         ranks = np.arange(bounds[-1])
     else:
-        jitter = np.random.default_rng(seed).random(size)
-        ranks = ((np.arange(size) + jitter) * (bounds[-1] / size)).astype(np.intp)
+        ranks = (_jittered_steps(size, seed) * (bounds[-1] / size)).astype(np.intp)
     per_frame = np.split(ranks, np.searchsorted(ranks, bounds[1:-1]))
     return [
         rank - first if frame.valid is None else np.flatnonzero(frame.valid)[rank - first]
         for frame, rank, first in zip(frames, per_frame, bounds, strict=False)
     ]
+
+
+@lru_cache(maxsize=8)
+def _jittered_steps(size: int, seed: int) -> Array:
+    return np.arange(size) + np.random.default_rng(seed).random(size)
 
 
 def _count_values(frames: Sequence[Frame]) -> Sample | None:
@@ -81,9 +86,18 @@ def _histogram(frames: Sequence[Frame]) -> Sample:
     for frame in frames:
         for start in range(0, frame.size, _COUNTING_CHUNK):
             rows = frame.valid_rows(start, start + _COUNTING_CHUNK)
-            counts += np.bincount(rows[:, 0].view(codes), minlength=len(counts))
+            counts += _count_codes(rows[:, 0].view(codes))
     present = np.flatnonzero(counts)
     return Sample(present.astype(codes).view(dtype)[:, None], counts[present].astype(np.float32))
+
+
+def _count_codes(codes: Array) -> Array:
+    """Return how often each code occurs. Many bytes are counted in pairs, in half the time."""
+    if codes.itemsize > 1 or len(codes) < _COUNTING_CHUNK // 2:
+        return np.bincount(codes, minlength=1 << 8 * codes.itemsize)
+    even = len(codes) // 2 * 2
+    pairs = _count_codes(np.ascontiguousarray(codes[:even]).view(np.uint16)).reshape(256, 256)
+    return pairs.sum(axis=0) + pairs.sum(axis=1) + _count_codes(codes[even:])
 
 
 def _distinct_colours(frames: Sequence[Frame]) -> Sample | None:

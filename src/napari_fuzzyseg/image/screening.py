@@ -53,8 +53,7 @@ class Screening:
         return found
 
     def _unpadded(self) -> Self:
-        # In a window, the outline of one large object can look as straight as padding.
-        padding = find_padding([frame for frame in self.frames if frame.shape == frame.full_shape])
+        padding = find_padding(list(filter(_may_be_padded, self.frames)))
         if padding is None:
             return self
         inside = [_inside(frame, padding) for frame in self.frames]
@@ -86,6 +85,16 @@ def padded_pixels(frame: Frame, padding: Padding, low: float, high: float) -> Ma
     assert inside is not None
     spoiled = _is_beyond(frame, low, high)
     return ~inside & (spoiled | (frame.pixels == np.array(padding)).all(axis=-1))
+
+
+def _may_be_padded(frame: Frame) -> bool:
+    """Tell whether a frame has a constant corner.
+
+    A window does not count: there, the outline of one large object can look as straight as padding.
+    """
+    plane = frame.pixels[tuple(length // 2 for length in frame.shape[:-2])]
+    corners = (plane[::down, ::along][:3, :3] for down in (1, -1) for along in (1, -1))
+    return frame.shape == frame.full_shape and any((c == c[0, 0]).all() for c in corners)
 
 
 def _inside(frame: Frame, padding: Padding) -> Frame:

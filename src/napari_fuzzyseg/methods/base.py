@@ -169,7 +169,7 @@ class ClassMethod(Method):
             model = self.with_class_count(model.n_classes - 1).fit(found.frames).with_method(self)
         if is_free and found.bright_objects is not None:
             model = model.with_brightest_class(found.bright_objects)
-        levels = ClassLevels.fit(model.encoder.encode(found.sample, HEADROOM), model.n_classes)
+        levels = ClassLevels.fit(model.encoder.encode(found.sample[::2], HEADROOM), model.n_classes)
         is_local = not (self.needs_whole_frame or any(model.halo(frames[0].spacing)))
         padding = None if is_local else found.padding
         model = model.model_copy(update={"class_levels": levels, "padding": padding})

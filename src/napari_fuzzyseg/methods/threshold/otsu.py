@@ -9,7 +9,7 @@ from pydantic import model_validator
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, label_dtype
 from napari_fuzzyseg.image.emptiness import is_empty
-from napari_fuzzyseg.image.encoder import Encoder
+from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import draw_sample
 from napari_fuzzyseg.kernels.threads import map_chunks
@@ -23,7 +23,7 @@ _BINS_FOR_TWO = 65535
 _BINS_FOR_MORE = 1020
 _CHART_BINS = 85
 _NEAR = 0.1  # of the distance between the two classes' means
-_CROWDED = 0.095  # of the pixels near the threshold; an even spread has 0.1, and a Gaussian 0.13
+_CROWDED = 0.11  # of the pixels near the threshold; an even spread has 0.1, and a Gaussian 0.13
 _FEW_LEVELS = 32
 
 
@@ -95,9 +95,19 @@ class ThresholdModel(Model):
     def apply(self, frame: Frame) -> Result:
         labels = np.ones(frame.size, label_dtype(self.n_classes))
 
+        cuts, dtype = self.cuts.astype(np.float32), frame.pixels.dtype
+        is_stored_grey = frame.n_channels == 1 and dtype.kind in "iu" and dtype.itemsize <= 2
+        if is_stored_grey:  # compare the stored values, with the highest one below each cut
+            values = np.arange(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
+            levels = self.encoder.encode(values[:, None].astype(dtype), HEADROOM)[0]
+            cuts = values[0] + np.searchsorted(levels, cuts, "right") - 1
+
         def fill(start: int, stop: int) -> None:
-            levels = self.encoder.encode_range(frame, start, stop)[0]
-            for cut in self.cuts.astype(np.float32):
+            if is_stored_grey:
+                levels = frame.rows[start:stop, 0]
+            else:
+                levels = self.encoder.encode_range(frame, start, stop)[0]
+            for cut in cuts.tolist():
                 labels[start:stop] += levels > cut
 
         map_chunks(fill, frame.size, chunk=1 << 17)
