@@ -108,7 +108,7 @@ def _inside(frame: Frame, padding: Padding) -> Frame:
 
 
 def _is_beyond(frame: Frame, low: float, high: float) -> Mask:
-    return ((frame.pixels < low) | (frame.pixels > high)).any(axis=-1)
+    return np.asarray(((frame.pixels < low) | (frame.pixels > high)).any(axis=-1))
 
 
 def _sample(frames: Sequence[Frame]) -> Array:

@@ -280,7 +280,7 @@ class Model(Declared):
         return self.with_method(self.method.rescaled(spacing, new_spacing))
 
     def with_brightest_class(self, values: Array) -> Self:
-        """Return the model with a class for values (pixel, channel) far above its range, if it can."""
+        """Add a class for values (pixel, channel) far above the range, if this model can."""
         return self
 
     def with_method(self, method: Method) -> Self:

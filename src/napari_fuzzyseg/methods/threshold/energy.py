@@ -21,6 +21,7 @@ _LEEWAY = 0.07  # of the distance between two tissues, either side of halfway
 _PEAK_SMOOTHING = BINS / 100
 _FAINT_PEAK, _CLEAR_PEAK = 0.01, 0.04  # of the highest, in the root of the counts
 _CLEAR_VALLEY = 0.85
+_COUNTING_NOISE = 0.8  # in the root of the smoothed counts: what a handful of pixels can raise
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +155,7 @@ def find_tissues(histogram: Histogram, n_tissues: int | None) -> Array:
     peaks, prominences = _peaks(heights)
     if n_tissues is None:
         clear = prominences > np.maximum(_CLEAR_PEAK, (1 - _CLEAR_VALLEY) * heights[peaks])
+        clear &= prominences * np.sqrt(inside.max()) > _COUNTING_NOISE
         n_tissues = max(2, int(clear.sum()))
     if np.count_nonzero(prominences > _FAINT_PEAK) < n_tissues:
         return histogram.otsu_means(n_tissues)

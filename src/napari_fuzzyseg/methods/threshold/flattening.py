@@ -21,7 +21,7 @@ _SWALLOWED = 0.9  # of the objects' contrast: a step this high in a background i
 
 @dataclass(frozen=True, eq=False)
 class Flattening:
-    """A background, what it takes from each point of the subsample, and the histogram after that."""
+    """A background, what it takes from each point of the subsample, and the histogram left."""
 
     background: Background | None
     excess: Floats | np.float32

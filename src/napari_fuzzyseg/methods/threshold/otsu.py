@@ -22,7 +22,7 @@ from napari_fuzzyseg.methods.result import Result
 _BINS_FOR_TWO = 65535
 _BINS_FOR_MORE = 1020
 _CHART_BINS = 85
-_NEAR = 0.1  # of the distance between the two classes' means
+_NEAR = 0.2  # of the distance between the two classes' means: the reach of a triangular window
 _CROWDED = 0.11  # of the pixels near the threshold; an even spread has 0.1, and a Gaussian 0.13
 _FEW_LEVELS = 32
 
@@ -124,7 +124,7 @@ def _separation_notes(
     offsets = levels - np.float32(thresholds[0])
     sides = (weights * (offsets > 0), weights * (offsets <= 0))
     contrast = sum(np.abs(offsets * side).sum() / side.sum() for side in sides)
-    crowd = (weights * (np.abs(offsets) < _NEAR * contrast)).sum() / weights.sum()
+    crowd = (weights * (1 - np.abs(offsets) / (_NEAR * contrast)).clip(0)).sum() / weights.sum()
     # Coarse levels leave gaps that look like valleys.
     is_coarse = np.abs(offsets).min() * 2 * _FEW_LEVELS > 1
     if crowd < _CROWDED and not (is_coarse and is_empty(frames)):
