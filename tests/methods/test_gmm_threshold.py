@@ -73,8 +73,8 @@ def test_the_mixtures_energy_is_that_of_two_equal_classes_if_it_is_two_equal_gau
 
 
 def test_the_mixture_decides_the_labels(monkeypatch):
-    image = data.coins()
-    few, usual = (fs.segment(image, fs.GMMThreshold(n_gaussians=n)).labels for n in (2, 7))
+    image = scenes.touching_nuclei()[0]
+    few, usual = (fs.segment(image, fs.GMMThreshold(n_gaussians=n)).labels for n in (3, 7))
     assert np.mean(few != usual) > 0.002
 
     image, fit, found = scenes.blurred_tissues(0)[0], Mixture.fit, []

@@ -167,9 +167,9 @@ class ClassMethod(Method):
         model, apply = self.fit_and_prepare(found.frames)
         while is_free and model.n_classes > 2 and _cuts(model, found.empty_field[:1]):
             model = self.with_class_count(model.n_classes - 1).fit(found.frames).with_method(self)
+        levels = ClassLevels.fit(model.encoder.encode(found.sample[::2], HEADROOM), model.n_classes)
         if is_free and found.bright_objects is not None:
             model = model.with_brightest_class(found.bright_objects)
-        levels = ClassLevels.fit(model.encoder.encode(found.sample[::2], HEADROOM), model.n_classes)
         is_local = not (self.needs_whole_frame or any(model.halo(frames[0].spacing)))
         padding = None if is_local else found.padding
         model = model.model_copy(update={"class_levels": levels, "padding": padding})
