@@ -159,7 +159,7 @@ def _without_shading(means: Floats) -> Floats:
     used = basis[known]
     normal = np.einsum("ia,ib->ab", used, used)
     weights = np.linalg.lstsq(normal, np.einsum("ia,i->a", used, means[known]), rcond=1e-9)[0]
-    return (means - np.einsum("yxa,a->yx", basis, weights)).astype(np.float32)
+    return np.asarray(means - np.einsum("yxa,a->yx", basis, weights), np.float32)
 
 
 def _neighbor_correlation(levels: Floats) -> float:
