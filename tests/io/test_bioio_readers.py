@@ -30,6 +30,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.filterwarnings("ignore:.*two classes are not separated")  # Otsu on plain noise
 def test_axes_sizes_and_channel_names(path, monkeypatch, is_large):
     if is_large:
         monkeypatch.setattr(formats, "_LARGE_PIXELS", 1000)

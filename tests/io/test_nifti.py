@@ -80,6 +80,7 @@ def test_labels_stored_with_a_slope_or_as_floats_are_whole(tmp_path, stored):
     assert table.volume_ml.sum() == pytest.approx(np.count_nonzero(labels) * 3.24e-3)
 
 
+@pytest.mark.filterwarnings("ignore:.*two classes are not separated")  # Otsu on plain noise
 def test_nan_is_no_label_and_outside_a_mask(tmp_path):
     scan = fs.read(saved(tmp_path / "a.nii", values(7, 6, 5)))
     mask = np.where(values(7, 6, 5) > 30000, 1, np.nan)

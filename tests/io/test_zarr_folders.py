@@ -78,6 +78,7 @@ def test_missing_and_damaged_fields_are_reported_and_the_rest_done(plate, tmp_pa
 
 
 @pytest.mark.parametrize("given", ["labels", "labels/discs"])
+@pytest.mark.filterwarnings("ignore:.*two classes are not separated")  # Otsu on plain noise
 def test_a_labels_group_as_mask_and_as_truth(plate, tmp_path, given):
     field = plate / "A/1/0"
     assert fs.read(field / given).is_labels

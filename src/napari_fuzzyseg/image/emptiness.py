@@ -148,7 +148,7 @@ def _step_kurtosis(levels: Floats) -> float:
 
 def _halved(image: Floats) -> Floats:
     rows = image[:-1:2] + image[1::2]
-    return (rows[:, :-1:2] + rows[:, 1::2]) / np.float32(4)
+    return np.divide(rows[:, :-1:2] + rows[:, 1::2], 4, dtype=np.float32)
 
 
 def _without_shading(means: Floats) -> Floats:

@@ -67,6 +67,7 @@ def test_ome_images_have_their_own_axes_and_sizes(tmp_path):
 
 
 @pytest.mark.parametrize("companion", [False, True])
+@pytest.mark.filterwarnings("ignore:.*two classes are not separated")  # Otsu on plain noise
 def test_an_ome_acquisition_of_many_files_is_counted_once(tmp_path, companion):
     planes = values(4, 20, 30)
     files = list(zip([f"{name}.ome.tif" for name in "abcd"], planes, strict=True))
