@@ -57,6 +57,25 @@ def test_an_organ_without_contrast_is_not_taken_for_a_stroke():
     assert fs.compare(image, [truth], truth=truth).truth.has_background
 
 
+def hounsfield(truth):
+    """A body in air, with organs that do not stand out from it."""
+    image = np.random.default_rng(0).normal(40, 10, truth.shape)
+    image[..., :2, :] = -1000
+    return image
+
+
+def test_a_like_pair_is_classes_in_a_ct_that_is_a_plain_array():
+    pair, swapped = TRUTH * (TRUTH > 2), SWAPPED * (TRUTH > 2)
+    assert dice(swapped, pair, hounsfield(pair) + 100 * (pair > 0)) == [0, 0]
+
+
+def test_on_a_ct_slice_organs_are_complete_and_strokes_are_not():
+    truth = TRUTH[5].repeat(2, axis=0).repeat(2, axis=1)
+    image, strokes = hounsfield(truth), scenes.dabs(truth + 1)
+    assert fs.compare(image, [truth], truth=truth).truth.has_background
+    assert fs.compare(image, [truth], truth=strokes).truth.strokes
+
+
 def test_beside_true_objects_unlike_pieces_are_objects_too():
     table = fs.compare(IMAGE, [SWAPPED], truth=TRUTH, truth_kind="objects").table
     assert (table.dice[0], table.object_f1[0]) == (1, 1)

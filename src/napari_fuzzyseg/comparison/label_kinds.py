@@ -10,6 +10,7 @@ from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import Overlap, values_in, within
 from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.hounsfield import is_ct
 from napari_fuzzyseg.image.intensity import signal_range
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
@@ -37,9 +38,8 @@ def numbers_objects(labels: Array, loaded: LoadedImage) -> bool:
     """Tell whether labels number objects, which are separate pieces of one kind, or classes."""
     if not are_separate_pieces(labels, loaded):
         return False
-    is_scan = loaded.image.coordinates == "patient" and loaded.image.unit == "mm"
     fullest = _fullest_frame(labels, loaded)[0]
-    return len(values_in(labels)) > MAX_CLASSES or not _are_organs(fullest, is_scan)
+    return len(values_in(labels)) > MAX_CLASSES or not _are_organs(fullest, _is_scan(loaded))
 
 
 def are_separate_pieces(labels: Array, loaded: LoadedImage) -> bool:
@@ -69,13 +69,20 @@ def is_strokes(labels: Array, loaded: LoadedImage) -> bool:
         return bool(share < 1)  # some frames are labelled in full, and others not at all
     if share > _MOST_PAINTED:
         return False
-    if labels.ndim == 3 and ndi.minimum_filter(labels, _BEYOND_A_BRUSH, mode="constant").any():
+    may_be_organs = labels.ndim == 3 or _is_scan(loaded)
+    block = _BEYOND_A_BRUSH[-labels.ndim :]
+    if may_be_organs and ndi.minimum_filter(labels, block, mode="constant").any():
         return False  # soft organs hardly differ from what is around them
     contrasts = _rim_contrasts(labels, frame)
     if share > _BROAD or len(contrasts) > _FEW_VALUES:
         return bool(np.median(contrasts) < _EDGE_CONTRAST)
     # A stroke in a thin class reaches its edges, but the one in the background does not.
     return bool(contrasts.min() < _EDGE_CONTRAST * (2 if share < _SPARSE else 1))
+
+
+def _is_scan(loaded: LoadedImage) -> bool:
+    image = loaded.image
+    return (image.coordinates, image.unit) == ("patient", "mm") or is_ct(loaded.frames[0].pixels)
 
 
 def _fullest_frame(labels: Array, loaded: LoadedImage) -> tuple[Array, Frame]:

@@ -79,16 +79,13 @@ class LoadedImage:
             if outside := share_outside(labels, self.image):
                 notes += (f"{outside:.1%} of the {name} lies outside the image, and is left out.",)
             labels = aligned.data
-        shape = np.shape(labels)
+        shape = checks.array(labels, name).shape
         if shape != self.image.label_shape:
             raise InputError(
                 f"The shape of the {name}, {shape}, differs from the image's, "
                 f"{self.image.label_shape}. "
                 "Pass one label per pixel of this image, with no colour axis."
             )
-        labels = np.asarray(labels)
-        if labels.dtype.kind == "f":
-            labels = np.where(np.isnan(labels), 0, labels)
         labels = checks.labels(labels, name)
         if int(labels.max()) > _LARGEST_LABEL:
             raise InputError(f"The {name} has values above {_LARGEST_LABEL:,}. Renumber them.")

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 from napari.utils.notifications import show_info
 from napari.viewer import Viewer
 
+from napari_fuzzyseg.image.hounsfield import is_ct
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets.layers.file_grid import grid_of
 from napari_fuzzyseg.widgets.parts.controls import Choice
@@ -27,20 +27,6 @@ WINDOWS = {
 """The contrast limits of each window, in Hounsfield units."""
 
 _SLIDER_RANGE = (WINDOWS["lung"][0], 3071)
-_AIR, _TISSUE = (-1100, -850), (-150, 150)  # Hounsfield units
-_LEAST_AIR, _LEAST_TISSUE = 0.005, 0.03  # shares of the pixels
-_SAMPLES_PER_AXIS = 32
-
-
-def is_ct(pixels: Any) -> bool:
-    """Tell whether a scan in memory has the Hounsfield values of both air and soft tissue."""
-    if not isinstance(pixels, np.ndarray) or pixels.dtype.kind not in "if":
-        return False
-    sample = pixels[tuple(slice(None, None, n // _SAMPLES_PER_AXIS or 1) for n in pixels.shape)]
-    air, tissue = (np.mean((low < sample) & (sample < high)) for low, high in (_AIR, _TISSUE))
-    # Signed maps, such as differences or phases, are as often as far above zero.
-    mirrored_air = np.mean((-_AIR[1] < sample) & (sample < -_AIR[0]))
-    return bool(air > max(_LEAST_AIR, 2 * mirrored_air) and tissue > _LEAST_TISSUE)
 
 
 def opening_window(image: Image) -> dict[str, Any]:
