@@ -2,6 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import napari_fuzzyseg as fs
+from napari_fuzzyseg.widgets.batch.widget import BatchWidget
+from napari_fuzzyseg.widgets.file_plugins import get_reader
 from napari_fuzzyseg.widgets.measure import MeasureWidget
 from napari_fuzzyseg.widgets.methods import FCMWidget
 from tests.pictures import grey
@@ -103,3 +106,38 @@ def test_labels_alone_and_no_labels(viewer, dock, run, messages):
     viewer.add_labels(LABELS[3], scale=(2, 2))
     run(widget)
     assert widget.table.frame.area.tolist() == [100]
+
+
+def test_a_renamed_image_stays_its_results_image(viewer, dock, run):
+    image = viewer.add_image(grey(), name="cells")
+    run(dock(FCMWidget))
+    image.name = "day 1"
+    viewer.add_image(grey() * 0, name="cells")
+    assert dock(MeasureWidget).inputs.image.value is image
+
+
+def test_labels_give_their_pixel_size_to_an_image_without_one(viewer, dock, run, tmp_path):
+    path = str(tmp_path / "labels.tif")
+    fs.write(path, fs.Image(LABELS[3], spacing=0.5, unit="mm"))
+    viewer.add_image(LABELS[3] * 10)
+    data, options, _ = get_reader(path)(path)[0]
+    viewer.add_labels(data, **options)
+    run(widget := dock(MeasureWidget))
+    assert widget.table.frame[["area", "mean_intensity"]].to_numpy().tolist() == [[6.25, 50]]
+    assert widget.headline.value.endswith("mm.")
+    widget.find(0)
+    assert viewer.scene.camera.center[1:] == (12, 22)
+
+
+def test_a_result_that_batch_opened_comes_with_its_own_image(viewer, dock, run, wait, tmp_path):
+    viewer.add_image(grey(1))
+    run(dock(FCMWidget))
+    fs.write(tmp_path / "a.tif", grey())
+    batch = dock(BatchWidget)
+    batch.images.value = tmp_path
+    run(batch)
+    batch.results.open(0)
+    wait(batch.results.opener)
+    viewer.add_image(grey(2))
+    widget = dock(MeasureWidget)
+    assert (widget.layer.value.name, widget.inputs.image.value.name) == ("a_labels", "a.tif")

@@ -1,6 +1,7 @@
 """The Measure widget."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -85,8 +86,10 @@ class MeasureWidget(Dock):
         world[-pixel.shape[1] :] = source.transform.to_world(pixel)[0]
         dims.point = tuple(world)
         camera.center = tuple(world[list(dims.displayed)])
-        whole = max(np.multiply(source.layout.label_shape[-2:], source.layout.spacing[-2:]))
-        extent = min(_DIAMETERS_IN_VIEW * values["equivalent_diameter"], whole)
+        shown = source.first.layout  # whose pixel size may not be the table's
+        diameter = values["equivalent_diameter"] * shown.spacing[-1] / source.layout.spacing[-1]
+        whole = max(np.multiply(shown.label_shape[-2:], shown.spacing[-2:]))
+        extent = min(_DIAMETERS_IN_VIEW * diameter, whole)
         camera.zoom = min(self.viewer.canvas.size) / extent
         layer.selected_label = int(values["label"])
 
@@ -104,7 +107,7 @@ class MeasureWidget(Dock):
         listed = [layer for layer in self.layer.choices if layer is not None]
         whole = [layer for layer in listed if not _about(layer).get("preview")]
         shown = [layer for layer in whole if layer.visible] or whole
-        if likely := [layer for layer in shown if layer in origins] or shown:
+        if likely := [layer for layer in shown if _is_result(layer)] or shown:
             source = _about(likely[-1]).get("source")
             versions = [layer for layer in whole if _about(layer).get("source") == source]
             self.layer.value = [likely[-1], *filter(is_corrected, versions)][-1]
@@ -152,6 +155,7 @@ class MeasureWidget(Dock):
             if source is None or (overlay := source.overlay(layer, "label image")) is None:
                 raise InputError("There is no Labels layer. Segment an image first.")
             uncertainty = origins[layer].result.uncertainty if layer in origins else None
+            source, overlay = _sized_by_labels(source, overlay)
             work = partial(_measure, source, overlay, uncertainty)
             self.runner.start(work, partial(self._show, layer, source, then))
 
@@ -184,6 +188,23 @@ class MeasureWidget(Dock):
 
 def _about(layer: Labels) -> dict[str, Any]:
     return layer.metadata.get(METADATA_KEY, {})
+
+
+def _is_result(layer: Labels) -> bool:
+    return layer in origins or "file" in _about(layer)
+
+
+def _sized_by_labels(source: Selection, labels: Overlay) -> tuple[Selection, Overlay]:
+    """Give an image the pixel size that only its labels have, if they match pixel for pixel."""
+    own, layout = labels.layer.layout, source.layout
+    is_matched = own.spatial_shape == layout.spatial_shape and np.allclose(
+        labels.layout.affine, layout.affine
+    )
+    if layout.is_calibrated or not (own.is_calibrated and is_matched):
+        return source, labels
+    layout = layout.replace(spacing=own.spacing, unit=own.unit)
+    placed = labels.layout.replace(affine=layout.affine, unit=own.unit)
+    return replace(source, layout=layout), replace(labels, layout=placed, onto=layout)
 
 
 def _measure(source: Selection, labels: Overlay, uncertainty: Array | None) -> pd.DataFrame:

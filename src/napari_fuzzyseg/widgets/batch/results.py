@@ -15,6 +15,7 @@ from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.widgets.layers.file_layers import LayerData, image_layer, labels_layer
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.parts.controls import Column, Text
 from napari_fuzzyseg.widgets.parts.runner import Runner
 from napari_fuzzyseg.widgets.parts.table import Table
@@ -54,18 +55,20 @@ class Results(Column):
         report = self._reports[row]
         self.detail.say(" ".join([report.error, *report.notes]).strip())
         if not report.error:
-            self.opener.start(partial(_read, report, self._reading), self._show)
+            self.opener.start(partial(_read, report, self._reading), partial(self._show, report))
 
-    def _show(self, layers: tuple[list[LayerData], Any]) -> None:
+    def _show(self, report: FileReport, layers: tuple[list[LayerData], Any]) -> None:
         specs, as_read = layers
         present = [layer for layer in self._viewer.layers if layer in self._opened]
         if all(_is_untouched(layer, *self._opened[layer]) for layer in present):
             for layer in present:
                 self._viewer.layers.remove(layer)
         self._opened.clear()
-        for (data, options, kind), copy in zip(specs, (None, as_read), strict=True):
-            layer = self._viewer.add_layer(Layer.create(data, options, kind))
-            self._opened[layer] = (layer.name, copy)
+        image, labels = (Layer.create(*spec) for spec in specs)
+        self._viewer.add_layer(image)  # which may change its name
+        labels.metadata[METADATA_KEY] = {"source": image.name, "file": str(report.labels)}
+        self._viewer.add_layer(labels)
+        self._opened.update({image: (image.name, None), labels: (labels.name, as_read)})
         self._viewer.reset_view()
 
 
