@@ -123,3 +123,14 @@ def test_intensities_are_not_marked_as_labels(tmp_path):
     image = fs.read(saved(tmp_path / "a.nii", values(7, 6, 5)))
     fs.write(tmp_path / "b.nii", image.data, like=image)
     assert nibabel.load(tmp_path / "b.nii").header.get_intent()[0] == "none"
+
+
+def test_a_scans_memberships_come_back_as_channels(tmp_path):
+    scan = fs.Image(np.zeros((5, 6, 7)), spacing=(3, 1, 2), unit="mm", coordinates="patient")
+    memberships = np.random.default_rng(0).random((2, 5, 6, 7), np.float32)
+    fs.write(tmp_path / "a.nii", memberships, like=scan)
+    fs.write(tmp_path / "b.nii", fs.read(tmp_path / "a.nii"))
+    again = fs.read(tmp_path / "b.nii")
+    assert (again.axes, again.spacing) == ("CZYX", (3, 1, 2))
+    assert np.array_equal(again.data, memberships)
+    assert nibabel.load(tmp_path / "b.nii").shape == (7, 6, 5, 2)

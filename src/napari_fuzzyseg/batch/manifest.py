@@ -47,6 +47,8 @@ class Manifest:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other runs out of the folder, and clear what killed ones left half-written."""
+        if self.folder.is_file():
+            raise InputError(f"{self.folder} is a file. Choose a folder for the results.")
         (self.folder / RECORDS).mkdir(parents=True, exist_ok=True)
         lock = locket.lock_file(self.folder / RECORDS / "lock", timeout=_LOCK_SECONDS)
         try:

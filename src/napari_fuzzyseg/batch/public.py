@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.tables import TABLE
 from napari_fuzzyseg.errors import InputError, warn
+from napari_fuzzyseg.image import checks
 from napari_fuzzyseg.image.image import Spacing
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.progress import Progress, reporting
@@ -91,17 +91,21 @@ def run(
     if fit not in (None, "each", "once"):
         raise InputError(f"fit={fit!r} is unknown. Choose 'each' or 'once'.")
     sizes = None if spacing is None else tuple(np.ravel(spacing).astype(float).tolist())
+    listed = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+    out = checks.path(out)
     with reporting(progress):
         ended = run_folder(
-            [Path(inputs)] if isinstance(inputs, str | PathLike) else list(map(Path, inputs)),
-            Path(recipe) if isinstance(recipe, str | PathLike) else recipe,
-            Path(out),
+            [checks.path(each) for each in listed],
+            checks.path(recipe) if isinstance(recipe, str | PathLike) else recipe,
+            out,
             fit=fit,
-            reading=Reading(axes, sizes, unit, None if mask is None else Path(mask), nonzero),
+            reading=Reading(
+                axes, sizes, unit, None if mask is None else checks.path(mask), nonzero
+            ),
             extras=Extras(memberships, overlays),
             executor=Executor(jobs),
         )
     if not ended.has_results:
         raise InputError(ended.reports[0].messages[-1])
     warn([*(message for report in ended.reports for message in report.messages), *ended.notes])
-    return pd.read_csv(Path(out, TABLE), dtype={"file": str, "unit": str})
+    return pd.read_csv(out / TABLE, dtype={"file": str, "unit": str})

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ def array(data: Any, name: str) -> Sliceable:
     """Return anything that holds real numbers as an array, without reading a lazy one."""
     if isinstance(data, str | PathLike):
         raise InputError(f"The {name} is a path. Pass an array of numbers, or fs.read(path).")
+    if hasattr(data, "labels") and not hasattr(data, "dtype"):
+        raise InputError(f"The {name} is a whole result. Pass its labels: result.labels.")
     if not hasattr(data, "dtype") or not isinstance(data.dtype, np.dtype):
         try:
             data = np.asarray(data)
@@ -28,6 +31,12 @@ def array(data: Any, name: str) -> Sliceable:
     if math.prod(data.shape) == 0:
         raise InputError(f"The {name} is empty: its shape is {data.shape}. Check the crop.")
     return data
+
+
+def path(given: Any) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"Expected the path of a file or a folder, not {type(given).__name__}.")
+    return Path(given).expanduser()
 
 
 def labels(data: Any, name: str) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -110,6 +110,10 @@ class Image(metaclass=BriefHelp):
         notes: Sequence[str] = (),
         header: Any = None,
     ) -> None:
+        if isinstance(data, Image):  # as an array, it would lose its geometry
+            raise InputError("This is an Image already. Change it with image.replace(...).")
+        if coordinates not in (None, *get_args(Coordinates)):
+            raise InputError(f"coordinates={coordinates!r} is not one of {get_args(Coordinates)}.")
         data = checks.array(data, "image")
         axes = name_axes(data.shape) if axes is None else axes.upper()
         if len(axes) != len(data.shape):

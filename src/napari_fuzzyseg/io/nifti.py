@@ -19,6 +19,7 @@ SUFFIXES = (".nii.gz", ".nii")
 _MOST_AXES = 5
 _MOST_COMPRESSION = 1032  # the limit of gzip's method
 _FLOAT32_ERROR = 1e-6
+_CHANNELS = "channels"  # as the intent's name, where they take the axis of time
 
 
 def read(series: Series, as_labels: bool) -> Image:
@@ -28,6 +29,8 @@ def read(series: Series, as_labels: bool) -> Image:
     _check_declared_size(series.path, shape, header.get_data_dtype().itemsize)
     if len(shape) > _MOST_AXES:
         raise InputError(f"It has {len(shape)} axes, and {_MOST_AXES} is the most. Split it.")
+    if len(shape) == 4 and header.get_intent()[2] == _CHANNELS:
+        header.set_data_shape(shape := (*shape[:3], 1, shape[3]))
     axes, label_shape = label_layout(shape[:4])
     data = _real_values(volume.dataobj).T.reshape(-1, *label_shape)
     data, axes = (data, "C" + axes) if len(data) > 1 else (data[0], axes)
@@ -60,6 +63,8 @@ def write(path: Path, image: Image) -> None:
     nifti_geometry.copy(source, volume.header)
     if len(shape) == _MOST_AXES and not of_scan:
         volume.header.set_intent("vector")
+    elif data.ndim > len(image.label_axes):
+        volume.header.set_intent("none", name=_CHANNELS)
     elif image.is_labels and image.channel_axis is None:
         volume.header.set_intent("label")
     volume.to_filename(path)

@@ -1,7 +1,6 @@
 """`read` and `write`."""
 
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,8 +55,9 @@ def read(
     ...     fs.read(f"{folder}/a.tif")
     <Image YX (4, 4) uint8, spacing 0.5 × 0.5 µm>
     """
+    path = checks.path(path)
     try:
-        chosen = files.choose_series(Path(path), series)
+        chosen = files.choose_series(path, series)
         image = files.read_image(chosen, as_labels=labels)
         image = image.with_axes(axes) if axes else image
     except InputError as error:
@@ -74,7 +74,7 @@ def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) ->
     Parameters
     ----------
     path
-        The file to write or replace.
+        The file to write or replace. Its folder is made if need be.
     data
         An `Image`, or a NumPy or dask array.
     like
@@ -98,13 +98,15 @@ def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) ->
     ...     fs.read(f"{folder}/labels.nii.gz").spacing
     (3.0, 1.0, 1.0)
     """
+    path = checks.path(path)
     try:
         image = _placed(data, like)
         warn(image.notes if isinstance(data, Image) and like is not None else ())
         if image.data.dtype == bool:
             image = image.replace(data=image.data[...].astype(np.uint8))
-        check_replaceable(Path(path))
-        with replacing(Path(path)) as partial:
+        check_replaceable(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as partial:
             files.write_image(partial, image)
     except InputError as error:
         raise InputError(f"Cannot write {path}. {error}") from error

@@ -130,6 +130,8 @@ def _with_axes(labels: Any, image: Any, keywords: dict[str, Any]) -> Image:
     """Return the image, or else the labels. An array's axes follow from those of the labels."""
     given = labels if image is None else image
     if isinstance(given, Image):
+        if _are_frames(given, labels):
+            given = given.with_axes(given.axes.replace("Z", "T"))
         return Image.of(given, **keywords)
     shape = np.shape(labels.data if isinstance(labels, Image) else labels)
     if image is None or (np.shape(image) == shape and keywords["channel_axis"] is None):
@@ -143,6 +145,13 @@ def _with_axes(labels: Any, image: Any, keywords: dict[str, Any]) -> Image:
         comes_later = channels is not None and channels % ndim <= labels.frame_axis
         keywords = keywords | {"frame_axis": labels.frame_axis + comes_later}
     return Image.of(given, **keywords)
+
+
+def _are_frames(image: Image, labels: Any) -> bool:
+    """Tell whether an image's depth, for which it states no step, is time by its labels."""
+    is_assumed = "Z" in image.unknown_steps or not image.is_calibrated
+    are_series = isinstance(labels, Image) and (image.label_axes, labels.axes) == ("ZYX", "TYX")
+    return is_assumed and are_series and image.label_shape == labels.data.shape
 
 
 def _calibrated(image: Image, labels: Image) -> Image:
