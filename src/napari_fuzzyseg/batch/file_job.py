@@ -146,7 +146,8 @@ class _Outputs:
             return None
         try:
             labels = read_stored_labels(path, image)
-            made = products.of_labels(image, labels.data, self._extras())
+            names = labels.class_names or self._names_of_its_recipe()
+            made = products.of_labels(image, labels.data, names, self._extras())
         except InputError as error:
             raise InputError(
                 f"{path.name} was corrected, but does not fit the image. {error} "
@@ -160,6 +161,11 @@ class _Outputs:
         job = self._job
         with products.make(image, job.recipe, self._extras(), job.out) as made:
             return self._publish(self._fresh, image, made, self._keep_what_is_not_remade(made))
+
+    def _names_of_its_recipe(self) -> Mapping[int, str]:
+        """The program in which labels were corrected may have dropped their names."""
+        model = self._job.recipe.model
+        return model.class_names if model and self._wanted.recipe == self._job.recipe_id else {}
 
     def _is_corrected(self) -> bool:
         written = self._listed.get(self._files["labels"])

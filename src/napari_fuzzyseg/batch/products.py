@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -60,21 +60,22 @@ def make(
     return _in_memory(image, recipe, extras)
 
 
-def of_labels(image: Image, labels: Any, extras: Extras) -> Products:
+def of_labels(image: Image, labels: Any, names: Mapping[int, str], extras: Extras) -> Products:
     """Measure and picture labels that exist."""
     writers: dict[str, Writer] = {}
     if extras.overlays:
         shown = _thinned(image, labels) if is_lazy(image.data) else (image, labels)
         writers["overlay"] = partial(_write_overlay, *shown)
-    return Products(measure(labels, image), writers, ())
+    return Products(measure(labels, image, class_names=names), writers, ())
 
 
 @contextmanager
 def _in_memory(image: Image, recipe: Recipe, extras: Extras) -> Iterator[Products]:
     with _one_big_at_a_time if math.prod(image.label_shape) > _BIG else nullcontext():
         result = run.segment(image, recipe)
-        table = measure(result.labels, image, uncertainty=result.uncertainty)
-        labels = image.with_data(result.labels).replace(is_labels=True)
+        names = result.model.class_names
+        table = measure(result.labels, image, uncertainty=result.uncertainty, class_names=names)
+        labels = image.with_data(result.labels).replace(is_labels=True, class_names=names)
         writers: dict[str, Writer] = {"labels": partial(write_image, image=labels)}
         if extras.memberships and result.memberships is not None:
             memberships = image.with_memberships(result.memberships)
@@ -114,7 +115,8 @@ def _deliver(store: Path, source: Image, path: Path) -> None:
         store.rename(path)
     else:
         stored = read_image(store).in_order(source.label_axes.replace("Y", "CY"))
-        write_image(path, source.with_data(stored.data, stored.axes))
+        placed = source.with_data(stored.data, stored.axes)
+        write_image(path, placed.replace(class_names=stored.class_names))
 
 
 def _thinned(image: Image, labels: Any) -> tuple[Image, Any]:

@@ -14,6 +14,7 @@ from napari_fuzzyseg.batch.tables import TABLE
 from napari_fuzzyseg.errors import InputError, warn
 from napari_fuzzyseg.image import checks
 from napari_fuzzyseg.image.image import Spacing
+from napari_fuzzyseg.measurement.table import CLASS_NAME
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.progress import Progress, reporting
 
@@ -108,4 +109,5 @@ def run(
     if not ended.has_results:
         raise InputError(ended.reports[0].messages[-1])
     warn([*(message for report in ended.reports for message in report.messages), *ended.notes])
-    return pd.read_csv(out / TABLE, dtype={"file": str, "unit": str})
+    texts = dict.fromkeys(("file", "unit", CLASS_NAME), str)
+    return pd.read_csv(out / TABLE, dtype=texts, keep_default_na=False, na_values=[""])

@@ -14,6 +14,7 @@ from napari_fuzzyseg.batch.manifest import Manifest, Writer, text_writer
 from napari_fuzzyseg.batch.provenance import Provenance, labels_file, provenances
 from napari_fuzzyseg.batch.recipe_files import prune_recipes
 from napari_fuzzyseg.io.csv_text import to_csv
+from napari_fuzzyseg.measurement.table import CLASS_NAME
 
 TABLE = "measurements.csv"
 SUMMARY = "summary.csv"
@@ -21,7 +22,9 @@ _SIZES = ("area", "volume", "volume_ml")
 
 
 def as_rows(table: pd.DataFrame) -> str:
-    """Return a table of numbers as CSV. `to_csv` would add a quarter to a small image's time."""
+    """Return measurements as CSV. `to_csv` would add a quarter to a small image's time."""
+    if CLASS_NAME in table:
+        return to_csv(table)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(table.columns)

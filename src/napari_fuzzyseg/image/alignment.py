@@ -50,7 +50,10 @@ def align(moving: "Image", onto: "Image", name: str, *, labels: bool = True) -> 
             data, axes = data[(*[slice(None)] * axes.index("Z"), 0)], axes.replace("Z", "")
     placed = onto.with_data(data, axes)
     return placed.replace(
-        channel_names=moving.channel_names, is_labels=moving.is_labels, notes=notes
+        channel_names=moving.channel_names,
+        is_labels=moving.is_labels,
+        class_names=moving.class_names,
+        notes=notes,
     )
 
 

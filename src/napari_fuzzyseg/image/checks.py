@@ -73,3 +73,12 @@ def channel_names(names: Sequence[str], n_channels: int) -> tuple[str, ...]:
     if len(listed) not in (0, n_channels):
         raise InputError(f"There are {len(listed)} channel names for {n_channels} channel(s).")
     return listed
+
+
+def class_names(names: Any) -> dict[int, str]:
+    """Return names by ascending class number, each on one line. Blank ones are left out."""
+    try:
+        lines = {int(number): " ".join(name.split()) for number, name in dict(names or {}).items()}
+    except (AttributeError, TypeError, ValueError):
+        raise InputError("Give class_names by class number, such as {1: 'liver'}.") from None
+    return {number: name for number, name in sorted(lines.items()) if name and number > 0}

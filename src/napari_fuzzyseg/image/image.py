@@ -1,6 +1,6 @@
 """`Image`: pixels with their axes and their place in the world."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
@@ -58,6 +58,8 @@ class Image(metaclass=BriefHelp):
         Coarser versions of the data, with the same axes, for display.
     is_labels
         Whether its file says that it holds labels.
+    class_names
+        For labels: the names of the classes, by their numbers.
     unknown_steps
         The letters of the axes whose pixel size is only assumed. Writers leave those out.
     notes
@@ -87,6 +89,7 @@ class Image(metaclass=BriefHelp):
     scribbles: Any
     pyramid: tuple[Any, ...]
     is_labels: bool
+    class_names: Mapping[int, str]
     unknown_steps: str
     notes: tuple[str, ...]
     header: Any
@@ -106,6 +109,7 @@ class Image(metaclass=BriefHelp):
         scribbles: Any = None,
         pyramid: Sequence[Any] = (),
         is_labels: bool = False,
+        class_names: Mapping[int, str] | None = None,
         unknown_steps: str = "",
         notes: Sequence[str] = (),
         header: Any = None,
@@ -132,6 +136,7 @@ class Image(metaclass=BriefHelp):
             channel_names=checks.channel_names(channel_names, self.n_channels),
             pyramid=tuple(pyramid),
             is_labels=is_labels,
+            class_names=checks.class_names(class_names),
             unknown_steps=unknown_steps if spacing is None else "",
             notes=tuple(notes) if spacing is None else _without_step_note(notes),
             **dict.fromkeys(OVERLAYS),
@@ -253,7 +258,7 @@ class Image(metaclass=BriefHelp):
     def with_data(self, data: Any, axes: str | None = None) -> Self:
         """Return other pixels in this image's place: by default its labels."""
         cleared: dict[str, Any] = dict.fromkeys(("channel_names", "pyramid", "notes"), ())
-        cleared |= dict.fromkeys(OVERLAYS) | {"is_labels": False}
+        cleared |= dict.fromkeys(OVERLAYS) | {"is_labels": False, "class_names": None}
         return self.replace(data=data, axes=axes or self.label_axes, **cleared)
 
     def without_pixels(self) -> Self:

@@ -12,7 +12,7 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.units import convert, is_length, unit_symbol
-from napari_fuzzyseg.io import voxel_order
+from napari_fuzzyseg.io import class_names, voxel_order
 from napari_fuzzyseg.io.formats import Format, Series, check_size, layout_by_reading
 from napari_fuzzyseg.io.medical_extra import library
 
@@ -64,7 +64,9 @@ def read(series: Series, as_labels: bool) -> Image:
     if any(re.fullmatch(r"Segment\d+_ID", key) for key in fields):
         return _segmentation(Image(data, axes + "C", **geometry), fields)
     if data.shape[-1] == 1:
-        return Image(data[..., 0], axes, is_labels=_OWN + "labels" in fields, **geometry)
+        names, is_labels = fields.get(_OWN + class_names.KEY, ""), _OWN + "labels" in fields
+        image = Image(data[..., 0], axes, is_labels=is_labels, **geometry)
+        return image.replace(class_names=class_names.from_line(names))
     if _is_colour(data, fields):
         return Image(data, axes + "S", **geometry)
     is_sequence = "T" not in axes and fields.get("axis 0 index type") == "numeric"  # Slicer's
@@ -89,6 +91,7 @@ def write(path: Path, image: Image) -> None:
         "coordinates": image.coordinates,
         "channels": has_channels and ("colour" if image.rgb else "plain"),
         "labels": image.is_labels and "yes",
+        class_names.KEY: class_names.to_line(image.class_names),
         "time_unit": image.frame_interval and "s",
     }
     for key, value in own.items():
@@ -159,19 +162,21 @@ def _is_colour(data: Array, fields: dict[str, str]) -> bool:
 
 def _segmentation(layers: Image, fields: dict[str, str]) -> Image:
     """Flatten Slicer's layers, each of which numbers its own segments."""
-    if layers.n_channels == 1:
-        return layers.with_data(layers.data[..., 0]).replace(is_labels=True)
     n_segments = sum(bool(re.fullmatch(r"Segment\d+_ID", key)) for key in fields)
     values = [int(fields.get(f"Segment{n}_LabelValue", 1)) for n in range(n_segments)]
     are_distinct = len(set(values)) == n_segments
+    numbers = values if are_distinct or layers.n_channels == 1 else range(1, n_segments + 1)
+    names = {number: fields.get(f"Segment{n}_Name", "") for n, number in enumerate(numbers)}
+    if layers.n_channels == 1:
+        return layers.with_data(layers.data[..., 0]).replace(is_labels=True, class_names=names)
     labels = np.zeros(layers.label_shape, np.min_scalar_type(max(n_segments, *values)))
     notes = [] if are_distinct else ["Its segments were numbered from 1, in the file's order."]
     for n, value in enumerate(values):
         inside = layers.data[..., int(fields.get(f"Segment{n}_Layer", n))] == value
-        labels[inside] = value if are_distinct else n + 1
+        labels[inside] = numbers[n]
     if n_shared := np.count_nonzero(np.count_nonzero(layers.data, axis=-1) > 1):
         notes.append(f"Its segments overlap in {n_shared:,} voxels, which went to the later one.")
-    return layers.with_data(labels).replace(is_labels=True, notes=notes)
+    return layers.with_data(labels).replace(is_labels=True, class_names=names, notes=notes)
 
 
 def _new_grid(image: Image) -> Grid:

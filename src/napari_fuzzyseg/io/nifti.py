@@ -11,11 +11,13 @@ from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_s
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.io import nifti_geometry
+from napari_fuzzyseg.io import class_names, nifti_geometry
 from napari_fuzzyseg.io.formats import Format, Series, check_size, layout_by_reading
 from napari_fuzzyseg.io.voxel_order import channels_last, label_layout
 
 SUFFIXES = (".nii.gz", ".nii")
+_NAMES_START = f"fuzzyseg_{class_names.KEY}=".encode()  # of a comment in the header's extensions
+_COMMENT = 6  # the extension's code
 _MOST_AXES = 5
 _MOST_COMPRESSION = 1032  # the limit of gzip's method
 _FLOAT32_ERROR = 1e-6
@@ -37,7 +39,10 @@ def read(series: Series, as_labels: bool) -> Image:
     if data.dtype.names:
         data, axes = structured_to_unstructured(data), axes + "S"
     is_labels = header.get_intent()[0] == "label"
-    return Image(data, axes, header=header, is_labels=is_labels, **nifti_geometry.read(header))
+    image = Image(data, axes, header=header, is_labels=is_labels, **nifti_geometry.read(header))
+    comments = [each.get_content() for each in header.extensions if each.get_code() == _COMMENT]
+    line = next((each for each in comments if each.startswith(_NAMES_START)), b"")
+    return image.replace(class_names=class_names.from_line(line.decode()))
 
 
 def write(path: Path, image: Image) -> None:
@@ -67,6 +72,9 @@ def write(path: Path, image: Image) -> None:
         volume.header.set_intent("none", name=_CHANNELS)
     elif image.is_labels and image.channel_axis is None:
         volume.header.set_intent("label")
+    if image.class_names:
+        comment = _NAMES_START + class_names.to_line(image.class_names).encode()
+        volume.header.extensions.append(nibabel.nifti1.Nifti1Extension(_COMMENT, comment))
     volume.to_filename(path)
 
 

@@ -1,5 +1,6 @@
 """`read` and `write`."""
 
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
@@ -66,7 +67,13 @@ def read(
     return image
 
 
-def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) -> None:
+def write(
+    path: str | PathLike[str],
+    data: Any,
+    *,
+    like: Image | None = None,
+    class_names: Mapping[int, str] | None = None,
+) -> None:
     """Write labels, memberships or an image, in the format that the name's suffix asks for.
 
     The file gets its name only when it is whole.
@@ -80,6 +87,8 @@ def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) ->
     like
         The image whose axes and geometry it gets. An array may be shaped like its labels, like
         the image itself, or like its memberships. An `Image` is aligned by its affine.
+    class_names
+        For labels: names by class number, which `read` gives back. PNG cannot hold them.
 
     Raises
     ------
@@ -102,6 +111,8 @@ def write(path: str | PathLike[str], data: Any, *, like: Image | None = None) ->
     try:
         image = _placed(data, like)
         warn(image.notes if isinstance(data, Image) and like is not None else ())
+        if class_names:
+            image = image.replace(is_labels=True, class_names=class_names)
         if image.data.dtype == bool:
             image = image.replace(data=image.data[...].astype(np.uint8))
         check_replaceable(path)

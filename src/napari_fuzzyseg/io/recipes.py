@@ -103,7 +103,8 @@ def recipe_to_dict(recipe: Recipe) -> dict[str, Any]:
     data = {"version": VERSION, "method": method.name, "parameters": method.model_dump(mode="json")}
     if recipe.model is None:
         return data
-    return data | {"model": recipe.model.model_dump(mode="json", exclude={"method"})}
+    left_out = {"method"} if recipe.model.class_names else {"method", "class_names"}
+    return data | {"model": recipe.model.model_dump(mode="json", exclude=left_out)}
 
 
 def recipe_from_dict(data: Any) -> Recipe:

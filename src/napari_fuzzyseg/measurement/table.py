@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -19,6 +19,7 @@ from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image, Spacing
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
 
+CLASS_NAME = "class_name"
 _UNCERTAINTY = "uncertainty"
 _MILLILITRES = {"mm": 1e-3, "cm": 1.0, "m": 1e6}  # in a cube of each unit
 _WINDOW_PIXELS = 1 << 24  # of a lazy image that are held at a time
@@ -31,6 +32,7 @@ def measure(
     *,
     spacing: Spacing | None = None,
     uncertainty: Any = None,
+    class_names: Mapping[int, str] | None = None,
     channel_axis: int | None = None,
     rgb: bool | None = None,
     frame_axis: int | None = None,
@@ -48,6 +50,8 @@ def measure(
         The pixel size, in place of that of the image or the labels.
     uncertainty
         A map shaped like the labels, which adds `mean_uncertainty`.
+    class_names
+        Names by label, which add `class_name`. By default, those that the labels' `Image` has.
     channel_axis, rgb, frame_axis
         As for `segment`. They describe the image, or the labels if there is no image.
 
@@ -70,6 +74,7 @@ def measure(
     keywords: dict[str, Any] = {"channel_axis": channel_axis, "rgb": rgb, "frame_axis": frame_axis}
     source = _with_axes(labels, image, keywords)
     if isinstance(labels, Image):
+        class_names = labels.class_names if class_names is None else class_names
         on_grid = _on_grid_of(labels, source) if isinstance(image, Image) else labels
         source, labels = _calibrated(source, labels), on_grid
     source = Image.of(source, spacing=spacing)
@@ -94,7 +99,16 @@ def measure(
     in_pieces = is_lazy(source.data) or is_lazy(labels)
     windows = _windows(source.spatial_shape, _WINDOW_PIXELS if in_pieces else math.inf)
     totals = progress.staged_map(measure_window, list(product(range(source.n_frames), windows)))
-    return table_of_frames(totals, source)
+    return with_class_names(table_of_frames(totals, source), checks.class_names(class_names))
+
+
+def with_class_names(table: pd.DataFrame, names: Mapping[int, str]) -> pd.DataFrame:
+    """Return a table with each label's name beside it, if any class has one."""
+    if not names:
+        return table
+    named, column = table.copy(), [names.get(label, "") for label in table["label"].tolist()]
+    named.insert(list(table.columns).index("label") + 1, CLASS_NAME, column)
+    return named
 
 
 def table_of_frames(totals: Sequence[LabelTotals], image: Image) -> pd.DataFrame:

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_type_hints
 
 import numpy as np
-from pydantic import Field, InstanceOf, PositiveInt, SerializeAsAny, model_validator
+from pydantic import AfterValidator, Field, InstanceOf, PositiveInt, SerializeAsAny, model_validator
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.declared import Declared
+from napari_fuzzyseg.image import checks
 from napari_fuzzyseg.image.class_levels import ClassLevels
 from napari_fuzzyseg.image.emptiness import is_empty
 from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
@@ -223,6 +224,8 @@ class Model(Declared):
         The intensity range and the colour space in which it was fitted.
     classes : tuple of int
         The label of each membership, ascending. For objects: 1 background, 2 foreground.
+    class_names : dict of int to str, default {}
+        Your names for the classes, by their numbers, for the tables and label files of a run.
     converged : bool, default True
         Whether the fit ended before its limit of iterations.
     n_iter : int, default 0
@@ -252,6 +255,7 @@ class Model(Declared):
     method: SerializeAsAny[Method]
     encoder: Encoder
     classes: Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+    class_names: Annotated[dict[int, str], AfterValidator(checks.class_names)] = Field(default={})
     converged: bool = True
     n_iter: int = 0
     padding: Padding | None = None

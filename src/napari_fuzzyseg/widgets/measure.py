@@ -22,7 +22,7 @@ from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.inputs.overlay import Overlay
 from napari_fuzzyseg.widgets.inputs.picker import InputPicker
 from napari_fuzzyseg.widgets.inputs.selection import Selection
-from napari_fuzzyseg.widgets.layers.features import store_measurements
+from napari_fuzzyseg.widgets.layers.features import class_names_of, store_measurements
 from napari_fuzzyseg.widgets.layers.origins import is_corrected, origins
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.parts.controls import Form, LayerChoice, Text, button
@@ -76,7 +76,7 @@ class MeasureWidget(Dock):
             return
         layer, source = self._measured
         values = self.table.frame.iloc[row]
-        centre = [*(values.filter(like="centroid_").to_numpy() / source.layout.spacing)]
+        centre = [*(values.filter(like="centroid_").to_numpy(float) / source.layout.spacing)]
         if source.layout.frame_axis is not None:
             centre.insert(source.layout.label_frame_axis or 0, values["frame"])
         pixel = np.zeros((1, len(source.transform.scale)))
@@ -156,7 +156,7 @@ class MeasureWidget(Dock):
                 raise InputError("There is no Labels layer. Segment an image first.")
             uncertainty = origins[layer].result.uncertainty if layer in origins else None
             source, overlay = _sized_by_labels(source, overlay)
-            work = partial(_measure, source, overlay, uncertainty)
+            work = partial(_measure, source, overlay, uncertainty, class_names_of(layer))
             self.runner.start(work, partial(self._show, layer, source, then))
 
     def _show(
@@ -207,11 +207,12 @@ def _sized_by_labels(source: Selection, labels: Overlay) -> tuple[Selection, Ove
     return replace(source, layout=layout), replace(labels, layout=placed, onto=layout)
 
 
-def _measure(source: Selection, labels: Overlay, uncertainty: Array | None) -> pd.DataFrame:
+def _measure(
+    source: Selection, labels: Overlay, uncertainty: Array | None, names: dict[int, str]
+) -> pd.DataFrame:
     if uncertainty is not None and uncertainty.shape != source.layout.label_shape:
         uncertainty = None
     warn(labels.layout.notes)
     placed = labels.image() if source.only_label is None else labels.aligned()
-    return measure(
-        placed, source.image() if source.only_label is None else None, uncertainty=uncertainty
-    )
+    image = source.image() if source.only_label is None else None
+    return measure(placed, image, uncertainty=uncertainty, class_names=names)

@@ -18,6 +18,7 @@ from napari_fuzzyseg.widgets.axes import guess_axes, guess_from, stated_axes
 from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage
 from napari_fuzzyseg.widgets.inputs.overlay import axes_over
 from napari_fuzzyseg.widgets.inputs.placement import is_same_map, placed_on, shown_map
+from napari_fuzzyseg.widgets.layers.features import class_names_in
 from napari_fuzzyseg.widgets.layers.file_grid import FILE_KEY, grid_of
 from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
@@ -66,7 +67,8 @@ def labels_to_save(data: Any, state: Mapping[str, Any]) -> Image:
     image = versions[0] if versions else _on_ground(own, own)
     if image.channel_axis is not None and image.n_channels == 1:
         image = image.with_data(image.data.squeeze(image.channel_axis))
-    return image.replace(is_labels=True)
+    names = class_names_in(state["features"], state["metadata"])
+    return image.replace(is_labels=True, class_names=names)
 
 
 def _own_axes(shape: tuple[int, ...], state: Mapping[str, Any]) -> str:

@@ -42,10 +42,11 @@ def attributes_of(
             *[{"type": "translation", "translation": shift}] * any(shift),
         ]
     version = {"version": header.version}
-    inner = version if header.version == "0.4" else {}
+    inner: dict[str, Any] = version if header.version == "0.4" else {}
     content: dict[str, Any] = {"multiscales": [inner | multiscale]}
     if image.is_labels:
-        content["image-label"] = inner
+        named = [{"label-value": n, "name": name} for n, name in image.class_names.items()]
+        content["image-label"] = inner | ({"properties": named} if named else {})
     elif image.channel_names or (image.rgb and image.data.shape[image.axes.index("S")] == 3):
         content["omero"] = {"channels": _channels(image)}
     return (content if inner else {"ome": version | content}) | _own_attributes(image)

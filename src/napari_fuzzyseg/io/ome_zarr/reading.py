@@ -85,9 +85,15 @@ def _read_multiscale(group: Any, first: int) -> Image:
         frame_interval=header.time.seconds,
         pyramid=pyramid,
         is_labels="image-label" in attributes or Path(group.store.root).parent.name == "labels",
+        class_names=_class_names(attributes.get("image-label") or {}),
         unknown_steps=unitless,
         header=header,
     )
+
+
+def _class_names(about_labels: Metadata) -> dict[int, str]:
+    named = [each for each in about_labels.get("properties", ()) if each.get("name")]
+    return {each["label-value"]: str(each["name"]) for each in named}
 
 
 def _axes_by_letter(multiscale: Metadata, shape: tuple[int, ...]) -> dict[str, Metadata]:

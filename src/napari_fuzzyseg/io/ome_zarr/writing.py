@@ -21,7 +21,7 @@ from napari_fuzzyseg.io.atomic import remove, replacing
 from napari_fuzzyseg.io.ome_zarr.pyramid import Pyramid
 from napari_fuzzyseg.io.zarr_folders import check_replaceable
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
-from napari_fuzzyseg.measurement.table import table_of_frames, totals_of
+from napari_fuzzyseg.measurement.table import table_of_frames, totals_of, with_class_names
 
 Sums = tuple[Sequence[LabelTotals], Sequence[Array]]
 """Each tile's totals, and a sample of its values."""
@@ -50,17 +50,19 @@ def segment_to_zarr(
             if output == MEMBERSHIPS:
                 shape, axes = (model.n_classes, *shape), "C" + axes
             coming = image.with_data(Placeholder(shape, tiled.dtype(output)), axes)
+            if output == LABELS:
+                coming = coming.replace(is_labels=True, class_names=model.class_names)
             pyramids[output] = Pyramid.create(
-                stack.enter_context(replacing(final)),
-                coming.replace(is_labels=output == LABELS),
-                tiled.tiles.shape,
+                stack.enter_context(replacing(final)), coming, tiled.tiles.shape
             )
         with progress.stage(0, _FINEST_SHARE):
             write = _write_objects if model.method.finds_objects else _write_classes
             totals, samples = write(tiled, pyramids)
         with progress.stage(_FINEST_SHARE, 1):
             progress.staged_map(Pyramid.finish, list(pyramids.values()))
-        return _table(tiled.tiles, totals), tiled.notes(samples)
+        return with_class_names(_table(tiled.tiles, totals), model.class_names), tiled.notes(
+            samples
+        )
 
 
 def _store(pyramid: Pyramid, tiles: Tiles, place: Place, tile: Task) -> Task:

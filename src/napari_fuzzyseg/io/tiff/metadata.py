@@ -11,6 +11,7 @@ from napari_fuzzyseg.image.axes import SPATIAL_AXES
 from napari_fuzzyseg.image.geometry import scaling
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.units import MICROMETRE, is_length
+from napari_fuzzyseg.io import class_names
 from napari_fuzzyseg.io.tiff import imagej, ome, vendors
 from napari_fuzzyseg.io.tiff.contents import Stack
 from napari_fuzzyseg.io.tiff.statement import Statement, in_unit
@@ -55,6 +56,8 @@ def described(image: Image, statements: Sequence[Statement]) -> Image:
         **_geometry(image, statements),
     )
     annotation = own_annotation(statements)
+    if class_names.KEY in annotation:
+        image = image.replace(class_names=class_names.from_line(annotation[class_names.KEY]))
     if "affine" in annotation:
         stated = image
         affine = np.array(annotation["affine"].split(), float).reshape(4, 4)

@@ -14,6 +14,7 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.axes import SPATIAL_AXES, spatial_letters
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.units import LENGTHS, MICROMETRE
+from napari_fuzzyseg.io import class_names
 from napari_fuzzyseg.io.tiff import imagej, ome, pieces
 
 TILE = 512
@@ -78,6 +79,8 @@ def _annotation(image: Image, stored_axes: str) -> dict[str, str]:
     annotation = {}
     if image.rgb or stored_axes != image.axes:
         annotation["axes"] = image.axes
+    if image.class_names:
+        annotation[class_names.KEY] = class_names.to_line(image.class_names)
     is_off_plane = "Z" not in image.axes and image.affine[0, 3]
     if image.coordinates == "patient" or not _is_upright(image) or is_off_plane:
         annotation["affine"] = " ".join(map(repr, image.affine.ravel().tolist()))

@@ -1,5 +1,6 @@
 """A Labels layer's features: measured ones go with its data, typed ones follow their objects."""
 
+from collections.abc import Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -8,29 +9,70 @@ import pandas as pd
 from napari.layers import Labels, Layer
 
 from napari_fuzzyseg.comparison.overlap import Overlap
+from napari_fuzzyseg.image import checks
+from napari_fuzzyseg.measurement.table import CLASS_NAME
 
 _MEASURED = "fuzzyseg_measured"  # in a layer's metadata: the features that Measure wrote
+_NAMED = "fuzzyseg_named"  # likewise: that the names among the features belong to the numbers
 # napari's event does not say what the data were before.
 _described: WeakKeyDictionary[Layer, Any] = WeakKeyDictionary()
 
 
+def class_names_in(features: pd.DataFrame, metadata: Mapping[str, Any]) -> dict[int, str]:
+    """Return the names of the classes of a Labels layer that has these attributes."""
+    if not metadata.get(_NAMED) or not {"index", CLASS_NAME} <= set(features):
+        return {}
+    return checks.class_names(features.set_index("index")[CLASS_NAME].dropna().astype(str).items())
+
+
+def class_names_of(layer: Layer | None) -> dict[int, str]:
+    return class_names_in(layer.features, layer.metadata) if isinstance(layer, Labels) else {}
+
+
+def name_classes(layer: Labels, names: Mapping[int, str]) -> None:
+    """Put names among the features, in place of any earlier ones."""
+    if names != class_names_of(layer):
+        _set_features(layer, layer.features.drop(columns=CLASS_NAME, errors="ignore"), names)
+
+
+def naming_options(names: Mapping[int, str], metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the keywords that give a new Labels layer these names, beside its other metadata."""
+    return (
+        {"features": _as_features(names), "metadata": {**metadata, _NAMED: True}} if names else {}
+    )
+
+
+def _as_features(names: Mapping[int, str]) -> pd.DataFrame:
+    return pd.DataFrame(names.items(), columns=["index", CLASS_NAME])
+
+
+def _set_features(layer: Labels, others: pd.DataFrame, names: Mapping[int, str]) -> None:
+    layer.metadata[_NAMED] = bool(names)
+    if names:
+        others = others if "index" in others else others.reset_index()
+        others = _as_features(names).merge(others, "outer", on="index").fillna({CLASS_NAME: ""})
+    layer.features = others
+
+
 def store_measurements(layer: Labels, table: pd.DataFrame) -> None:
     """Add a table to the features. A label that is in several frames gets its means."""
-    measured = table.rename(columns={"label": "index"})
+    measured = table.rename(columns={"label": "index"}).drop(columns=CLASS_NAME, errors="ignore")
     if measured["index"].duplicated().any():
         measured = measured.drop(columns="frame").groupby("index", as_index=False).mean()
     names, typed = measured.columns.drop("index"), typed_features(layer)
     if typed is not None:
         measured = typed.drop(columns=names, errors="ignore").merge(measured, "outer", on="index")
-    layer.features, layer.metadata[_MEASURED] = measured, list(names)
+    _set_features(layer, measured, class_names_of(layer))
+    layer.metadata[_MEASURED] = list(names)
     watch_features(layer)
 
 
 def typed_features(layer: Layer) -> pd.DataFrame | None:
-    """Return the features that did not come from Measure, with the labels as "index"."""
+    """Return the features that are neither measured nor class names, with the labels as "index"."""
     if not isinstance(layer, Labels):
         return None
-    own = layer.features.drop(columns=layer.metadata.get(_MEASURED, []), errors="ignore")
+    known = [*layer.metadata.get(_MEASURED, []), *[CLASS_NAME] * layer.metadata.get(_NAMED, False)]
+    own = layer.features.drop(columns=known, errors="ignore")
     own = own if "index" in own else own.reset_index()  # without it, napari counts the rows
     return own if own.shape[1] > 1 else None
 
@@ -60,7 +102,7 @@ def _follow(event: Any) -> None:
     if typed is not None and before is not layer.data:
         numbers = _new_numbers(before, layer.data)
         typed["index"] = [numbers.get(old, -abs(old)) for old in typed["index"]]
-    layer.features = pd.DataFrame() if typed is None else typed
+    _set_features(layer, pd.DataFrame() if typed is None else typed, class_names_of(layer))
 
 
 def _new_numbers(old: Any, new: Any) -> dict[int, int]:

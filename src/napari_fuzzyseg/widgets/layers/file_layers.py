@@ -9,6 +9,7 @@ from napari_fuzzyseg.image.axes import SPATIAL_AXES
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.units import is_length
 from napari_fuzzyseg.widgets.layers.ct_windows import opening_window
+from napari_fuzzyseg.widgets.layers.features import naming_options
 from napari_fuzzyseg.widgets.layers.file_grid import FILE_KEY, FileGrid
 from napari_fuzzyseg.widgets.layers.layer_transform import transposed
 from napari_fuzzyseg.widgets.layers.palette import class_colormap
@@ -31,6 +32,7 @@ def labels_layer(image: Image, name: str) -> LayerData:
     if not is_lazy(data):
         data = np.require(data, data.dtype.newbyteorder("="), "W")
     data, options = _shown(image.replace(data=data), name)
+    options |= naming_options(image.class_names, options["metadata"])
     return data, options | {"colormap": class_colormap()}, "labels"
 
 
