@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.comparison.pictures import Plane
+from napari_fuzzyseg.comparison.pictures import DisplayPlane
 from napari_fuzzyseg.comparison.report import html_report
 from napari_fuzzyseg.image.image import Image
 from tests import pictures
@@ -52,7 +52,7 @@ def test_one_report_holds_many_images(comparison):
 def test_the_figure_holds_each_picture_unchanged(comparison, tmp_path):
     comparison.save(tmp_path / "figure.png")
     figure = iio.imread(tmp_path / "figure.png")[..., :3]
-    picture = Plane.of(comparison.loaded.image, 480).with_labels(comparison.labels[1])
+    picture = DisplayPlane.of(comparison.loaded.image, 480).with_labels(comparison.labels[1])
     assert picture[80].tobytes() in figure.tobytes()
 
 
@@ -65,7 +65,7 @@ def test_a_plane_lies_amid_the_mask_and_has_square_pixels():
     volume = np.random.default_rng(0).random((9, 2, 10, 20))
     mask = np.zeros((9, 10, 20), bool)
     mask[:3] = True
-    plane = Plane.of(Image.of(volume, frame_axis=1, mask=mask, spacing=(1, 3, 1)))
+    plane = DisplayPlane.of(Image.of(volume, frame_axis=1, mask=mask, spacing=(1, 3, 1)))
     assert plane.caption == "frame 1, slice 1"
     assert np.array_equal(volume[plane.key], volume[1, 1].repeat(3, axis=0))
     assert np.array_equal(plane.with_labels(np.zeros(volume.shape, int)), plane.picture())

@@ -238,7 +238,7 @@ def _is_readable(path: Path) -> bool:
 
 
 def _count(table: pd.DataFrame, objects: bool) -> int:
-    return len(table) if objects else len(set(table["label"].tolist()))
+    return len(table) if objects or "frame" not in table else table["label"].nunique()
 
 
 def explain_failure(error: Exception) -> str:

@@ -133,9 +133,9 @@ def _thinned(image: Image, labels: Any) -> tuple[Image, Any]:
 
 
 def _write_overlay(image: Image, labels: Any, path: Path) -> None:
-    from napari_fuzzyseg.comparison.pictures import Plane, encoded  # brings matplotlib
+    from napari_fuzzyseg.comparison.pictures import DisplayPlane, encoded  # brings matplotlib
 
     spacing = image.spacing[-2:]
     side = np.multiply(image.spatial_shape[-2:], spacing).max() / min(spacing)
-    plane = Plane.of(image, _OVERLAY_SIZE if side > _OVERLAY_SIZE else None)
+    plane = DisplayPlane.of(image, _OVERLAY_SIZE if side > _OVERLAY_SIZE else None)
     path.write_bytes(encoded(plane.with_labels(labels)))

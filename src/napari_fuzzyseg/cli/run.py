@@ -73,7 +73,7 @@ def run(
     scheduler: str | None,
     **options: Any,
 ) -> None:
-    """Segment each INPUT, a file or a folder of TIFF, PNG, JPEG, NIfTI or OME-Zarr images.
+    """Segment each INPUT, a file or a folder of pictures, microscope images or scans.
 
     Writes labels for each image, measurements.csv, summary.csv and recipe.json. Running it again
     does only what is missing or out of date, and results of other images stay.

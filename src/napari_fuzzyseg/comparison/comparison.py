@@ -18,7 +18,7 @@ from napari_fuzzyseg.comparison.entries import Entry
 from napari_fuzzyseg.comparison.figure import PANEL_PIXELS, png_figure
 from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.panels import Panel, panels_of
-from napari_fuzzyseg.comparison.pictures import Palette, Plane, class_colors, encoded
+from napari_fuzzyseg.comparison.pictures import DisplayPlane, Palette, class_colors, encoded
 from napari_fuzzyseg.comparison.report import Section, html_report
 from napari_fuzzyseg.comparison.truth import Truth
 from napari_fuzzyseg.errors import InputError
@@ -176,7 +176,7 @@ class Comparison(metaclass=BriefHelp):
         )
 
     def _panels(self, size: int, palette: Palette) -> list[Panel]:
-        plane = Plane.of(self.loaded.image, size, palette)
+        plane = DisplayPlane.of(self.loaded.image, size, palette)
         majority = self.vote if self.has_vote else None
         return panels_of(plane, self.truth, self.entries, self.table, majority)
 

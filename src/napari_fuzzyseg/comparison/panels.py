@@ -10,7 +10,7 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.comparison.columns import COLUMNS, ranking_column
 from napari_fuzzyseg.comparison.consensus import Vote
 from napari_fuzzyseg.comparison.entries import Entry
-from napari_fuzzyseg.comparison.pictures import Plane
+from napari_fuzzyseg.comparison.pictures import DisplayPlane
 from napari_fuzzyseg.comparison.truth import Truth
 
 _STROKE_OPACITY = 1.0
@@ -24,7 +24,7 @@ class Panel:
 
 
 def panels_of(
-    plane: Plane,
+    plane: DisplayPlane,
     truth: Truth | None,
     entries: Sequence[Entry],
     table: pd.DataFrame,

@@ -33,7 +33,7 @@ def class_colors(labels: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Plane:
+class DisplayPlane:
     """A plane of an image, resampled to square pixels. `key` finds it in any of its results."""
 
     rgb: Floats

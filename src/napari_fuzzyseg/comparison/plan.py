@@ -10,7 +10,7 @@ from napari_fuzzyseg.comparison.class_count import shared_class_count
 from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.comparison.entries import Entry, Evaluator
 from napari_fuzzyseg.comparison.loaded_image import LoadedImage
-from napari_fuzzyseg.comparison.search import Search
+from napari_fuzzyseg.comparison.search import SearchBudget
 from napari_fuzzyseg.comparison.truth import Truth, TruthKind, TruthZero
 from napari_fuzzyseg.engine.memory import free_bytes
 from napari_fuzzyseg.errors import InputError
@@ -32,7 +32,7 @@ class ComparisonPlan:
     truth_kind: TruthKind = "auto"
     stability: bool = True
     surface_tolerance: float | None = None
-    search: Search | None = None
+    search: SearchBudget | None = None
 
     def run(self, image: Image, truth: Any = None) -> Comparison:
         """Return the finished comparison."""

@@ -7,7 +7,7 @@ from napari_fuzzyseg.comparison.candidates import candidates_of
 from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.comparison.entries import cancelling_for_good
 from napari_fuzzyseg.comparison.plan import ComparisonPlan
-from napari_fuzzyseg.comparison.search import Search
+from napari_fuzzyseg.comparison.search import SearchBudget
 from napari_fuzzyseg.comparison.truth import TruthKind, TruthZero
 from napari_fuzzyseg.engine.checks import check_method
 from napari_fuzzyseg.errors import warn
@@ -96,8 +96,8 @@ def find_best(
     image: Any,
     truth: Any,
     *,
-    seconds: float = Search.seconds,
-    top: int = Search.top,
+    seconds: float = SearchBudget.seconds,
+    top: int = SearchBudget.top,
     truth_zero: TruthZero = "auto",
     truth_kind: TruthKind = "auto",
     mask: Any = None,
@@ -145,7 +145,9 @@ def find_best(
         rgb=rgb,
         frame_axis=frame_axis,
     )
-    plan = ComparisonPlan(truth_zero=truth_zero, truth_kind=truth_kind, search=Search(seconds, top))
+    plan = ComparisonPlan(
+        truth_zero=truth_zero, truth_kind=truth_kind, search=SearchBudget(seconds, top)
+    )
     with reporting(cancelling_for_good(progress)):
         comparison = plan.run(checked, truth)
     warn([*checked.notes_since(image), *comparison.alignment_notes])

@@ -20,7 +20,7 @@ _HEAD_START = 0.08
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchBudget:
     """For how long to search, and how many methods to keep."""
 
     seconds: float = 10

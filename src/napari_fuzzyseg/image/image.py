@@ -280,6 +280,8 @@ class Image(metaclass=BriefHelp):
 
     def noting_unknown_steps(self) -> Self:
         """Return this image with a note on those of its pixel sizes that are only assumed."""
+        if not (self.unknown_steps or self.notes):
+            return self
         steps = zip(spatial_letters(self.axes), self.spacing, strict=False)
         assumed = [
             f"{step:g} {self.unit or 'pixels'} along {letter}"

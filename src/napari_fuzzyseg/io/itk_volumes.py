@@ -22,7 +22,7 @@ _COLOUR_KINDS = re.compile(r"\b(RGBA?|[34])-color\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class VolumeGrid:
     """A file's lengths along x, y and any z and t, with its 4×4 affine in that order."""
 
     lengths: tuple[int, ...]
@@ -76,7 +76,7 @@ def read(series: Series, as_labels: bool) -> Image:
 def write(path: Path, image: Image) -> None:
     """Write labels or an image, compressed and in mm, which is what other programs assume."""
     sitk = library("SimpleITK")
-    if isinstance(image.header, Grid) and image.header.holds(image):
+    if isinstance(image.header, VolumeGrid) and image.header.holds(image):
         grid, order = image.header, image.label_axes
     else:
         grid, order = _new_grid(image), "TZYX"
@@ -146,7 +146,7 @@ def _geometry(volume: Any, fields: dict[str, str]) -> dict[str, Any]:
         "unit": unit,
         "coordinates": coordinates,
         "frame_interval": spacing[3] if ndim == 4 and _OWN + "time_unit" in fields else None,
-        "header": Grid(volume.GetSize(), affine),
+        "header": VolumeGrid(volume.GetSize(), affine),
     }
 
 
@@ -179,11 +179,11 @@ def _segmentation(layers: Image, fields: dict[str, str]) -> Image:
     return layers.with_data(labels).replace(is_labels=True, class_names=names, notes=notes)
 
 
-def _new_grid(image: Image) -> Grid:
+def _new_grid(image: Image) -> VolumeGrid:
     """A plane has two axes, unless they cannot say where it lies."""
     lengths, affine = voxel_order.file_lengths(image), voxel_order.file_affine(image)
     is_flat = image.coordinates != "patient" and not affine[2, [0, 1, 3]].any()
-    return Grid(lengths[:2] if image.label_axes == "YX" and is_flat else lengths, affine)
+    return VolumeGrid(lengths[:2] if image.label_axes == "YX" and is_flat else lengths, affine)
 
 
 def _place(volume: Any, affine: Array, frame_interval: float | None) -> None:

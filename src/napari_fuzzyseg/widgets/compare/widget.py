@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QScrollArea
 
 from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.comparison.plan import ComparisonPlan
-from napari_fuzzyseg.comparison.search import Search
+from napari_fuzzyseg.comparison.search import SearchBudget
 from napari_fuzzyseg.comparison.strokes import takes_strokes
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
@@ -34,7 +34,7 @@ from napari_fuzzyseg.widgets.parts.runner import Runner
 
 _MOST_PIXELS = 1 << 22  # of the level that a multiscale image starts on
 _PAINT_HINT = "Paint a few strokes on one class, press = for the next number, and paint the next."
-_BUDGETS = (3, Search.seconds, 30, 120, 600)
+_BUDGETS = (3, SearchBudget.seconds, 30, 120, 600)
 _READINGS = [
     ("auto", ("auto", "auto")),
     ("unpainted (strokes)", ("unpainted", "classes")),
@@ -85,7 +85,7 @@ class CompareWidget(Dock):
     def find_best(self) -> None:
         """Search methods and parameters on the truth, and compare the best few."""
         with self.runner.reporting_errors():
-            request = self._request(search=Search(self.seconds.value))
+            request = self._request(search=SearchBudget(self.seconds.value))
             if request.truth is None:
                 raise InputError("Find best needs truth. Press Paint, and mark each class.")
             self._start(request)
@@ -130,7 +130,7 @@ class CompareWidget(Dock):
         )
         self.seconds = Choice(
             choices=[(f"within {seconds} s", seconds) for seconds in _BUDGETS],
-            value=Search.seconds,
+            value=SearchBudget.seconds,
             tooltip="The search stops after this time, having tried the likeliest settings first.",
         )
         return Row([self.find_button, self.seconds])
