@@ -87,9 +87,10 @@ def test_bad_options_name_the_cause(tmp_path, options, cause):
     assert not (tmp_path / "out").exists()
 
 
-def test_it_needs_no_qt():
+def test_it_needs_no_qt_and_loads_no_reader_of_scans():
     script = (
         "import sys; sys.modules.update(napari=None, qtpy=None, magicgui=None)\n"
+        "sys.modules.update(nibabel=None, pydicom=None, SimpleITK=None)\n"
         "from napari_fuzzyseg.cli import main\n"
         "for command in ('run', 'compare'):\n"
         "    main([command, 'images', '-m', 'otsu', '-o', command], standalone_mode=False)"

@@ -4,7 +4,6 @@ import math
 from pathlib import Path
 from typing import Any
 
-import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_structured
 
@@ -26,6 +25,8 @@ _CHANNELS = "channels"  # as the intent's name, where they take the axis of time
 
 def read(series: Series, as_labels: bool) -> Image:
     """Read a volume, with its intensity scaling applied and its axes of length 1 dropped."""
+    import nibabel  # with pydicom, a quarter of a second that other formats are spared
+
     volume: Any = nibabel.load(series.path, mmap=False)
     shape, header = volume.shape, volume.header
     _check_declared_size(series.path, shape, header.get_data_dtype().itemsize)
@@ -47,6 +48,8 @@ def read(series: Series, as_labels: bool) -> Image:
 
 def write(path: Path, image: Image) -> None:
     """Write labels or an image. Only the geometry carries over from the file it was read from."""
+    import nibabel
+
     if nifti_geometry.still_describes(image.header, image):
         source, order = image.header, image.label_axes
     else:

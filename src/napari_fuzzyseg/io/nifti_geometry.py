@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import nibabel
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array
@@ -61,6 +60,8 @@ def read(header: Any) -> dict[str, Any]:
 
 def still_describes(header: Any, image: Image) -> bool:
     """Tell whether an image is where it was read, so that both its transforms can be copied."""
+    import nibabel
+
     if not isinstance(header, nibabel.Nifti1Header):
         return False
     stated = read(header)
@@ -73,6 +74,8 @@ def still_describes(header: Any, image: Image) -> bool:
 
 def new_header(image: Image) -> Any:
     """Return a header with an image's geometry, in the nearest unit that NIfTI has."""
+    import nibabel
+
     lengths, affine, unit = file_lengths(image), file_affine(image), image.unit
     is_long = max(lengths) > np.iinfo(np.int16).max
     header = nibabel.Nifti2Header() if is_long else nibabel.Nifti1Header()
@@ -116,6 +119,8 @@ def _stated_affine(header: Any) -> tuple[Array | None, list[str]]:
 
 def _qform_agrees(header: Any, sform: Array) -> bool:
     """Compare directions and origins. A qform holds no shear, and its sizes are those of pixdim."""
+    import nibabel
+
     expected = header.copy()
     expected.set_qform(sform)
     expected["pixdim"][1:4] = header["pixdim"][1:4]
