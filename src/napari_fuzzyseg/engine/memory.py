@@ -10,7 +10,7 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 
-ALWAYS_FITS = 1 << 26  # bytes; asking the system takes longer than so small a job
+ALWAYS_FITS = 1 << 24  # bytes; asking the system takes longer than so small a job
 
 
 def free_bytes() -> int:
