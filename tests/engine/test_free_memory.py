@@ -61,4 +61,4 @@ def test_without_a_limit_the_machine_decides(confine):
 def test_a_job_past_the_limit_is_refused(confine):
     confine("/", "/", {"": (10**6, 400)})
     with pytest.raises(fs.InputError, match="chunk by chunk"):
-        fs.segment(np.eye(1000), fs.FCM())
+        fs.segment(np.eye(2000), fs.FCM())
