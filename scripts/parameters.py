@@ -35,7 +35,9 @@ def _allowed(parameter: Parameter) -> str:
     if parameter.choices:
         return ", ".join(parameter.choices)
     if parameter.minimum is None:
-        return {"boolean": "true, false"}.get(parameter.kind, parameter.kind)
+        return {"boolean": "true, false", "text": "an index, a name, or auto"}.get(
+            parameter.kind, parameter.kind
+        )
     return parameter.limits + ", or auto" * parameter.allows_auto
 
 

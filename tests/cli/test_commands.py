@@ -125,3 +125,14 @@ def test_compare_chooses_methods_by_itself():
     ranking = pd.read_csv("report/ranking.csv")
     assert len(ranking) >= 4
     assert ranking["agreement"].is_monotonic_decreasing
+
+
+def test_the_channel_is_an_index_or_a_name(tmp_path):
+    planes = np.stack([pictures.grey(), pictures.noisy(pictures.discs(centres=[(30, 40)]))])
+    metadata = {"axes": "CYX", "Channel": {"Name": ["DNA", "PH3"]}}
+    tifffile.imwrite("two.ome.tif", planes, metadata=metadata)
+    for channel, stored, count in (("0", 0, 5), ("PH3", "PH3", 1)):
+        line = f"run two.ome.tif -m watershed-fcm --channel {channel} -o {channel}"
+        assert fuzzyseg(line).exit_code == 0
+        assert fs.load_recipe(f"{channel}/recipe.json").channel == stored
+        assert len(pd.read_csv(f"{channel}/measurements.csv")) == count

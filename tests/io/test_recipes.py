@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import ndimage as ndi
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.engine.recipe import Recipe
@@ -9,6 +10,7 @@ from napari_fuzzyseg.io.recipes import recipe_text, recipe_to_dict
 from napari_fuzzyseg.methods.registry import all_methods
 from tests import pictures
 from tests.io import recipe_fixtures
+from tests.object_scenes import matched
 
 
 @pytest.mark.parametrize("name", all_methods())
@@ -23,11 +25,52 @@ def test_a_loaded_recipe_gives_identical_results(tmp_path, name):
     np.testing.assert_array_equal(after.memberships, before.memberships)
 
 
-@pytest.mark.parametrize("name", all_methods())
+@pytest.mark.parametrize("name", [name for name in all_methods() if name != "watershed-fcm"])
 def test_version_1_files_keep_their_meaning(name):
     model = fs.load_recipe(recipe_fixtures.FOLDER / f"{name}.json")
     labels = fs.segment(recipe_fixtures.read("image"), model).labels
     np.testing.assert_array_equal(labels, recipe_fixtures.read(name))
+
+
+SPHERES = pictures.discs((18, 44, 44), [(21, 22, 22), (47, 22, 22)], 16, (4, 1, 1))
+DISCS = ndi.label(pictures.discs())[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "image", "facts", "expected"),
+    [
+        ("", recipe_fixtures.read("image"), {}, recipe_fixtures.read("watershed-fcm")),
+        ("-grey", pictures.grey(), {}, DISCS),
+        ("-dark", 255 - pictures.grey(), {}, DISCS),
+        ("-binary", pictures.discs(), {}, DISCS),
+        (
+            "-channels",
+            np.stack([pictures.grey(1) // 8, pictures.grey()]),
+            {"channel_axis": 0},
+            DISCS,
+        ),
+        (
+            "-volume",
+            pictures.noisy(SPHERES),
+            {"spacing": (4, 1, 1)},
+            SPHERES * np.repeat([1, 2], 9)[:, None, None],
+        ),
+    ],
+)
+def test_version_1_models_of_objects_still_find_them(tmp_path, kind, image, facts, expected):
+    model = fs.load_recipe(recipe_fixtures.FOLDER / f"watershed-fcm{kind}.json")
+    labels = fs.segment(image, model, **facts).labels
+    assert matched(labels, expected, 0.85) == labels.max() == expected.max()
+    fs.save_recipe(model, tmp_path / "again.json")
+    assert fs.load_recipe(tmp_path / "again.json") == model
+
+
+def test_a_broken_version_1_model_is_refused(tmp_path):
+    recipe = json.loads((recipe_fixtures.FOLDER / "watershed-fcm.json").read_text())
+    del recipe["model"]["appearance"]["radius"]
+    (tmp_path / "r.json").write_text(json.dumps(recipe))
+    with pytest.raises(fs.InputError, match="'radius' is missing"):
+        fs.load_recipe(tmp_path / "r.json")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -45,7 +88,7 @@ def test_saved_by_notepad(tmp_path, encoding):
         ('{"version": 1, "method": "fcm", "parameters": {"tol": NaN}}', "finite"),
         ('{"version": 1, "method": "fcm", "method": "otsu"}', "given 2 times"),
         ('{"version": 1, "method": "os.system"}', "no method 'os.system'"),
-        ('{"version": 2, "steps": []}', "version 2.*Update"),
+        ('{"version": 3, "steps": []}', "version 3.*Update"),
         ('{"method": "fcm"}', "'version' is missing"),
         ('{"version": 1,\n "method": “fcm”}', "line 2, column 12"),
         ("[]", "JSON object"),

@@ -8,8 +8,8 @@ from skimage import data
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.engine.apply import apply_model, halo_of
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.methods.watershed.objects.merging import PRIOR, fit_centres, membership
 from napari_fuzzyseg.scenes import touching_nuclei
+from tests.object_scenes import matched
 from tests.pictures import CENTRES, discs, grey, noisy, same_partition
 
 NUCLEI, NUCLEI_TRUTH = touching_nuclei()
@@ -22,14 +22,6 @@ def segment(image, facts=None, **parameters):
 
 def count(image, facts=None, **parameters):
     return segment(image, facts, **parameters).labels.max()
-
-
-def matched(labels, truth):
-    """How many true objects overlap a found one by more than 0.7 of their union."""
-    overlap = np.zeros((int(truth.max()) + 1, int(labels.max()) + 1))
-    np.add.at(overlap, (truth, labels), 1)
-    union = overlap.sum(0) + overlap.sum(1)[:, None] - overlap
-    return np.sum(overlap[1:, 1:] > 0.7 * union[1:, 1:])
 
 
 def marked(shape, points):
@@ -219,18 +211,22 @@ def test_a_marker_adds_a_missed_object():
     assert np.mean((labels == labels[54, 84]) != faint) < 0.003
 
 
-@pytest.mark.parametrize("kind", ["grey", "binary", "masked", "volume"])
+@pytest.mark.parametrize("kind", ["grey", "binary", "masked", "volume", "coarse", "padded"])
 def test_a_window_equals_the_whole_bit_for_bit(kind):
     rng = np.random.default_rng(0)
     shape, spacing = ((8, 60, 500), (2, 1, 1)) if kind == "volume" else ((460, 500), (1, 1))
-    clumps = ndi.gaussian_filter(rng.normal(size=shape), np.divide(3, spacing))
+    shape, size = ((300, 1300), 23) if kind == "coarse" else (shape, 11)
+    clumps = ndi.gaussian_filter(rng.normal(size=shape), np.divide(3 * size / 11, spacing))
     clumps = clumps > clumps.std() / 2
     pixels = clumps if kind == "binary" else noisy(clumps, noise=15)
+    if kind == "padded":
+        pixels[:220] = 0
     mask = ~discs(shape, [(230, 240), (10, 10)], 14) if kind == "masked" else None
     image = Image.of(pixels, mask=mask, spacing=spacing)
-    model = fs.fit(pixels, fs.WatershedFCM(object_size=11), mask=mask, spacing=spacing)
+    model = fs.fit(pixels, fs.WatershedFCM(object_size=size), mask=mask, spacing=spacing)
     core = (*[slice(0, n) for n in shape[:2]], slice(215, 280))
     core = core if kind == "volume" else (slice(201, 262), slice(215, 280))
+    core = (core[0], slice(615, 680)) if kind == "coarse" else core
     window = tuple(
         slice(max(part.start - reach, 0), part.stop + reach)
         for part, reach in zip(core, halo_of(model, spacing), strict=True)
@@ -249,29 +245,16 @@ def test_a_window_equals_the_whole_bit_for_bit(kind):
 
 
 def test_objects_move_with_the_image():
-    assert same_partition(segment(NUCLEI[::-1].T).labels.T[::-1], segment(NUCLEI).labels)
+    result = segment(NUCLEI)
+    assert same_partition(fs.segment(NUCLEI[::-1].T, result.model).labels.T[::-1], result.labels)
+    refitted = segment(NUCLEI[::-1].T).labels.T[::-1]  # a fit samples other windows
+    assert matched(refitted, result.labels) == refitted.max() == result.labels.max()
 
 
 def test_a_long_series_is_fitted_on_its_lively_frames():
     frames = np.stack([noisy(discs() & (index == 7), seed=index) for index in range(30)])
     labels = segment(frames, {"frame_axis": 0}).labels
     assert labels.max() == labels[7].max() == 5
-
-
-def test_membership_by_hand():
-    assert membership(np.array([-5, 0, 1, 2, 4, 9]), 0, 4) == pytest.approx([0, 0, 0.1, 0.5, 1, 1])
-
-
-def test_centres_follow_the_evidence_but_priors_hold_them_apart():
-    assert fit_centres(np.empty(0)).centres.tolist() == list(PRIOR)
-    assert fit_centres(np.repeat([-0.6, 1.4], 5000)).centres == pytest.approx([-0.8, 1.2], abs=0.01)
-    only_real = np.linspace(0.5, 1.5, 1000)
-    assert membership(only_real, *fit_centres(only_real).centres).min() > 0.5
-
-
-def test_an_edited_model_is_checked():
-    with pytest.raises(fs.InputError, match="ascend"):
-        fs.fit(PAIR, fs.WatershedFCM()).replace(centres=(1, -1))
 
 
 def test_a_sparse_mask_of_tiny_objects_is_not_inverted():

@@ -12,7 +12,7 @@ from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
 from napari_fuzzyseg.methods.registry import all_methods
 
 _PREFIX = "parameter_"  # keeps a parameter apart from an option of the command itself
-_METAVARS = {"integer": "N", "number": "X", "choice": "NAME", "names": "'A B'"}
+_METAVARS = {"integer": "N", "number": "X", "choice": "NAME", "names": "'A B'", "text": "N|NAME"}
 
 
 class MethodCommand(click.Command):

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from napari_fuzzyseg.arrays import Floats
+from napari_fuzzyseg.image.stains import STAINS, stain_amounts
 from napari_fuzzyseg.kernels import color
 
 ColorSpaceName = Literal[
@@ -24,6 +25,7 @@ ColorSpaceName = Literal[
     "yuv",
     "i1i2i3",
     "normalized_rgb",
+    "stains",
     "pca",
     "channels",
     "balanced",
@@ -107,4 +109,5 @@ RGB_SPACES: dict[ColorSpaceName, ColorSpace] = {
     "yuv": ColorSpace(("Y", "U", "V"), partial(color.mix, _YUV)),
     "i1i2i3": ColorSpace(("I1", "I2", "I3"), partial(color.mix, _I1I2I3)),
     "normalized_rgb": ColorSpace(("r", "g", "b"), _normalized),
+    "stains": ColorSpace(STAINS, stain_amounts),
 }

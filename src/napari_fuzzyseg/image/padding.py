@@ -40,6 +40,13 @@ def without_padding(frame: Frame, padding: Padding | None) -> Mask | None:
     return ~outside if frame.valid is None else frame.valid & ~outside
 
 
+def beside_padding(frame: Frame, unpadded: Mask | None) -> Mask:
+    """Return the pixels along the edge of the padding, given what `without_padding` left."""
+    removed = np.ones(frame.shape, bool) if frame.valid is None else frame.valid
+    removed = removed & (False if unpadded is None else ~unpadded)
+    return filters.dilate(removed.astype(np.float32), (1, 1)) > 0
+
+
 def _padding_of(frame: Frame) -> Padding | None:
     plane = frame.pixels[tuple(length // 2 for length in frame.shape[:-2])]
     step = max(plane.shape[:2]) // _GLIMPSE + 1

@@ -15,7 +15,7 @@ from napari_fuzzyseg.io.atomic import write_text
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.registry import method_named
 
-VERSION = 1
+VERSION = 2
 _MOST_BYTES = 50_000_000
 # JSON strings hold no raw line break, so this cannot match inside one.
 _LIST_OF_NUMBERS = re.compile(r"\[\n([-+.,\de\s]+)\]")
@@ -24,7 +24,7 @@ _LIST_OF_NUMBERS = re.compile(r"\[\n([-+.,\de\s]+)\]")
 class RecipeFile(Declared):
     """The top level of a recipe file."""
 
-    version: Literal[1]
+    version: Literal[1, 2]
     method: str
     parameters: dict[str, Any] | None = None
     model: dict[str, Any] | None = None
@@ -76,7 +76,7 @@ def load_recipe(path: str | PathLike[str]) -> Method | Model:
     >>> import napari_fuzzyseg as fs
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "recipe.json")
-    ...     _ = path.write_text('{"version": 1, "method": "fcm"}')
+    ...     _ = path.write_text('{"version": 2, "method": "fcm"}')
     ...     fs.load_recipe(path) == fs.FCM()
     True
     """
@@ -110,7 +110,7 @@ def recipe_to_dict(recipe: Recipe) -> dict[str, Any]:
 def recipe_from_dict(data: Any) -> Recipe:
     """Return the recipe that `recipe_to_dict` described."""
     if not isinstance(data, Mapping):
-        raise InputError('A recipe is a JSON object such as {"version": 1, "method": "fcm"}.')
+        raise InputError('A recipe is a JSON object such as {"version": 2, "method": "fcm"}.')
     if isinstance(version := data.get("version"), int | float) and version > VERSION:
         raise InputError(
             f"It has format version {version}, and this napari-fuzzyseg reads version {VERSION}. "
@@ -120,8 +120,9 @@ def recipe_from_dict(data: Any) -> Recipe:
     method = method_named(stored.method.strip().lower())(**stored.parameters or {})
     if stored.model is None:
         return Recipe(method)
-    fields: dict[str, Any] = stored.model | {"method": method}
-    return Recipe(method, method.model_type()(**fields))
+    model_type = method.model_type()
+    fields: dict[str, Any] = model_type.migrated(stored.model, stored.version) | {"method": method}
+    return Recipe(method, model_type(**fields))
 
 
 def _read_json(path: Path) -> Any:

@@ -3,42 +3,51 @@
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
-from napari_fuzzyseg.kernels.elementary import HALF, ONE, ZERO, log2
+from napari_fuzzyseg.kernels.elementary import ONE, ZERO, log2
 from napari_fuzzyseg.kernels.jit import kernel
 
-N_TOTALS = 12
+N_TOTALS = 13
 DEEP, SHALLOW, FILLED, _SEEN = range(4)
-_JUST_OUTSIDE, _JUST_INSIDE = np.float32(0.499), np.float32(0.501)
+JUST_OUTSIDE, JUST_INSIDE = np.float32(0.499), np.float32(0.501)
 
 
 @kernel
 def add_basin_totals(
-    basins: Array, distance: Floats, height: Floats, origin: Array, totals: Array, radii: Array
+    basins: Array,
+    distance: Floats,
+    height: Floats,
+    detail: Floats,
+    origin: Array,
+    totals: Array,
+    radii: Array,
 ) -> None:
     """Add up each basin's row of `totals`, and keep its greatest distance in `radii`.
 
-    The columns are the sums of 1, z, y, x, zz, zy, zx, yy, yx, xx, distance and distance·height.
+    The columns are the sums of 1, z, y, x, zz, zy, zx, yy, yx, xx, distance, distance·height
+    and detail².
     """
     depth, n_rows, width = basins.shape
     for line in range(depth * n_rows):
         i, j = line // n_rows, line % n_rows
         labels, distances, heights = basins[i, j], distance[i, j], height[i, j]
+        details = detail[i, j]
         z, y, k = origin[0] + i, origin[1] + j, 0
         while k < width:
             label = labels[k]
             if label == 0:
                 k += 1
                 continue
-            n = x = xx = weight = weighted = radius = 0.0
+            n = x = xx = weight = weighted = energy = radius = 0.0
             while k < width and labels[k] == label:
                 position = origin[2] + k
                 n, x, xx = n + 1, x + position, xx + position * position
                 weight += distances[k]
                 weighted += distances[k] * heights[k]
+                energy += details[k] * details[k]
                 radius = max(radius, distances[k])
                 k += 1
             nz, ny = n * z, n * y
-            run = (n, nz, ny, x, nz * z, nz * y, z * x, ny * y, y * x, xx, weight, weighted)
+            run = (n, nz, ny, x, nz * z, nz * y, z * x, ny * y, y * x, xx, weight, weighted, energy)
             for column in range(N_TOTALS):
                 totals[label, column] += run[column]
             radii[label] = max(radii[label], radius)
@@ -69,21 +78,44 @@ def fill_shallow_holes(depths: Array, offsets: Array, largest: float, queue: Arr
 
 
 @kernel
-def foreground_memberships(
-    height: Floats, threshold: Floats, inside: Mask, back: Floats, fore: Floats, entropy: Floats
-) -> None:
-    """Write the c-means memberships for centres at 0 and twice the threshold, and their entropy.
+def connected_groups(count: int, first: Array, second: Array) -> Array:
+    """Number the groups that links join `count` nodes into, in the order of their first nodes."""
+    roots = np.arange(count)
+    for link in range(len(first)):
+        a, b = find_root(roots, first[link]), find_root(roots, second[link])
+        roots[max(a, b)] = min(a, b)
+    groups, n_groups = np.empty(count, np.int32), 0
+    for node in range(count):
+        root = find_root(roots, node)
+        groups[node] = n_groups if root == node else groups[root]
+        n_groups += root == node
+    return groups
 
-    Where `inside` overrules the threshold, as in a hole or in debris, they are nearly equal.
+
+@kernel
+def find_root(roots: Array, node: int) -> int:
+    """Return the root of a node in a union-find forest, and halve the path to it."""
+    while roots[node] != node:
+        roots[node] = roots[roots[node]]
+        node = roots[node]
+    return node
+
+
+@kernel
+def foreground_memberships(
+    level: Floats, inside: Mask, back: Floats, fore: Floats, entropy: Floats
+) -> None:
+    """Write the c-means memberships of `level` for centres at 0 and 1, and their entropy.
+
+    Where `inside` overrules the level, as in a hole or in debris, they are nearly equal.
     """
-    for i in range(len(height)):
-        share = HALF * height[i] / threshold[i]
-        low, high = (_JUST_INSIDE, ONE) if inside[i] else (ZERO, _JUST_OUTSIDE)
-        share = low if share < low else high if share > high else share
+    for i in range(len(level)):
+        low, high = (JUST_INSIDE, ONE) if inside[i] else (ZERO, JUST_OUTSIDE)
+        share = low if level[i] < low else high if level[i] > high else level[i]
         near, far = share * share, (ONE - share) * (ONE - share)
         fore[i] = near / (near + far)
-    for i in range(len(height)):
+    for i in range(len(level)):
         back[i] = ONE - fore[i]
-    for i in range(len(height)):
+    for i in range(len(level)):
         bits = ZERO - fore[i] * log2(fore[i]) - back[i] * log2(back[i])
         entropy[i] = bits if bits < ONE else ONE

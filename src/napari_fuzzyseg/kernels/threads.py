@@ -30,6 +30,9 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
     The calling thread works too, so calls may nest, and it checks for cancellation between items.
     """
+    if len(items) == 1:
+        progress.report()
+        return [function(items[0])]
     waiting = deque(enumerate(items))
     results: dict[int, R] = {}
 

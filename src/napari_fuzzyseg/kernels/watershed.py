@@ -63,8 +63,11 @@ def watershed(
 
 
 @kernel
-def number_in_order(labels: Array, largest: int) -> int:
-    """Renumber flat labels 1..n in the order of their first pixels, in place, and return n."""
+def number_in_order(labels: Array, largest: int) -> Array:
+    """Renumber flat labels 1..n in the order of their first pixels, in place.
+
+    Returns the new number of each old one, or -1 for one that does not occur.
+    """
     numbers, count = np.full(largest + 1, -1, np.int32), 0
     numbers[0] = 0
     for pixel in range(len(labels)):
@@ -73,7 +76,7 @@ def number_in_order(labels: Array, largest: int) -> int:
             count += 1
             numbers[label] = count
         labels[pixel] = numbers[label]
-    return count
+    return numbers
 
 
 def _moves(strides: Array, spacing: Array, diagonal: bool) -> tuple[Array, Floats]:

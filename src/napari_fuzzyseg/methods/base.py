@@ -21,7 +21,7 @@ from napari_fuzzyseg.image.screening import Screening, padded_pixels
 from napari_fuzzyseg.methods.chart import Chart
 from napari_fuzzyseg.methods.docstrings import full_docstring
 from napari_fuzzyseg.methods.padded import label_apart
-from napari_fuzzyseg.methods.parameters import MinSize
+from napari_fuzzyseg.methods.parameters import AUTO, MinSize
 from napari_fuzzyseg.methods.scribbles import impose_scribbles
 from napari_fuzzyseg.methods.small_regions import absorb_small_regions, small_region_halo
 
@@ -250,7 +250,7 @@ class Model(Declared):
     [[1, 2], [2, 1]]
     """
 
-    _shown_in_help: ClassVar[tuple[str, ...]] = ("n_classes", "replace")
+    _shown_in_help: ClassVar[tuple[str, ...]] = ("n_classes", "chosen", "replace")
 
     method: SerializeAsAny[Method]
     encoder: Encoder
@@ -290,6 +290,20 @@ class Model(Declared):
     def with_method(self, method: Method) -> Self:
         """Return what was learned, with other values for the parameters that act after the fit."""
         return self.model_copy(update={"method": method})
+
+    @classmethod
+    def migrated(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        """Return today's fields for those that a recipe of this format version stored."""
+        return fields
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """What each parameter that was left at "auto" came to, as a value that it accepts."""
+        return {
+            name: getattr(self, name)
+            for name, value in self.method
+            if value == AUTO and hasattr(self, name)
+        }
 
     @property
     def n_classes(self) -> int:

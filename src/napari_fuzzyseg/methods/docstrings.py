@@ -12,7 +12,13 @@ if TYPE_CHECKING:
 
 _WIDTH = 92
 _FIRST_SECTION = re.compile(r"\n\n(?=\w[\w ]*\n-+\n)|$")
-_TYPES = {"integer": "int", "number": "float", "boolean": "bool", "names": "sequence of str"}
+_TYPES = {
+    "integer": "int",
+    "number": "float",
+    "boolean": "bool",
+    "names": "sequence of str",
+    "text": "int or str",
+}
 
 
 def full_docstring(method: type["Method"]) -> str:

@@ -1,9 +1,10 @@
 """Parameters that methods share, and the description from which forms and options are made."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt
 from pydantic.fields import FieldInfo
 
 from napari_fuzzyseg.declared import ADVANCED, alternatives, fields_of, is_advanced
@@ -34,6 +35,13 @@ def _split_names(names: Any) -> Any:
     return names.replace(",", " ").split() if isinstance(names, str) else names
 
 
+def _index_or_name(channel: Any) -> Any:
+    """Read what was typed into a form or on the command line."""
+    if not isinstance(channel, str):
+        return channel
+    return int(channel) if re.fullmatch(r"\s*-?[0-9]+\s*", channel) else channel.strip() or AUTO
+
+
 ClassCount = Annotated[int, Field(ge=2, le=MAX_CLASSES)]
 NClasses = Annotated[
     ClassCount | Literal["auto"],
@@ -61,6 +69,15 @@ Components = Annotated[
         "Components",
         "The components of the colour space to use, such as 'a b' for Lab, 'PC1' for pca or "
         "'C1 C3' for channels. Empty means all.",
+    ),
+]
+Channel = Annotated[
+    NonNegativeInt | Annotated[str, Field(max_length=200)],
+    BeforeValidator(_index_or_name),
+    basic(
+        "Channel",
+        "What to segment: a channel's index from 0 or its name, or in an RGB image brightness, "
+        "haematoxylin, eosin or DAB. Auto picks one and says which.",
     ),
 ]
 Fuzziness = Annotated[
@@ -110,7 +127,7 @@ MinSize = Annotated[
     ),
 ]
 
-Kind = Literal["integer", "number", "boolean", "choice", "names"]
+Kind = Literal["integer", "number", "boolean", "choice", "names", "text"]
 _KINDS: dict[Any, Kind] = {int: "integer", float: "number", bool: "boolean", tuple: "names"}
 
 
@@ -159,16 +176,17 @@ def _describe(name: str, field: FieldInfo) -> Parameter:
         for bound in ("ge", "gt", "le")
         if hasattr(constraint, bound)
     }
+    is_text = str in (FieldInfo.from_annotation(option).annotation for option in options)
     return Parameter(
         name=name,
         title=field.title or name,
         help=field.description or "",
-        kind=_KINDS.get(origin, "choice"),
+        kind="text" if is_text else _KINDS.get(origin, "choice"),
         default=field.default,
         advanced=is_advanced(field),
-        allows_auto=len(options) > 1,
+        allows_auto=len(options) > 1 and not is_text,
         choices=get_args(value.annotation) if origin is Literal else (),
-        minimum=bounds.get("ge", bounds.get("gt")),
+        minimum=None if is_text else bounds.get("ge", bounds.get("gt")),
         maximum=bounds.get("le"),
         minimum_excluded="gt" in bounds,
         sweep_values=tuple(field.examples or ()),

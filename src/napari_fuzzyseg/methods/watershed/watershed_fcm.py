@@ -2,42 +2,45 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Window
-from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.arrays import Array, Mask, Window
 from napari_fuzzyseg.image.frame import Frame, window_radii
+from napari_fuzzyseg.image.padding import (
+    beside_padding,
+    find_padding,
+    without_padding,
+)
+from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import Method, Model, Spacing
 from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
-from napari_fuzzyseg.methods.parameters import advanced, basic
+from napari_fuzzyseg.methods.parameters import AUTO, advanced, basic
 from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.methods.watershed.objects.appearance import MAX_RADIUS, Appearance
 from napari_fuzzyseg.methods.watershed.objects.calibration import calibrate
-from napari_fuzzyseg.methods.watershed.objects.channel import fit_channel
-from napari_fuzzyseg.methods.watershed.objects.foreground import (
-    MAX_RADIUS,
-    Appearance,
-    find_foreground,
+from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
+from napari_fuzzyseg.methods.watershed.objects.cut import Cut
+from napari_fuzzyseg.methods.watershed.objects.detection import (
+    NEUTRAL_SENSITIVITY,
+    detect,
+    detection_reach,
+    ease_of,
 )
-from napari_fuzzyseg.methods.watershed.objects.hierarchy import (
-    NEUTRAL_SPLIT,
-    REACH,
-    Hierarchy,
-    analyse,
-    relabel,
-)
+from napari_fuzzyseg.methods.watershed.objects.drawing import draw
+from napari_fuzzyseg.methods.watershed.objects.hierarchy import NEUTRAL_SPLIT
 from napari_fuzzyseg.methods.watershed.objects.markers import Markers
-from napari_fuzzyseg.methods.watershed.objects.merging import Centres, fit_centres
+from napari_fuzzyseg.methods.watershed.objects.migration import from_version_1
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
+from napari_fuzzyseg.methods.watershed.objects.survey import survey_channels
 
 BOUNDARY_STRENGTH = "boundary strength"
 
-_MOST_FRAMES = 8  # that a fit looks at
-_GLIMPSE = 1 << 14  # pixels, by which a frame is told to be nearly blank
+_MOST_PIXELS = 10**9
 _ROUNDING_MARGIN = 8  # pixels, for the filters' reaches
 _CHART_BINS = 30
 _SMALLEST_RADIUS = 1.0  # pixels; objects too small to see at a coarse level still show as specks
@@ -63,7 +66,7 @@ class WatershedFCM(Method):
 
     name = "watershed-fcm"
     title = "Touching objects (watershed + FCM)"
-    good_for = "Counting and separating touching nuclei, cells, seeds or coins."
+    good_for = "Counting and separating nuclei, cells, bacteria, particles or seeds."
     guided = True
     finds_objects = True
     oversegments = True
@@ -71,6 +74,7 @@ class WatershedFCM(Method):
     recut_parameter = "split"
     working_bytes = 44
 
+    channel: parameters.Channel = AUTO
     split: Annotated[
         float,
         basic(
@@ -80,10 +84,34 @@ class WatershedFCM(Method):
             le=1,
         ),
     ] = NEUTRAL_SPLIT
+    sensitivity: Annotated[
+        float,
+        basic(
+            "Sensitivity",
+            "Higher values also keep fainter, smaller and less regular objects.",
+            ge=0,
+            le=1,
+        ),
+    ] = NEUTRAL_SENSITIVITY
     object_size: Annotated[
         Annotated[float, Field(ge=2, le=2 * MAX_RADIUS)] | Literal["auto"],
-        basic("Object size", "The width of a typical object in pixels. Auto measures it."),
+        advanced("Object size", "The width of a typical object in pixels. Auto measures it."),
     ] = "auto"
+    min_size: Annotated[
+        int,
+        advanced(
+            "Least size", "Leave out objects of fewer pixels than this.", ge=0, le=_MOST_PIXELS
+        ),
+    ] = 0
+    max_size: Annotated[
+        int,
+        advanced(
+            "Greatest size",
+            "Leave out objects of more pixels than this. 0 keeps all.",
+            ge=0,
+            le=_MOST_PIXELS,
+        ),
+    ] = 0
     drop_border: Annotated[
         bool, basic("Drop border objects", "Leave out objects that touch the image's border.")
     ] = False
@@ -92,29 +120,49 @@ class WatershedFCM(Method):
         advanced("Objects are", "Whether objects are brighter or darker than their background."),
     ] = "auto"
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if 0 < self.max_size < self.min_size:
+            raise ValueError("max_size is below min_size; raise it, or set it to 0 for no limit")
+        return self
+
     @property
     def drops_whole_objects(self) -> bool:
-        return self.drop_border
+        return self.drop_border or self.max_size > 0
+
+    def rescaled(self, spacing: Spacing, new_spacing: Spacing) -> Self:
+        ratio = math.prod(spacing) / math.prod(new_spacing)
+        least, most = (
+            min(math.ceil(n * ratio), _MOST_PIXELS) for n in (self.min_size, self.max_size)
+        )
+        return self.replace(min_size=least, max_size=most)
 
     def fit(self, frames: Sequence[Frame]) -> "WatershedFCMModel":
-        encoder, binary = fit_channel(frames)
+        padding = find_padding(frames)
+        unpadded = [replace(frame, valid=without_padding(frame, padding)) for frame in frames]
+        survey, notes = survey_channels(
+            [f for f in unpadded if f.n_valid] or frames,
+            self.channel,
+            max(ease_of(self.sensitivity), 1),
+        )
         trial = calibrate(
-            [Picture.of(frame, encoder) for frame in _representatives(frames)],
-            binary=binary,
-            dark=None if self.polarity == "auto" else self.polarity == "dark",
+            survey,
+            dark=None if self.polarity == AUTO else self.polarity == "dark",
             radius=None if self.object_size == "auto" else self.object_size / 2,
         )
-        constant = encoder.low == encoder.high
-        solution = fit_centres(trial.evidence)
+        clusters, solution = trial.look.prior_clusters.fitted(trial.evidence)
         return WatershedFCMModel(
             method=self,
-            encoder=encoder,
+            encoder=survey.channel.encoder,
             classes=(1, 2),
-            appearance=trial.look.replace(dark=False) if constant else trial.look,
-            centres=tuple(solution.centres.tolist()),
+            channel=survey.channel.name,
+            padding=padding,
+            appearance=trial.look,
+            clusters=clusters,
             converged=solution.converged,
             n_iter=solution.n_iter,
-            chart=_chart(trial.evidence, solution.centres),
+            notes=notes,
+            chart=_chart(trial.evidence, clusters),
         )
 
 
@@ -122,15 +170,15 @@ class WatershedFCMModel(Model):
     """What the objects look like, and the evidence of a spurious and of a real boundary."""
 
     method: WatershedFCM
+    channel: int | str
+    """What is segmented: the name of a channel or a stain, or else an index."""
     appearance: Appearance
-    centres: Centres
+    clusters: Clusters
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.classes != (1, 2) or self.encoder.n_features != 1:
             raise ValueError("objects need the classes (1, 2) and an encoder with one feature")
-        if self.centres[0] >= self.centres[1]:
-            raise ValueError("the centres must ascend")
         return self
 
     @property
@@ -138,73 +186,52 @@ class WatershedFCMModel(Model):
         """The width of a typical object in pixels, as measured or given."""
         return 2 * self.appearance.radius
 
-    def halo(self, spacing: tuple[float, ...]) -> tuple[int, ...]:
-        reaches = window_radii(spacing, math.ceil(REACH * self.appearance.radius))
+    @property
+    def polarity(self) -> Literal["bright", "dark"]:
+        """Whether the objects are brighter or darker than their background."""
+        return "dark" if self.appearance.dark else "bright"
+
+    @classmethod
+    def migrated(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        return from_version_1(fields) if version == 1 else fields
+
+    def halo(self, spacing: Spacing) -> tuple[int, ...]:
+        reaches = window_radii(spacing, math.ceil(detection_reach(self.appearance)))
         return tuple(reach + _ROUNDING_MARGIN for reach in reaches)
 
     def rescaled(self, spacing: Spacing, new_spacing: Spacing) -> Self:
-        radius = self.appearance.radius * min(spacing) / min(new_spacing)
-        radius = min(max(radius, _SMALLEST_RADIUS), MAX_RADIUS)
-        return self.replace(appearance=self.appearance.replace(radius=radius))
+        look, ratio = self.appearance, min(spacing) / min(new_spacing)
+        radii = (
+            max(ratio * r, _SMALLEST_RADIUS) for r in (look.radius, look.smallest, look.largest)
+        )
+        return super().rescaled(spacing, new_spacing).replace(appearance=look.resized(*radii))
 
     def apply(self, frame: Frame) -> Result:
-        picture, look = Picture.of(frame, self.encoder), self.appearance
-        found = find_foreground(picture, look)
-        progress.report(0.3)
-        analysis = analyse(picture, found, look, self.centres)
-        progress.report(0.8)
-        basins, markers = analysis.hierarchy.basins, None
+        method, look = self.method, self.appearance
+        picture = replace(
+            Picture.of(frame, self.encoder), valid=without_padding(frame, self.padding)
+        )
+        with progress.stage(0, 0.7):
+            detection = detect(picture, look, self.clusters, method.sensitivity)
+        drawing = draw(detection, look)
+        basins, markers = drawing.hierarchy.basins, None
         if frame.scribbles is not None:
-            markers = Markers(
-                frame.scribbles, picture, basins, analysis.relief, found.height, look.radius
+            relief, height = map(
+                detection.grid.enlarge, (detection.basins.relief, detection.foreground.height)
             )
-        cut = _Cut(analysis.hierarchy, markers, picture.faces() if self.method.drop_border else [])
-        labels = cut(self.method.split)
+            markers = Markers(frame.scribbles, picture, basins, relief, height, look.radius)
+        faces: list[Window | Mask] = [*picture.faces()] if method.drop_border else []
+        if method.drop_border and self.padding is not None:
+            faces.append(beside_padding(frame, picture.valid))
+        cut = Cut(drawing.hierarchy, markers, faces, method.min_size, method.max_size)
+        labels = cut(method.split)
         inside = basins > 0 if markers is None else np.logical_or(basins, labels)
-        memberships, uncertainty = found.memberships(inside, frame.valid)
-        maps = {BOUNDARY_STRENGTH: analysis.strength_map()}
+        memberships, uncertainty = drawing.memberships(inside, frame.valid)
+        maps = {BOUNDARY_STRENGTH: drawing.strength}
         return Result(self, labels, memberships, uncertainty, basins, maps, recut=cut)
 
 
-@dataclass(frozen=True, eq=False)
-class _Cut:
-    """Gives the objects for a value of `split`, less those on the given faces."""
-
-    hierarchy: Hierarchy
-    markers: Markers | None
-    faces: list[Window]
-
-    def __call__(self, split: float) -> Array:
-        if not 0 <= split <= 1:
-            raise InputError(f"Merge or split is {split}. Give a value from 0 to 1.")
-        labels = relabel(self.hierarchy.basins, self.hierarchy.groups(split))
-        if self.markers is not None:
-            labels = self.markers.correct(labels)
-        if not self.faces:
-            return labels
-        kept = np.arange(int(labels.max()) + 1) > 0
-        for face in self.faces:
-            kept[labels[face]] = False
-        return relabel(labels, np.cumsum(kept) * kept)
-
-
-def _representatives(frames: Sequence[Frame]) -> Sequence[Frame]:
-    """Return a few frames from all through a series, passing over those that show little."""
-    if len(frames) <= _MOST_FRAMES:
-        return frames
-    spreads = np.array([_spread(frame) for frame in frames])
-    lively = np.flatnonzero(spreads >= spreads.max() / 4)
-    picks = np.linspace(0, len(lively) - 1, min(_MOST_FRAMES, len(lively))).round().astype(int)
-    return [frames[index] for index in lively[picks]]
-
-
-def _spread(frame: Frame) -> float:
-    return float(
-        frame.valid_rows()[:: frame.n_valid // _GLIMPSE + 1].std(axis=0, dtype=float).max()
-    )
-
-
-def _chart(evidence: Array, centres: Array) -> Chart | None:
+def _chart(evidence: Array, clusters: Clusters) -> Chart | None:
     if not len(evidence):
         return None
     counts, edges = np.histogram(evidence, _CHART_BINS)
@@ -212,5 +239,5 @@ def _chart(evidence: Array, centres: Array) -> Chart | None:
         "evidence that a boundary is real",
         "boundaries",
         [Curve("boundaries", (edges[1:] + edges[:-1]) / 2, counts, style="area")],
-        [VerticalLines("spurious and real", centres)],
+        [VerticalLines("spurious and real", np.array([clusters.spurious, clusters.real]))],
     )

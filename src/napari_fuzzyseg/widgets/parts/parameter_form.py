@@ -50,11 +50,12 @@ class ParameterForm:
         self._values = dict(method)
 
     def show_chosen(self, model: Model) -> None:
-        """Show what "auto" came to, for each parameter that the model has an attribute of."""
-        for name, control in self.controls.items():
-            if isinstance(control, AutoNumber) and control.value == AUTO and hasattr(model, name):
+        """Show what "auto" came to, in the controls that have room for it."""
+        for name, value in model.chosen.items():
+            control = self.controls.get(name)
+            if isinstance(control, AutoNumber | AutoText) and control.value == AUTO:
                 with self.edited.blocked():
-                    control.show_chosen(getattr(model, name))
+                    control.show_chosen(value)
 
     def _on_edited(self, name: str, _: Any) -> None:
         self._values[name] = self.controls[name].value
@@ -92,6 +93,37 @@ class AutoNumber(Row):
         self.number.native.setSpecialValueText(" " if is_auto else "")  # in place of the minimum
 
 
+class AutoText(Row):
+    """A line of text, or "auto" while it is empty. It changes when the typing is finished."""
+
+    def __init__(self, value: Any, **options: Any) -> None:
+        self.line = LineEdit(tooltip=options["tooltip"])
+        super().__init__([self.line], **options)
+        self._finished = AUTO
+        self.line.changed.disconnect()  # typing "10" must not preview "1" first
+        self.line.native.setPlaceholderText(AUTO)
+        self.line.native.editingFinished.connect(self._on_finished)
+        self.value = value
+
+    @property
+    def value(self) -> Any:
+        return self._finished
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        self.line.value = "" if value == AUTO else str(value)
+        self._on_finished()
+
+    def show_chosen(self, value: Any) -> None:
+        """Show the automatic value while the line is empty."""
+        self.line.native.setPlaceholderText(f"{AUTO}: {value}")
+
+    def _on_finished(self) -> None:
+        if (text := self.line.value.strip() or AUTO) != self._finished:
+            self._finished = text
+            self.changed.emit(self)
+
+
 def control_for(parameter: Parameter) -> Any:
     """Return a control with `value` and `changed`, set to the parameter's default."""
     options: dict[str, Any] = {
@@ -106,6 +138,8 @@ def control_for(parameter: Parameter) -> Any:
         return Choice(choices=list(choices), value=parameter.default, **options)
     if parameter.kind == "names":
         return LineEdit(value=" ".join(parameter.default), **options)
+    if parameter.kind == "text":
+        return AutoText(parameter.default, **options)
     if parameter.allows_auto:
         return AutoNumber(_number(parameter), parameter.default, **options)
     return _number(parameter, value=parameter.default, **options)

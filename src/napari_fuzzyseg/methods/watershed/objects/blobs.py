@@ -1,122 +1,198 @@
-"""A first guess at the objects: the blobs that stand out at each scale."""
+"""Likely objects of every size and both polarities, from the component trees of a pyramid."""
 
-import math
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
-from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
-from napari_fuzzyseg.kernels.filters import dilate, erode
+from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.kernels import component_tree as trees
+from napari_fuzzyseg.kernels.filters import squared_gradient
 from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.methods.watershed.objects.noise import Noise
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
-from napari_fuzzyseg.methods.watershed.objects.pyramid import Pyramid, blur_of, sample_tiles
+from napari_fuzzyseg.methods.watershed.objects.populations import weighted_median
+from napari_fuzzyseg.methods.watershed.objects.pyramid import SMOOTHING, Tile, sample_tiles
+from napari_fuzzyseg.methods.watershed.objects.shape import concavity, half_width, length_in_balls
 
-_RESPONSE = 0.22  # of a difference of Gaussians to a disc of contrast 1, at the disc's scale
-_NOISE_MARGIN = 2.5  # about five standard deviations of a difference of Gaussians
-_FAINTEST = 1e-3
-_SPECK_RADIUS = 2.5  # pixels; blobs this small are often dirt, and have half a vote
-_NEARLY = 0.9  # octaves differ a little, and a blob between two must not lose in both
-_THIN = 4  # pixels; along an axis this short, a blob may lie on the border
-_FLATTEST = 0.15  # the least curvature of a blob over its greatest
-_VOTE_POWER = 3.5  # so that objects outvote both their texture and the clusters that they form
+# Lengths, in a level's pixels.
+_SURROUND = 2.5  # the sigma of what is taken from a level to leave a band of sizes
+_THICKNESSES = (1.2, 9.0)  # of the blobs that a level is asked for
+_EDGE_WIDTH = 4.0  # a step's height over its slope in the band
+_LEAST_PIXELS = 4
+_ROUNDING = 1e-6  # of the image's range
 
-# One blob. `source` numbers its picture, `scale` is log₂ σ², and `place` is from 0 to 1 per axis.
+_GRAIN = 3.0  # pixels; blocks of noise are thinner
+_SIGNIFICANT = 5.5  # slopes of the lower quartile, which noise does not reach along an outline
+_MOST_CUT = 0.3  # of an outline, by the border; a slope that meets it leaves a blob there
+_STRONG = 3.0  # mean slopes, beyond which a vote grows only by the logarithm
+_USUAL = (
+    0.97  # the quantile at which slopes are clipped for the mean, so that a scale bar has no say
+)
+_LONGEST = 5.0  # the volume over that of the largest ball inside, beyond which a blob is a line
+_FINEST_SAY = 0.35  # in that mean, which at a coarse level is mostly the objects' own
+
+# How far blobs must stand out, in slopes of the lower quartile. Those of noise have about 2.5.
+_ALONE = 10.0
+_TOGETHER = 6.0
+_ABOVE_NOISE = 1.6  # of the least contrast, for a blob alone
+_LOPSIDED = 3.5  # how many times the votes of the other polarity a sheet of cells has
+_MANY = 12  # blobs
+_GRAIN = 2  # pixels: the coarsest level at which noise is taken to grow stronger
+_DECAY = 0.75  # by which it weakens at least, from level to level beyond that
+
 BLOB = np.dtype(
     [
-        ("source", int),
+        *((name, float) for name in ("radius", "contrast", "concavity", "vote", "clutter")),
+        ("ground", float),
+        ("certain", bool),
         ("dark", bool),
-        ("scale", int),
-        ("contrast", float),
-        ("vote", float),
-        ("place", float, 3),
+        ("source", np.intp),
+        ("centre", float, 3),
     ]
 )
+"""`clutter` is the contrast that is common at the blob's level, and `ground` the height that it
+rises from. One that is not `certain` stands out only from the finest levels, as a patch of light
+does, or one of a pile of large objects."""
 
 
-def radius_at(scale: float, n_dimensions: int) -> float:
-    """Return the radius of the ball to which a scale responds most."""
-    return 2 ** (scale / 2 + 0.25) * math.sqrt(max(n_dimensions, 1))
+@dataclass(frozen=True, eq=False)
+class _Survey:
+    tree: trees.ComponentTree
+    quartile: float
+    mean: float
 
 
-def find_blobs(pyramids: Sequence[Pyramid], noise: float) -> Array:
-    """Return the bright and dark blobs. Those of a large level's few tiles vote for all of it."""
-    jobs = []
-    for source, pyramid in enumerate(pyramids):
-        for octave, level in enumerate(pyramid):
-            jobs += [(source, octave, tile, weight) for tile, weight in sample_tiles(level)]
+@dataclass(frozen=True)
+class _Slopes:
+    """What is usual at a level: the lower quartile, that of noise, a mean, and the least blob's."""
 
-    def search(job: tuple[int, int, Window, float]) -> Array:
-        source, octave, tile, weight = job
-        levels = pyramids[source]
-        blobs = _blobs_in(levels[octave].crop(tile), octave, noise, levels[0])
-        blobs["source"] = source
-        blobs["vote"] *= weight
-        ndim = len(tile)
-        blobs["place"][:, :ndim] += [part.start + 0.5 for part in tile]
-        blobs["place"][:, :ndim] /= levels[octave].shape
-        return blobs
-
-    return np.concatenate(parallel_map(search, jobs))
+    quartile: float
+    clutter: float
+    mean: float
+    least: float
 
 
-def _blobs_in(tile: Picture, octave: int, noise: float, finest: Picture) -> Array:
-    """Return the extremes in space and scale of an octave's two differences of Gaussians."""
-    scales = range(2 * octave - 1, 2 * octave + 4)
-    blurs = [tile.blurred(math.sqrt(2.0**scale - blur_of(octave) ** 2)) for scale in scales]
-    bands = [finer - coarser for finer, coarser in pairwise(blurs)]
-    if not octave:
-        bands[0] = bands[1]  # anything finer counts as the finest scale
+def find_blobs(pictures: Sequence[Picture], noise: Noise, ease: float) -> Array:
+    """Return the best blobs that do not overlap within a level, less those that may be noise.
+
+    `ease` divides how far they must stand out from it.
+    """
+    tiles = sample_tiles(pictures)
+    surveys = parallel_map(_survey, tiles)
+    levels: list[_Slopes] = []
     found = []
-    for index in (1, 2):
-        scale, band = scales[index], bands[index]
-        floor = max(_NOISE_MARGIN * noise * finest.noise_gain(2 ** (scale / 2)), _FAINTEST)
-        pixels = _extremes(band, floor, tile)
-        response = band.take(pixels).astype(float)
-        rivals = np.sign(response) * [bands[index - 1].take(pixels), bands[index + 1].take(pixels)]
-        best = np.abs(response) >= _NEARLY * rivals.max(axis=0)
-        best[best] = _is_round(band, pixels[best], tile.spacing, 2 ** (scale / 2))
-        pixels, response = pixels[best], response[best]
-        blobs = np.zeros(len(pixels), BLOB)
-        blobs["dark"], blobs["scale"] = response < 0, scale
-        blobs["contrast"] = np.abs(response) / _RESPONSE
-        radius = radius_at(scale, finest.n_dimensions)
-        surface = radius ** (finest.n_dimensions - 1) / (1 + (_SPECK_RADIUS / radius) ** 3)
-        blobs["vote"] = (np.abs(response) - floor / 2) ** _VOTE_POWER * surface
-        blobs["place"][:, : band.ndim] = np.transpose(np.unravel_index(pixels, band.shape))
-        found.append(blobs)
+    for scale in sorted({tile.scale for tile in tiles}):
+        own = [index for index, tile in enumerate(tiles) if tile.scale == scale]
+        usual = [(surveys[index].quartile, surveys[index].mean) for index in own]
+        quartile, mean = np.average(usual, 0, [tiles[index].weight for index in own])
+        slopes = _Slopes(
+            quartile,
+            min(quartile, _DECAY * levels[-1].clutter) if scale > _GRAIN else quartile,
+            mean * (levels[0].mean / mean) ** _FINEST_SAY if levels else mean,
+            noise.least_contrast(pictures[0], SMOOTHING * scale) / _EDGE_WIDTH,
+        )
+        levels.append(slopes)
+        forest = [surveys[index].tree for index in own]
+        found.append(
+            _best_blobs([tiles[index] for index in own], forest, slopes, ease, pictures[0])
+        )
     return np.concatenate(found)
 
 
-def _is_round(band: Floats, pixels: Array, spacing: Sequence[float], sigma: float) -> Mask:
-    """Tell blobs from the ripples along an edge or a line, where the band curves one way only."""
-    reaches = [
-        round(sigma / step) if n > 2 else 0 for step, n in zip(spacing, band.shape, strict=True)
-    ]
-    moves = np.diag(reaches)[np.flatnonzero(reaches)]
-    if len(moves) < 2:
-        return np.ones(len(pixels), bool)
-    centres = np.array(np.unravel_index(pixels, band.shape))
-
-    def both_sides(move: Array) -> Array:
-        ends = (tuple(centres + sign * move[:, None]) for sign in (1, -1))
-        return np.add(*(band.take(np.ravel_multi_index(end, band.shape, "clip")) for end in ends))
-
-    hessian = np.zeros((len(pixels), len(moves), len(moves)))
-    for i, a in enumerate(moves):  # only the lower triangle is read
-        hessian[:, i, i] = both_sides(a) - 2 * band.take(pixels)
-        for j, b in enumerate(moves[:i]):
-            hessian[:, i, j] = (both_sides(a + b) - both_sides(a - b)) / 4
-    curvatures = np.linalg.eigvalsh(-np.sign(band.take(pixels))[:, None, None] * hessian)
-    return curvatures[:, 0] > _FLATTEST * curvatures[:, -1]
+def _survey(tile: Tile) -> _Survey:
+    """Build the trees of a difference of Gaussians, with the logarithm of its slope as the edge."""
+    picture = tile.picture
+    if tile.scale == 1:
+        picture = picture.showing(picture.blurred(SMOOTHING))
+    band = picture.grey - picture.blurred(_SURROUND * tile.scale)
+    band[np.abs(band) < _ROUNDING] = 0
+    counted = band if picture.valid is None else np.where(picture.valid, band, np.nan)
+    slope = np.sqrt(squared_gradient(counted, picture.spacing))
+    slope *= tile.scale / min(picture.spacing)
+    slopes = slope.reshape(-1) if picture.valid is None else np.append(slope[picture.valid], 0)
+    slopes = np.sort(slopes[:: len(slopes) // 4000 * 2 + 1])
+    mean = float(slopes.clip(max=slopes[int(_USUAL * len(slopes))]).mean()) + _ROUNDING
+    tree = trees.component_tree(band, np.log(slope + mean / 100), picture.valid, _LEAST_PIXELS)
+    # In Gaussian noise the two are equal. Blocks of equal pixels lower the first.
+    quartile = float(max(slopes[len(slopes) // 4], 0.6 * slopes[len(slopes) // 2]))
+    return _Survey(tree, quartile, mean)
 
 
-def _extremes(band: Floats, floor: float, tile: Picture) -> Array:
-    if tile.valid is not None:
-        band = band * tile.valid
-    unit = (1,) * band.ndim
-    peaks = (band > floor) & (band == dilate(band, unit))
-    extremes = peaks | (band < -floor) & (band == erode(band, unit))
-    for axis in np.flatnonzero(np.array(band.shape) > _THIN).tolist():
-        np.moveaxis(extremes, axis, 0)[[0, -1]] = False  # where a blur leaves more of the noise
-    return np.flatnonzero(extremes)
+def _best_blobs(
+    tiles: Sequence[Tile],
+    forest: Sequence[trees.ComponentTree],
+    usual: _Slopes,
+    ease: float,
+    whole: Picture,
+) -> Array:
+    """Give each node of a level a vote, by its size, shape and edge, and keep the best."""
+    nodes, scale = trees.ComponentTree.joined(forest), tiles[0].scale
+    owners = np.repeat(np.arange(len(tiles)), [len(tree.parent) for tree in forest])
+    n_dimensions = max(whole.n_dimensions, 1)
+    volume, (excess, outline, edge, cut) = nodes.totals[:, 0], nodes.totals.T[trees.EXCESS :]
+    slope, faces = np.exp(edge / outline.clip(1)), outline + cut
+    thickness = (2 * n_dimensions - 1.5) * volume / faces  # about the radius, for a ball
+    concave = concavity(nodes.totals, n_dimensions)
+    quality = expit(
+        -0.7 * np.log(concave + 0.1)
+        + 0.85 * np.log(slope * thickness * volume / (excess + _ROUNDING)).clip(0, 4)
+        + 1.1 * np.log(slope / (1.5 * usual.clutter + 0.1 * usual.mean)).clip(-2, 1.5)
+        + 1.5 * np.log(thickness / 3).clip(-2, 0)
+        - 3 * cut / faces
+        - 5.7
+    )
+    size = (volume ** (1 / n_dimensions) * scale) ** 1.5
+    vote = quality * size * np.log1p((slope / (_STRONG * usual.mean)) ** 2)
+    vote *= np.array([tile.weight for tile in tiles])[owners]
+    suited = (thickness > _THICKNESSES[0]) & (thickness < _THICKNESSES[1])
+    best = np.flatnonzero(
+        trees.best_nodes(nodes.parent, vote * (suited & (cut < _MOST_CUT * faces)))
+    )
+
+    measures = slope[best], vote[best], nodes.level[best] < 0
+    is_tiny = scale == 1 and len(best) < _MANY  # so the usual slopes are the objects' own
+    certain = _stand_out(*measures, 0 if is_tiny else usual.quartile / ease, usual.least / ease)
+    possible = certain | _stand_out(*measures, usual.clutter / ease, usual.least / ease)
+    kept = best[possible]
+    blobs = np.zeros(len(kept), BLOB)
+    blobs["contrast"], blobs["clutter"] = _EDGE_WIDTH * slope[kept], _EDGE_WIDTH * usual.clutter
+    blobs["concavity"], blobs["vote"] = concave[kept], vote[kept]
+    blobs["dark"], blobs["certain"] = nodes.level[kept] < 0, certain[possible]
+    for index, tile in enumerate(tiles):
+        own = owners[kept] == index
+        blobs[own] = _placed(blobs[own], nodes.totals[kept[own]], tile, n_dimensions)
+    return blobs
+
+
+def _stand_out(slope: Array, vote: Array, dark: Mask, quartile: float, least: float) -> Mask:
+    """Tell which blobs of a level are no noise.
+
+    One may stand far out alone. Those of a polarity may do so together, which vouches for the
+    whole level, or outvote the other polarity: noise is as often dark as bright, and a sheet of
+    cells is not.
+    """
+    real = slope > max(_ALONE * quartile, _ABOVE_NOISE * least)
+    for own in (dark, ~dark):
+        if np.count_nonzero(own) < _MANY:
+            continue
+        typical = weighted_median(slope[own], vote[own])
+        if typical > max(_TOGETHER * quartile, least):
+            real |= slope > least
+        elif typical > least and vote[own].sum() > _LOPSIDED * vote[~own].sum():
+            real |= own
+    return real
+
+
+def _placed(blobs: Array, totals: Array, tile: Tile, n_dimensions: int) -> Array:
+    """Complete the blobs of one tile with their size, their place and the ground there."""
+    picture = tile.picture
+    spacing, pixels = np.array((0, *picture.spacing)[-3:]), totals[:, 1:4] / totals[:, :1] - 1
+    top = picture.grey[tuple(pixels.round().astype(int).T[-len(picture.shape) :])]
+    blobs["radius"] = half_width(totals, spacing, n_dimensions)
+    length = length_in_balls(totals[:, 0], blobs["radius"], picture.spacing, n_dimensions)
+    blobs["vote"] /= (length / _LONGEST).clip(1) ** 2
+    blobs["centre"], blobs["source"] = (0, *tile.corner)[-3:] + pixels * spacing, tile.source
+    blobs["ground"] = np.where(blobs["dark"], -top, top) - blobs["contrast"]
+    return blobs

@@ -1,154 +1,162 @@
-"""Learns what the objects look like: blobs vote for a polarity and a size, and trials decide."""
+"""Learns what the objects look like: blobs propose a polarity and sizes, and trials decide."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from statistics import NormalDist
+from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.kernels.threads import parallel_map
-from napari_fuzzyseg.methods.watershed.objects.blobs import find_blobs, radius_at
-from napari_fuzzyseg.methods.watershed.objects.foreground import MAX_RADIUS, Appearance
-from napari_fuzzyseg.methods.watershed.objects.picture import Picture
-from napari_fuzzyseg.methods.watershed.objects.pyramid import Pyramid, pyramid_of
-from napari_fuzzyseg.methods.watershed.objects.trial import (
-    CLEARLY,
-    Trial,
-    refine_centres,
-    try_once,
+from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.methods.watershed.objects.appearance import WIDEST_SPREAD, Appearance
+from napari_fuzzyseg.methods.watershed.objects.populations import (
+    SIZE_SPREAD,
+    Population,
+    populations,
     weighted_median,
 )
+from napari_fuzzyseg.methods.watershed.objects.survey import Survey
+from napari_fuzzyseg.methods.watershed.objects.trial import Trial
 
-_NOISE_SAMPLE = 1 << 16
-_MEDIAN_DIFFERENCE = math.sqrt(2) * NormalDist().inv_cdf(0.75)  # of two draws of unit noise
+_NEAR = 3.0  # the factor by which blobs may differ from a size that the user gave
+_RIVAL = 0.25  # the share of the most votes that earns another population a trial
+_MOST_TRIALS = 4
+_SOFT = 1.5  # the sharpness below which uncertain blobs are uneven light or coarse noise
+_MODEST_RADIUS = 30.0
 _BLANK_RADIUS = 8.0
+_UNREACHED = 10.0  # a contrast that nothing in the fitted range has
 
-_MOST_GUESSES = 4
-_DARK_HANDICAP = 0.7  # where both readings are as good, the objects are the bright part
-_NEAR = 3  # the factor by which a guess may differ from the size that the user gave
-_LEAST_SIGNAL = 10  # standard deviations of the noise, averaged over an object
-_FLAT, _SOFT = 0.5, 1.3  # a Gaussian spot has a sharpness of about 0.8, and a disc of 2 or more
-_FEW_OBJECTS = 2  # a reading with this few counts half: they may be clumps
-_ROUND = 0.75
-_MOST_MASKED = 0.5
-_GAP_RATIO = 4  # between the radii of packed objects and of their gaps
+_CLEAR_CONCAVITY = 0.03
+_CLEAR_CONTRAST = 0.6  # of the typical one
+_CLEAR_SIGNAL = 6  # of the clutter
+_CLEAR_RISE = 0.4  # of the ground under a blob, likewise
+_CLEAR_RADIUS = 2.5  # pixels
 
-
-@dataclass(frozen=True, eq=False)
-class _Guess:
-    look: Appearance
-    blobs: Array
-
-    @property
-    def votes(self) -> float:
-        return self.blobs["vote"].sum() * (_DARK_HANDICAP if self.look.dark else 1)
+_DIM_SIGNAL = 20  # of the clutter
+_DIM_QUANTILE = 0.3
+_DIM_SHARE = 2.5  # how many times that contrast the typical one may be
+_FADING = 30.0  # how many times dimmer than the fitted image another may be
+_ABOVE_CLUTTER = 3.0
+_ABOVE_NOISE = (10.0, 30.0)  # standard deviations: the limits of what clutter may count as
+_NOISE_SMOOTHING = 0.2  # radii
 
 
-def calibrate(
-    pictures: Sequence[Picture], *, binary: bool, dark: bool | None, radius: float | None
-) -> Trial:
-    """Return the best reading of the pictures. `dark` and `radius` are learned if None."""
-    noise = 0.0 if binary else _noise(pictures)
-    if binary and dark is None and _is_mostly_black(pictures):
-        dark = False
-    pyramids = parallel_map(pyramid_of, pictures)
-    blobs = find_blobs(pyramids, noise)
-    if dark is not None:
-        blobs = blobs[blobs["dark"] == dark]
-    blank = Appearance(
-        dark=bool(dark), binary=binary, radius=_BLANK_RADIUS, contrast=1, sharpness=1, noise=noise
-    )
-    guesses = _guesses(blobs, blank, pictures[0].n_dimensions)
+def calibrate(survey: Survey, *, dark: bool | None, radius: float | None) -> Trial:
+    """Return the best reading of a survey. `dark` and `radius` are learned if None."""
+    if survey.binary:
+        polarities = [dark] if dark is not None else [False] if _is_mask(survey) else [False, True]
+        trials = [_try_binary(survey, polarity, radius) for polarity in polarities]
+        return max(trials, key=lambda trial: trial.quality)
+    blobs = survey.blobs if dark is None else survey.blobs[survey.blobs["dark"] == dark]
     if radius is not None:
-        guesses = [g for g in guesses if 1 / _NEAR < g.look.radius / radius < _NEAR] or guesses
-    best = _best_trial(guesses or [_Guess(blank, blobs)], pyramids)
-    if best is None:
-        best = Trial(blank, np.empty(0))
-    elif dark is None:
-        best = _not_the_gaps(best, blobs, pyramids)
-    if radius is None:
-        return best
-    voters = blobs[blobs["dark"] == best.look.dark]
-    sized = try_once(best.look.replace(radius=radius), voters, pyramids)
-    return replace(sized, look=sized.look.replace(radius=radius))
-
-
-def _is_mostly_black(pictures: Sequence[Picture]) -> bool:
-    """Tell whether a binary image is a mask of its objects, whatever their size and shape."""
-    shares = [np.mean(p.grey > 0.5, where=True if p.valid is None else p.valid) for p in pictures]
-    return bool(np.mean(shares) < _MOST_MASKED)
-
-
-def _noise(pictures: Sequence[Picture]) -> float:
-    """Return the noise's standard deviation, from the differences between close neighbours."""
-    differences: list[Array] = [np.zeros(1)]
-    for picture in pictures:
-        every = picture.grey.size * len(pictures) // _NOISE_SAMPLE + 1
-        for axis in [axis for axis, step in enumerate(picture.spacing) if step < 1.5]:
-            steps: Array = np.abs(np.diff(np.moveaxis(picture.grey, axis, -1)[::every]))
-            if picture.valid is not None:
-                valid = np.moveaxis(picture.valid, axis, -1)[::every]
-                steps = steps[valid[..., 1:] & valid[..., :-1]]
-            differences.append(steps.ravel())
-    return float(np.median(np.concatenate(differences))) / _MEDIAN_DIFFERENCE
-
-
-def _guesses(blobs: Array, blank: Appearance, n_dimensions: int) -> list[_Guess]:
-    """Return the polarities and scales at which the votes peak, the likeliest first."""
-    guesses = []
-    for dark in (False, True):
-        own = blobs[blobs["dark"] == dark]
-        votes = np.bincount(own["scale"], own["vote"], own["scale"].max(initial=0) + 3)
-        rises = np.diff(np.convolve(votes, [0.5, 1, 0.5], "same"), prepend=0, append=0)
-        for top in np.flatnonzero((rises[:-1] > 0) & (rises[1:] <= 0)):
-            voters = own[np.abs(own["scale"] - top) <= 1]
-            radius = radius_at(np.average(voters["scale"], weights=voters["vote"]), n_dimensions)
-            contrast = weighted_median(voters["contrast"], voters["contrast"] ** 2)
-            look = blank.replace(dark=dark, radius=min(radius, MAX_RADIUS), contrast=contrast)
-            guesses.append(_Guess(look, voters))
-    return sorted(guesses, key=lambda guess: -guess.votes)
-
-
-def _best_trial(guesses: Sequence[_Guess], pyramids: Sequence[Pyramid]) -> Trial | None:
-    """Try guesses from the likeliest on, for as long as they have a chance."""
-    best, best_merit, last_resort = None, 0.0, None
-    for guess in guesses[:_MOST_GUESSES]:
-        if guess.votes < best_merit:
+        near = np.abs(np.log(blobs["radius"] / radius)) < math.log(_NEAR)
+        blobs = blobs[near] if near.any() else blobs
+    best, best_merit, least_votes = (
+        Trial(_blank(survey, bool(dark), radius or _BLANK_RADIUS)),
+        0.0,
+        0.0,
+    )
+    for population in populations(blobs)[:_MOST_TRIALS]:
+        if population.votes < max(best_merit, least_votes):
             break
-        trial = refine_centres(guess.look, guess.blobs, pyramids)
-        if not _stands_out(trial, pyramids[0][0]):
-            continue
-        if _may_be_lighting(trial):
-            last_resort = last_resort or trial
-            continue
-        merit = guess.votes * trial.roundness * trial.freedom
-        merit *= trial.n_objects / (trial.n_objects + _FEW_OBJECTS)
-        if best is None or merit > best_merit:
+        look = _proposal(survey, blobs, population)
+        look = look if radius is None else look.resized(radius, radius, radius)
+        trial = Trial.run(look, survey.pictures, blobs, population.shares)
+        certain = np.average(blobs["certain"], weights=population.shares) > 0.5
+        merit = population.votes * trial.quality
+        if merit > best_merit and (certain or trial.sharpness > _SOFT):
             best, best_merit = trial, merit
-    return best or last_resort
-
-
-def _stands_out(trial: Trial, picture: Picture) -> bool:
-    look = trial.look
-    noise = look.noise * picture.noise_gain(look.radius / radius_at(0, picture.n_dimensions))
-    return trial.n_objects > 0 and look.contrast >= _LEAST_SIGNAL * noise and look.sharpness > _FLAT
-
-
-def _may_be_lighting(trial: Trial) -> bool:
-    look = trial.look
-    return (
-        trial.n_objects <= _FEW_OBJECTS and look.sharpness < _SOFT and look.radius > _BLANK_RADIUS
+            least_votes = least_votes or _RIVAL * population.votes
+    if not best_merit:
+        return best
+    look = best.corrected()
+    contrast = min(look.contrast, _DIM_SHARE * _dim_contrast(blobs, look))
+    return replace(
+        best, look=look.replace(contrast=contrast, faintest=min(look.faintest, contrast))
     )
 
 
-def _not_the_gaps(trial: Trial, blobs: Array, pyramids: Sequence[Pyramid]) -> Trial:
-    """Between packed objects, the gaps get the most votes, but are smaller and less round."""
-    if trial.roundness > _ROUND:
-        return trial
-    look = trial.look
-    radius = min(_GAP_RATIO * look.radius, MAX_RADIUS)
-    rival = refine_centres(look.replace(dark=not look.dark, radius=radius), blobs, pyramids)
-    round_and_many = rival.roundness > _ROUND and rival.n_objects > _FEW_OBJECTS
-    return rival if round_and_many and rival.look.radius > CLEARLY * look.radius else trial
+def _blank(survey: Survey, dark: bool, radius: float) -> Appearance:
+    """Describe objects that are not in the picture."""
+    return Appearance(
+        dark=dark,
+        binary=survey.binary,
+        radius=_BLANK_RADIUS,
+        smallest=_BLANK_RADIUS,
+        largest=_BLANK_RADIUS,
+        contrast=_UNREACHED,
+        faintest=_UNREACHED,
+        noise=survey.noise.deviation,
+        impulses=survey.noise.impulses,
+    ).resized(radius, radius, radius)
+
+
+def _proposal(survey: Survey, blobs: Array, population: Population) -> Appearance:
+    radius, shares = population.radius, population.shares
+    contrast, clutter = (weighted_median(blobs[name], shares) for name in ("contrast", "clutter"))
+    noise = survey.noise.after(survey.pictures[0], _NOISE_SMOOTHING * radius)
+    faintest = np.clip(_ABOVE_CLUTTER * clutter, *np.multiply(_ABOVE_NOISE, noise))
+    look = _blank(survey, population.dark, radius)
+    look = look.replace(contrast=contrast, faintest=np.clip(faintest, contrast / _FADING, contrast))
+    radii = np.append(_other_sizes(blobs, population, contrast), radius)
+    return look.resized(radius, radii.min(), radii.max())
+
+
+def _are_clear(blobs: Array, dark: bool) -> Mask:
+    """Tell which blobs are round, and stand well out from the clutter."""
+    return (
+        (blobs["dark"] == dark)
+        & (blobs["contrast"] > _CLEAR_SIGNAL * blobs["clutter"])
+        & (blobs["concavity"] < _CLEAR_CONCAVITY)
+        & (blobs["radius"] > _CLEAR_RADIUS)
+    )
+
+
+def _dim_contrast(blobs: Array, look: Appearance) -> float:
+    """Return the contrast of the dimmer clear objects, which the bright ones outvote."""
+    usual = np.abs(np.log(blobs["radius"] / look.radius)) < SIZE_SPREAD
+    plain = blobs["contrast"] > _DIM_SIGNAL * blobs["clutter"]
+    contrasts = blobs["contrast"][usual & plain & _are_clear(blobs, look.dark)]
+    return float(np.quantile(contrasts, _DIM_QUANTILE)) if len(contrasts) else math.inf
+
+
+def _other_sizes(blobs: Array, population: Population, contrast: float) -> Array:
+    """Return the radii of the blobs that are plainly objects too, though not of the usual size."""
+    ratios = blobs["radius"] / population.radius
+    ground = weighted_median(blobs["ground"], population.shares)
+    clear = blobs[
+        _are_clear(blobs, population.dark)
+        & (blobs["contrast"] > _CLEAR_CONTRAST * contrast)
+        & (np.abs(np.log(ratios)) > 2 * SIZE_SPREAD)
+        & (np.abs(np.log(ratios)) < math.log(WIDEST_SPREAD))
+        & ((np.abs(blobs["ground"] - ground) < _CLEAR_RISE * contrast) | (ratios > 1))
+    ]
+    typical = blobs[population.shares > population.shares.max() / 10]
+    clear = clear[_stand_apart(clear, typical)]
+    small = clear["radius"] < population.radius
+    spread = np.ptp(clear["centre"][small], axis=0).max() if small.any() else 0
+    return clear["radius"][~small | (spread > 2 * population.radius)]
+
+
+def _stand_apart(blobs: Array, typical: Array) -> Mask:
+    """Tell which blobs are neither a part of a typical one nor the ground that one lies on."""
+    gaps = cdist(blobs["centre"], typical["centre"])
+    nested = gaps < np.maximum.outer(blobs["radius"], typical["radius"])
+    return ~(nested & np.equal.outer(blobs["source"], typical["source"])).any(axis=1)
+
+
+def _is_mask(survey: Survey) -> bool:
+    """Tell whether a binary image is mostly black, as a mask of objects of any shape is."""
+    return bool(np.mean([picture.share(picture.grey > 0.5) for picture in survey.pictures]) < 0.5)
+
+
+def _try_binary(survey: Survey, dark: bool, radius: float | None) -> Trial:
+    """Measure the sizes on the foreground itself, which depends on the polarity alone."""
+    blobs = survey.blobs[survey.blobs["dark"] == dark]
+    guess = next((population.radius for population in populations(blobs)), _BLANK_RADIUS)
+    modest = min(guess, _MODEST_RADIUS)  # or the gaps in one great clump would pass for pinholes
+    look = _blank(survey, dark, modest).resized(modest, modest, 2 * guess)
+    radii = Trial.run(look, survey.pictures, blobs, blobs["vote"]).radii
+    radius = radius or (weighted_median(radii, radii) if len(radii) else guess)
+    round_ones = blobs["radius"][blobs["concavity"] < _CLEAR_CONCAVITY]
+    look = look.resized(radius, radius, np.append(radii, round_ones).max(initial=0))
+    return Trial.run(look, survey.pictures, blobs, blobs["vote"])

@@ -1,147 +1,148 @@
 """Which pixels belong to objects, on an uneven background and at uneven brightness."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
-from napari_fuzzyseg.arrays import Array, Floats, Mask
-from napari_fuzzyseg.declared import Declared
+from napari_fuzzyseg.arrays import Floats, Mask
+from napari_fuzzyseg.image.frame import window_radii
 from napari_fuzzyseg.kernels.filters import dilate, erode, gaussian
-from napari_fuzzyseg.kernels.objects import FILLED, fill_shallow_holes, foreground_memberships
-from napari_fuzzyseg.kernels.threads import map_chunks, parallel_map
+from napari_fuzzyseg.kernels.objects import FILLED, fill_shallow_holes
+from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.methods.watershed.objects.appearance import Appearance
 from napari_fuzzyseg.methods.watershed.objects.grid import Grid
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 
-MAX_RADIUS = 10_000
-
-# Lengths, in object radii.
-_SMOOTHINGS = (0.105, 0.15, 0.2, 0.26, 0.33, 0.4)
-_GRID_STEP = 0.4
+# Lengths, in typical radii.
+_SMOOTHINGS = (0.09, 0.15, 0.2, 0.26, 0.33, 0.4)
+_GRID_STEP = 0.5
 _GRID_SMOOTHING = 0.27
-_BACKGROUND_REACH = 3.0
+_BACKGROUND_REACH = 3.3
 _BACKGROUND_SMOOTHING = 0.7
-_PEAK_REACH = 1.3
+_CONTRAST_REACH = 6.0
+_CONTRAST_SMOOTHING = 0.7
+_PEAK_REACH = 1.0
 _PEAK_SMOOTHING = 0.5
 _MEAN_SMOOTHING = 0.42
-REACH = (
-    2 * (_GRID_STEP + _BACKGROUND_REACH)
-    + _PEAK_REACH
-    + 3 * (_GRID_SMOOTHING + _BACKGROUND_SMOOTHING + _PEAK_SMOOTHING)
-)
+_LARGEST_REACH = 1.4  # of the background, in the largest radius
 
-_EDGE_LEVEL = {2: 0.38, 3: 0.5}  # of the nearby peak; a volume's glow from other planes raises it
-_MEAN_SHARE = 0.6  # of the threshold that follows the local mean, and so enters narrow gaps
+_EDGE_LEVEL = {2: 0.42, 3: 0.44}  # of the nearby peak; a volume's glow from other planes raises it
+_MEAN_SHARE = 0.72  # of the threshold that follows the local mean, and so enters narrow gaps
 _FAINTEST = 0.2  # of the typical contrast
 _BORDER_RISE = 0.15  # likewise
 _TOLERABLE_NOISE = 0.08  # likewise
-_NOISE_MARGIN = 5.0  # standard deviations, of which an opening sinks by about two
-_LARGEST_HOLE = 1.5  # of a typical object's volume
+_SINKING = 2.0  # standard deviations of the noise, by which an opening lies below the background
+_NOISE_FLOOR = 0.3  # of the faintest contrast
+_CLUTTERED = 0.1  # the share of the contrast that the faintest exceeds in a busy image
+_LARGEST_HOLE = 1.5  # of the largest object's volume
 _DEEPEST_HOLE = 0.2  # of the threshold
-
-
-class Appearance(Declared):
-    """What the objects of an image look like. Intensities are shares of the image's range."""
-
-    dark: bool
-    binary: bool
-    radius: Annotated[float, Field(ge=0.5, le=MAX_RADIUS)]
-    """Of the largest ball inside a typical object."""
-    contrast: Annotated[float, Field(ge=1e-9, le=100)]
-    """Of a typical object with its background."""
-    sharpness: Annotated[float, Field(ge=0)]
-    """How steep a typical object's edge is, in its own height per radius."""
-    noise: Annotated[float, Field(ge=0, le=10)]
 
 
 @dataclass(frozen=True, eq=False)
 class Foreground:
-    """`height` above the background and its `threshold` are in units of the typical contrast."""
+    """`height` is about 1 in a typical object and 0 outside. `level` is 0.5 at the threshold."""
 
     mask: Mask
     height: Floats
-    threshold: Floats
-
-    def memberships(self, inside: Mask, valid: Mask | None) -> tuple[Floats, Floats]:
-        """Return the memberships of background and foreground, and the uncertainty."""
-        memberships = np.empty((2, *inside.shape), np.float32)
-        uncertainty = np.empty(inside.shape, np.float32)
-        images: list[Array] = [self.height, self.threshold, inside, *memberships, uncertainty]
-        flat = [image.reshape(-1) for image in images]
-        map_chunks(lambda a, b: foreground_memberships(*(row[a:b] for row in flat)), inside.size)
-        if valid is not None:
-            memberships *= valid
-            uncertainty *= valid
-        return memberships, uncertainty
+    level: Floats
 
 
-def find_foreground(picture: Picture, look: Appearance) -> Foreground:
-    """Threshold each object at a share of its own height."""
-    picture = picture.inverted() if look.dark else picture
+def foreground_reach(look: Appearance) -> float:
+    """Return how far from a pixel the image bears on its foreground."""
+    smoothings = _GRID_SMOOTHING + _BACKGROUND_SMOOTHING + _CONTRAST_SMOOTHING + _PEAK_SMOOTHING
+    reaches = 2 * _GRID_STEP + _CONTRAST_REACH + _PEAK_REACH + 3 * smoothings
+    return 2 * _background_reach(look) + reaches * look.radius
+
+
+def find_foreground(
+    picture: Picture,
+    look: Appearance,
+    noise: Callable[[float], float],
+    smoothed: float,
+    ease: float,
+) -> Foreground:
+    """Threshold each object at a share of its own height, above a top-hat's background.
+
+    The picture has been smoothed by the sigma `smoothed`, and `noise` gives the deviation that any
+    sigma leaves. `ease` lowers the least height.
+    """
+    picture = picture.showing(1 - picture.grey) if look.dark else picture
     if look.binary:
         mask = picture.grey > 0.5
         if picture.valid is not None:
             mask &= picture.valid
-        return Foreground(mask, mask.astype(np.float32), np.full(mask.shape, 0.5, np.float32))
-    steps = tuple(max(1, round(_GRID_STEP * look.radius / step)) for step in picture.spacing)
-    grid = Grid(picture, steps)
+        return Foreground(mask, mask.astype(np.float32), mask.astype(np.float32))
+    grid = Grid.spaced(picture, _GRID_STEP * look.radius)
     coarse = grid.shrink(_GRID_SMOOTHING * look.radius)
-    background = _background(coarse, look)
-    threshold = _threshold(coarse, background, look, picture)
-    background, threshold = parallel_map(grid.enlarge, [background, threshold])
-    height = picture.blurred(_smoothing(picture, look))
-    height -= background
-    height /= look.contrast
-    # A nucleolus makes a shallow hole; a gap between objects is deeper.
-    shallow, largest = (
-        height > _DEEPEST_HOLE * threshold,
-        _LARGEST_HOLE * picture.ball_volume(look.radius),
+    background = _background(coarse, look) + _SINKING * noise(_GRID_SMOOTHING * look.radius)
+    raised = (coarse.grey - background) * (True if coarse.valid is None else coarse.valid)
+    contrast = _nearby_peak(raised, _CONTRAST_REACH, _CONTRAST_SMOOTHING, coarse, look)
+    contrast = contrast.clip(look.faintest, look.contrast)
+    threshold = _threshold(_compressed(raised / contrast), coarse, look, ease)
+    threshold = np.maximum(threshold, _NOISE_FLOOR / ease * look.faintest / contrast)
+    background, contrast, threshold = parallel_map(grid.enlarge, [background, contrast, threshold])
+    height = picture.blurred(
+        math.sqrt(max(_smoothing(look, noise, picture.n_dimensions) ** 2 - smoothed**2, 0))
     )
-    mask = without_holes(height > threshold, shallow, picture.valid, largest)
-    return Foreground(mask, height, threshold)
+    height -= background
+    height /= contrast
+    height = _compressed(height)
+    if look.detail < look.radius:  # the grid is too coarse to see the peaks of the small objects
+        radii = window_radii(picture.spacing, 0.5 * look.detail / min(picture.spacing))
+        threshold = np.maximum(threshold, _EDGE_LEVEL[2] * dilate(height, radii))
+    level = height / (2 * threshold)
+    # A nucleolus makes a shallow hole; a gap between objects is deeper.
+    largest = _LARGEST_HOLE * picture.ball_volume(look.largest)
+    mask = without_holes(level > 0.5, level > _DEEPEST_HOLE / 2, picture.valid, largest)
+    return Foreground(mask, height, level)
 
 
-def _smoothing(picture: Picture, look: Appearance) -> float:
-    """Return the least smoothing that tames the noise."""
-    for share in _SMOOTHINGS:
-        sigma = share * look.radius
-        if look.noise * picture.noise_gain(sigma) < _TOLERABLE_NOISE * look.contrast:
-            break
-    return sigma
+def _smoothing(look: Appearance, noise: Callable[[float], float], n_dimensions: int) -> float:
+    """Return the least sigma that tames the noise, and in a busy plane also the texture."""
+    is_busy = n_dimensions == 2 and look.faintest > _CLUTTERED * look.contrast
+    sigmas = [share * look.detail for share in _SMOOTHINGS[is_busy:]]
+    return next((s for s in sigmas if noise(s) < _TOLERABLE_NOISE * look.contrast), sigmas[-1])
+
+
+def _compressed(height: Floats) -> Floats:
+    """Take the logarithm above 1, so that a very bright object does not drown its neighbours."""
+    return np.minimum(height, 1) + np.log(np.maximum(height, 1))
+
+
+def _background_reach(look: Appearance) -> float:
+    return max(_BACKGROUND_REACH * look.radius, _LARGEST_REACH * look.largest)
 
 
 def _background(coarse: Picture, look: Appearance) -> Floats:
-    """Return a smoothed opening, which removes whatever is narrower than a few objects.
+    """Return a smoothed opening, which removes whatever is no wider than the largest object.
 
     Boxes that stay inside the image fall short of a slope that rises to its border. Boxes that may
     leave it follow the slope, but also an object in a corner, so they only get a limited say.
     """
-    radii, spacing = coarse.radii(_BACKGROUND_REACH * look.radius), coarse.spacing
+    radii = window_radii(coarse.spacing, _background_reach(look) / min(coarse.spacing))
     rims = [(min(radius, n),) * 2 for radius, n in zip(radii, coarse.shape, strict=True)]
     inner = tuple(slice(rim, rim + n) for (rim, _), n in zip(rims, coarse.shape, strict=True))
     valid = True if coarse.valid is None else coarse.valid
-    lowest = erode(np.pad(np.where(valid, coarse.grey, np.inf), rims, "edge"), radii)
-    within = dilate(np.where(valid, lowest[inner], -np.inf), radii)
-    beyond = dilate(np.where(lowest < np.inf, lowest, -np.inf), radii)[inner]
-    opened = np.minimum(beyond, within + _BORDER_RISE * look.contrast)
-    return gaussian(
-        np.where(opened > -np.inf, opened, 0), _BACKGROUND_SMOOTHING * look.radius, spacing
-    )
+    lowest = erode(np.pad(np.where(valid, coarse.grey, np.nan), rims, "edge"), radii)
+    within = dilate(np.where(valid, lowest[inner], np.nan), radii)
+    opened = np.minimum(dilate(lowest, radii)[inner], within + _BORDER_RISE * look.contrast)
+    return gaussian(np.nan_to_num(opened), _BACKGROUND_SMOOTHING * look.radius, coarse.spacing)
 
 
-def _threshold(coarse: Picture, background: Floats, look: Appearance, fine: Picture) -> Floats:
-    radius, spacing = look.radius, coarse.spacing
-    height = (coarse.grey - background) / look.contrast
-    if coarse.valid is not None:
-        height *= coarse.valid
-    highest = dilate(height, coarse.radii(_PEAK_REACH * radius))
-    peak = gaussian(highest, _PEAK_SMOOTHING * radius, spacing)
-    edge = np.maximum(_EDGE_LEVEL[max(fine.n_dimensions, 2)] * peak, _FAINTEST)
-    mean = gaussian(height, _MEAN_SMOOTHING * radius, spacing)
-    noise = look.noise * fine.noise_gain(_smoothing(fine, look)) / look.contrast
-    floor = max(min(_NOISE_MARGIN * noise, 0.6), (1 - _MEAN_SHARE) * _FAINTEST)
-    return np.maximum(edge + _MEAN_SHARE * (mean - edge), floor)
+def _nearby_peak(
+    height: Floats, reach: float, sigma: float, coarse: Picture, look: Appearance
+) -> Floats:
+    radii = window_radii(coarse.spacing, reach * look.radius / min(coarse.spacing))
+    return gaussian(dilate(height, radii), sigma * look.radius, coarse.spacing)
+
+
+def _threshold(height: Floats, coarse: Picture, look: Appearance, ease: float) -> Floats:
+    peak = _nearby_peak(height, _PEAK_REACH, _PEAK_SMOOTHING, coarse, look)
+    edge = np.maximum(_EDGE_LEVEL[max(coarse.n_dimensions, 2)] * peak, _FAINTEST / ease)
+    mean = gaussian(height, _MEAN_SMOOTHING * look.radius, coarse.spacing)
+    return (1 - _MEAN_SHARE) * edge + _MEAN_SHARE * mean.clip(0)
 
 
 def without_holes(mask: Mask, shallow: Mask, valid: Mask | None, largest: float) -> Mask:

@@ -1,17 +1,12 @@
 """Regions and the boundaries between them, described by numbers that add up when they merge."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
 
 from napari_fuzzyseg.arrays import Array
-
-_PIXEL_VARIANCE = 1 / 12
-# An ellipsoid's volume over the root of its covariance's determinant, by number of dimensions.
-_ELLIPSOID_VOLUMES = (1, math.sqrt(12), 4 * math.pi, 4 / 3 * math.pi * 5**1.5)
+from napari_fuzzyseg.methods.watershed.objects.shape import concavity
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +27,13 @@ class Regions:
         return self.totals[:, 11] / self.totals[:, 10]
 
     @property
-    def ellipsoid_volume(self) -> Array:
-        """That of the ellipsoid with the same moments. It exceeds the volume of any other shape."""
-        z, y, x, zz, zy, zx, yy, yx, xx = self.totals[:, 1:10].T / self.volume
-        zz, yy, xx = (m - mean * mean + _PIXEL_VARIANCE for m, mean in ((zz, z), (yy, y), (xx, x)))
-        zy, zx, yx = zy - z * y, zx - z * x, yx - y * x
-        determinant = zz * (yy * xx - yx * yx) - zy * (zy * xx - yx * zx) + zx * (zy * yx - yy * zx)
-        determinant /= _PIXEL_VARIANCE ** (3 - self.n_dimensions)
-        return _ELLIPSOID_VOLUMES[self.n_dimensions] * np.sqrt(determinant)
+    def concavity(self) -> Array:
+        return concavity(self.totals, self.n_dimensions)
+
+    @property
+    def texture(self) -> Array:
+        """The root mean square of the fine detail."""
+        return np.sqrt(self.totals[:, 12] / self.volume)
 
     def __len__(self) -> int:
         return len(self.radius)
@@ -61,16 +55,16 @@ class Regions:
 class Boundaries:
     """One entry per pair of touching regions.
 
-    `neck` is the greatest distance from the background along the boundary; `weight` and `weighted`
-    are the sums of distance and of distance·height. `ends` counts its pixels on the outline, and
-    `cover` sums the foreground's share of their surroundings.
+    `neck` is the greatest distance from the background along the boundary. `faces` counts its pairs
+    of pixels, and `groove` sums how far they lie below their surroundings. `ends` counts those on
+    the outline, and `cover` sums the foreground's share of their surroundings.
     """
 
     first: Array
     second: Array
     neck: Array
-    weight: Array
-    weighted: Array
+    faces: Array
+    groove: Array
     ends: Array
     cover: Array
 
@@ -85,20 +79,19 @@ class Boundaries:
 
         Entries inside a group must have been removed.
         """
-        a, b = groups[self.first].astype(np.int64), groups[self.second].astype(np.int64)
-        pairs, part_of = np.unique(np.minimum(a, b) << 32 | np.maximum(a, b), return_inverse=True)
+        codes = pair_codes(groups[self.first], groups[self.second])
+        pairs, part_of = np.unique(codes, return_inverse=True)
         neck = greatest(part_of, self.neck, len(pairs))
         sums = (
             np.bincount(part_of, values)
-            for values in (self.weight, self.weighted, self.ends, self.cover)
+            for values in (self.faces, self.groove, self.ends, self.cover)
         )
         return type(self)(pairs >> 32, pairs & 0xFFFFFFFF, neck, *sums), part_of
 
 
-def connected_groups(count: int, first: Array, second: Array) -> Array:
-    """Number the groups that links join `count` nodes into, in the order of their first nodes."""
-    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return csgraph.connected_components(links, directed=False)[1]
+def pair_codes(a: Array, b: Array) -> Array:
+    """Return one integer for each pair: the lower number in its upper 32 bits, then the higher."""
+    return np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
 
 
 def greatest(groups: Array, values: Array, count: int) -> Array:

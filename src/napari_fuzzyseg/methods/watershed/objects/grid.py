@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.kernels.resampling import Cells, resample, resample_labels
 from napari_fuzzyseg.methods.watershed.objects.picture import LEAST_WEIGHT, Picture
 
 
@@ -21,8 +23,18 @@ class Grid:
     picture: Picture
     steps: tuple[int, ...]
 
-    def shrink(self, sigma: float) -> Picture:
-        """Return the Gaussian average of the valid pixels around each point."""
+    @classmethod
+    def spaced(cls, picture: Picture, distance: float) -> Self:
+        """Return the coarsest grid whose points are at most `distance` apart, or the pixels."""
+        axes = zip(picture.spacing, picture.full_shape, strict=True)
+        return cls(picture, tuple(max(1, min(int(distance / step), n // 3)) for step, n in axes))
+
+    @property
+    def is_coarse(self) -> bool:
+        return max(self.steps) > 1
+
+    def shrink(self, sigma: float, least_weight: float = 10 * LEAST_WEIGHT) -> Picture:
+        """Return the Gaussian average of the valid pixels, valid where they have enough weight."""
         picture = self.picture
         if picture.valid is None:
             grey, valid = self._average(picture.grey, sigma), None
@@ -30,55 +42,57 @@ class Grid:
             weight = 1 - self._average((~picture.valid).astype(np.float32), sigma)
             grey = self._average(picture.grey * picture.valid, sigma)
             grey /= weight.clip(LEAST_WEIGHT)
-            valid = weight > 10 * LEAST_WEIGHT
+            valid = weight > least_weight
         spacing = tuple(a * b for a, b in zip(picture.spacing, self.steps, strict=True))
-        return Picture(grey, valid, spacing, (0,) * grey.ndim, grey.shape)
+        origin, full_shape = [], []
+        for axis, step in enumerate(self.steps):
+            (first, _), (very_first, count) = self._span(axis), self._span(axis, whole=True)
+            origin.append(round((picture.origin[axis] + first - very_first) / step))
+            full_shape.append(count)
+        return Picture(grey, valid, spacing, tuple(origin), tuple(full_shape))
 
     def enlarge(self, coarse: Floats) -> Floats:
         """Interpolate linearly from the points to the pixels."""
-        for axis, step in reversed(list(enumerate(self.steps))):
-            if step > 1:
-                points = self._points(axis)
-                below, rest = np.divmod(np.arange(self.picture.shape[axis]) - points[0], step)
-                weights = np.stack([step - rest, rest], axis=1) / step
-                coarse = _combine(coarse, axis, below[:, None] + (0, 1), weights)
+        for axis in reversed(range(coarse.ndim)):
+            if self.steps[axis] > 1:
+                below, share = self._cells[axis]
+                coarse = resample(coarse, axis, below, np.stack([1 - share, share], axis=1))
         return coarse
 
-    def _points(self, axis: int) -> Array:
-        """Return positions in the window's pixels, from before the first to past the last."""
-        step, last = self.steps[axis], self.picture.shape[axis] - 1
+    def enlarge_labels(self, coarse: Array, inside: Mask) -> Array:
+        """Give each pixel that is `inside` the label with most weight among the points around."""
+        return resample_labels(coarse, self._cells, inside)
+
+    @cached_property
+    def _cells(self) -> list[Cells]:
+        cells = []
+        for axis, step in enumerate(self.steps):
+            first, _ = self._span(axis)
+            below, rest = np.divmod(np.arange(self.picture.shape[axis]) - first, step)
+            cells.append((below.astype(np.intp), (rest / step).astype(np.float32)))
+        return cells
+
+    def _span(self, axis: int, whole: bool = False) -> tuple[float, int]:
+        """Return the first point, in the pixels of the window or the whole, and how many there are.
+
+        They reach from before the first pixel to past the last.
+        """
+        picture, step = self.picture, self.steps[axis]
+        length = (picture.full_shape if whole else picture.shape)[axis]
         if step == 1:
-            return np.arange(last + 1.0)
-        middle = (self.picture.full_shape[axis] - 1) / 2 - self.picture.origin[axis]
-        counts = np.arange(math.floor(-middle / step), math.ceil((last - middle) / step) + 1)
-        return middle + step * counts
+            return 0, length
+        middle = (picture.full_shape[axis] - 1) / 2 - (0 if whole else picture.origin[axis])
+        before = math.ceil(middle / step)
+        return middle - before * step, before + math.ceil((length - 1 - middle) / step) + 1
 
     def _average(self, image: Floats, sigma: float) -> Floats:
-        for axis, spacing in enumerate(self.picture.spacing):
-            points, spread = self._points(axis), sigma / spacing
-            reach = round(3 * spread) + points[0] % 1
-            if reach:
-                offsets = np.arange(-reach, reach + 1)
-                weights = np.exp(-0.5 * (offsets / spread) ** 2)
-                image = _combine(image, axis, points[:, None] + offsets, weights / weights.sum())
+        for axis, (spacing, step) in enumerate(zip(self.picture.spacing, self.steps, strict=True)):
+            (first, count), spread = self._span(axis), sigma / spacing
+            reach = round(3 * spread) + first % 1
+            if reach or step > 1:
+                weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / spread) ** 2)
+                firsts = round(first - reach) + step * np.arange(count)
+                image = resample(
+                    image, axis, firsts, (weights / weights.sum()).astype(np.float32)[None]
+                )
         return image
-
-
-def _combine(image: Floats, axis: int, sources: Array, weights: Array) -> Floats:
-    """Make each new position along an axis the weighted sum of its row of source positions.
-
-    Beyond its ends the image is mirrored: repeating the last pixel would amplify its noise.
-    """
-    length, (n_new, n_taps) = image.shape[axis], sources.shape
-    mirrored = sources.astype(np.int32) % (2 * length)
-    matrix = sparse.csr_array(
-        (
-            np.broadcast_to(weights, sources.shape).astype(np.float32).ravel(),
-            np.minimum(mirrored, 2 * length - 1 - mirrored).ravel(),
-            np.arange(n_new + 1, dtype=np.int32) * n_taps,
-        ),
-        shape=(n_new, length),
-    )
-    moved = np.moveaxis(image, axis, 0)
-    combined = (matrix @ moved.reshape(length, -1)).reshape(n_new, *moved.shape[1:])
-    return np.ascontiguousarray(np.moveaxis(combined, 0, axis))

@@ -48,8 +48,8 @@ class Markers:
             boxes = ndi.find_objects(seeds)
             for mark in missed:
                 self._grow(corrected, seeds, mark, boxes[mark - 1])
-        count = number_in_order(corrected.reshape(-1), int(ids.max()))
-        return relabel(corrected, np.arange(count + 1))
+        numbers = number_in_order(corrected.reshape(-1), int(ids.max()))
+        return relabel(corrected, np.arange(numbers.max() + 1))
 
     def _split(self, box: Window, inside: Mask, seeds: Array) -> Array:
         """Give marked basins to their markers, by distance if they have several, and flood on."""

@@ -12,15 +12,15 @@ from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 
 
 def measure_regions(
-    basins: Array, count: int, distance: Floats, height: Floats, picture: Picture
+    basins: Array, count: int, distance: Floats, height: Floats, detail: Floats, picture: Picture
 ) -> Regions:
     """Measure basins 1..count. Row 0 describes one dummy pixel, so that nothing divides by 0."""
     totals, radii = np.zeros((count + 1, N_TOTALS)), np.zeros(count + 1)
     totals[0, [0, 10]] = 1
     shape, corner = (1, *basins.shape)[-3:], np.array((0, *picture.origin)[-3:], float)
-    add_basin_totals(
-        basins.reshape(shape), distance.reshape(shape), height.reshape(shape), corner, totals, radii
-    )
+    volumes: list[Array] = [image.reshape(shape) for image in (basins, distance, height, detail)]
+    labels, distance, height, detail = volumes
+    add_basin_totals(labels, distance, height, detail, corner, totals, radii)
     return Regions(totals, radii, picture.n_dimensions)
 
 
@@ -35,23 +35,14 @@ def find_edges(basins: Array, valid: Mask | None) -> tuple[Array, Array]:
 
 
 def measure_contacts(
-    basins: Array, contacts: Array, distance: Floats, height: Floats, cover: Floats, pixel: float
+    basins: Array, contacts: Array, distance: Floats, detail: Floats, cover: Floats, pixel: float
 ) -> Boundaries:
     """Describe each pair of pixels as a boundary. `pixel` is the finest spacing."""
     first, second = basins.take(contacts)
     nearer, further = np.sort(distance.take(contacts), axis=0).astype(float)
     ends = (nearer < 1.2 * pixel).astype(float)
-    weighted = further * height.take(contacts).min(axis=0)
-    return Boundaries(
-        first, second, further, further, weighted, ends, ends * cover.take(contacts).mean(axis=0)
-    )
-
-
-def measure_slopes(height: Floats, pairs: Array, spacing: tuple[float, ...]) -> Array:
-    """Return how fast the height falls from the first to the second pixel of each pair."""
-    strides = np.cumprod((1, *height.shape[:0:-1]))
-    axes = np.searchsorted(strides, np.abs(pairs[0] - pairs[1]), side="right") - 1
-    return (height.take(pairs[0]) - height.take(pairs[1])) / np.take(spacing[::-1], axes)
+    groove, covered = -detail.take(contacts).min(axis=0), cover.take(contacts).mean(axis=0)
+    return Boundaries(first, second, further, np.ones(len(ends)), groove, ends, ends * covered)
 
 
 def _unlike_neighbors(labels: Array) -> Array:

@@ -1,32 +1,28 @@
-"""How real each boundary is: fuzzy c-means on evidence from shape and brightness."""
+"""Merges basins across spurious boundaries, by evidence from shape and brightness."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.methods.clustering.loop import Solution, iterate
-from napari_fuzzyseg.methods.watershed.objects.graph import Boundaries, Regions, connected_groups
+from napari_fuzzyseg.kernels.objects import connected_groups
+from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
+from napari_fuzzyseg.methods.watershed.objects.graph import Boundaries, Regions
 
-Centres = tuple[float, float]
-"""The evidence of a typical spurious boundary, and of a typical real one."""
+Evidence = Callable[[Regions, Boundaries], Array]
+"""Tells how strongly each boundary looks real: below 0 for most that are spurious."""
 
-PRIOR: Centres = (-1.0, 1.0)
-_PRIOR_BOUNDARIES = 10  # what a prior centre counts as, on top of as many as its cluster has
-_ROUNDS = 16  # which bounds the time, and how far one merge can sway another
+_ROUNDS = 24  # which bounds the time, and how far one merge can sway another
 
-# The weights of the evidence.
-_NECK = 3.0
-_NOTCH = 4.5
-_DIP = 1.5
-_CONCAVITY = 7.0
-_STEP = 0.5
-_SMALLNESS = 0.3
-_OFFSET = -0.34
+# The log odds that a boundary is real, by `boundary_features`.
+_WEIGHTS = np.array([5.6, 4.0, 2.4, -1.2, 2.4, 0.7])
+_OFFSET = 0.7
 
 _SLIGHT_NOTCH = 0.65  # the foreground's share around a point of the outline; a straight one has 0.5
-_TINY = 1e-3
+_SLIGHT_CONCAVITY = 0.02
+_SLIGHT_TEXTURE = 0.05  # of the height
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,51 +31,34 @@ class Verdict:
 
     strength: Array
     evidence: Array
+    sides: Array
+    """A basin on each side of each of those decisions, as (2, decision)."""
 
 
-def membership(values: Array, low: float, high: float) -> Array:
-    """Return the c-means membership (m = 2) of the higher of two centres; 0 or 1 beyond them."""
-    share = ((values - low) / (high - low)).clip(0, 1)
-    return share**2 / (share**2 + (1 - share) ** 2)
-
-
-def fit_centres(evidence: Array) -> Solution:
-    """Cluster the evidence in two. Priors hold the centres apart where only one kind exists."""
-    prior = np.array(PRIOR)
-    evidence = evidence.clip(*prior * 1.5)
-
-    def step(centres: Array) -> Array:
-        real = membership(evidence, *centres)
-        weights = np.stack([1 - real, real]) ** 2
-        mass = weights.sum(axis=1)
-        anchor = mass + _PRIOR_BOUNDARIES
-        return ((weights * evidence).sum(axis=1) + anchor * prior) / (mass + anchor)
-
-    return iterate(step, prior, max_iter=100, tol=1e-5)
-
-
-def judge(regions: Regions, boundaries: Boundaries, volume: float, centres: Centres) -> Verdict:
+def merge(
+    regions: Regions, boundaries: Boundaries, evidence_of: Evidence, clusters: Clusters
+) -> Verdict:
     """Merge across spurious boundaries, weakest first, and judge the rest again after each merge.
 
     A boundary keeps the strength that it had when it vanished, or that of an earlier merge on
     either side if that is greater. So any cut of the strengths undoes merges in reverse order.
-    `volume` is that of a typical object.
     """
     n = len(regions)
     regions = regions[np.arange(n)]
     clump = connected_groups(n, boundaries.first, boundaries.second)
-    strength, inner, decisions = np.zeros(len(boundaries)), np.zeros(n), []
+    strength, inner, decisions, sides = np.zeros(len(boundaries)), np.zeros(n), [], []
     originals = part_of = np.arange(len(boundaries))
     for rounds_left in reversed(range(_ROUNDS)):
         progress.report()
         a, b = boundaries.first, boundaries.second
-        evidence = _evidence(regions, boundaries, volume)
-        current = np.maximum(membership(evidence, *centres), np.maximum(inner[a], inner[b]))
+        evidence = evidence_of(regions, boundaries)
+        current = np.maximum(clusters.membership(evidence), np.maximum(inner[a], inner[b]))
         strength[originals] = current[part_of]
         merging = (current < 0.5) & _weakest_of_both(a, b, evidence, n) & (rounds_left > 0)
         kept, gone = a[merging], b[merging]
         going_on = np.isin(clump[a], clump[kept], kind="table") & ~merging
         decisions.append(evidence[~going_on])
+        sides.append(np.stack([a, b])[:, ~going_on])
         if not going_on.any():
             break
         union = regions[kept] + regions[gone]
@@ -90,28 +69,29 @@ def judge(regions: Regions, boundaries: Boundaries, volume: float, centres: Cent
         boundaries, renumbered = boundaries[going_on].pooled(groups)
         originals, part_of = originals[going_on[part_of]], part_of[going_on[part_of]]
         part_of = renumbered[np.cumsum(going_on)[part_of] - 1]
-    return Verdict(strength, np.concatenate(decisions))
+    return Verdict(strength, np.concatenate(decisions), np.hstack(sides))
 
 
-def _evidence(regions: Regions, boundaries: Boundaries, volume: float) -> Array:
-    """Return how strongly each boundary looks real: above 0 for most that are."""
+def boundary_evidence(regions: Regions, boundaries: Boundaries, volume: float) -> Array:
+    """Return the log odds that each boundary is real. `volume` is that of a typical object."""
+    return (boundary_features(regions, boundaries, volume) * _WEIGHTS).sum(axis=1) + _OFFSET
+
+
+def boundary_features(regions: Regions, boundaries: Boundaries, volume: float) -> Array:
+    """Return the columns neck, notch, concavity of the union and of a part, groove and size."""
     a, b = regions[boundaries.first], regions[boundaries.second]
     union = a + b
-    dimmer, brighter = np.sort([a.height, b.height], axis=0).clip(_TINY)
-    neck = 1 - boundaries.neck / np.minimum(a.radius, b.radius)
     notch = (boundaries.cover - _SLIGHT_NOTCH * boundaries.ends) / boundaries.ends.clip(1)
-    dip = 1 - boundaries.weighted / boundaries.weight / dimmer
-    concavity = (union.ellipsoid_volume - (a.ellipsoid_volume + b.ellipsoid_volume)) / union.volume
-    smallness = np.log(volume / np.minimum(a.volume, b.volume))
-    return (
-        _NECK * neck
-        + _DIP * dip.clip(-0.3, 1)
-        + _CONCAVITY * concavity.clip(-0.2, 0.2)
-        + _STEP * (1 - dimmer / brighter)
-        - _SMALLNESS * smallness.clip(-0.3, 3)
-        + _NOTCH * notch.clip(-0.1, 0.3)
-        + _OFFSET
+    texture = np.hypot(union.texture, _SLIGHT_TEXTURE * np.minimum(a.height, b.height).clip(1e-3))
+    columns = (
+        1 - boundaries.neck / np.minimum(a.radius, b.radius),
+        notch.clip(-0.1, 0.3),
+        np.log(union.concavity + _SLIGHT_CONCAVITY),
+        np.log(np.maximum(a.concavity, b.concavity) + _SLIGHT_CONCAVITY),
+        (boundaries.groove / boundaries.faces / texture).clip(-1, 2),
+        np.log(union.volume / volume).clip(-1, 1),
     )
+    return np.stack(columns, axis=1)
 
 
 def _weakest_of_both(a: Array, b: Array, evidence: Array, n_regions: int) -> Array:

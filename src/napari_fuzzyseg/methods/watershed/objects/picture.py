@@ -12,7 +12,7 @@ from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.kernels.filters import gaussian
 
 LEAST_WEIGHT = 1e-4  # of valid pixels in an average; below it, rounding errors take over
-_BALL_VOLUMES = (1, 2, math.pi, 4 / 3 * math.pi)  # at radius 1, by the number of dimensions
+BALL_VOLUMES = (1, 2, math.pi, 4 / 3 * math.pi)  # at radius 1, by the number of dimensions
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +40,15 @@ class Picture:
         """How many axes are longer than one pixel."""
         return sum(length > 1 for length in self.full_shape)
 
+    def share(self, mask: Mask) -> float:
+        """Return the share of the valid pixels that a mask holds."""
+        return float(mask.mean(where=True if self.valid is None else self.valid))
+
     def ball_volume(self, radius: float) -> float:
         """Return how many pixels a round object covers, as far as the image has room for it."""
         axes = zip(self.spacing, self.full_shape, strict=True)
         radii = [min(max(radius / step, 0.5), length / 2) for step, length in axes if length > 1]
-        return _BALL_VOLUMES[len(radii)] * math.prod(radii)
+        return BALL_VOLUMES[len(radii)] * math.prod(radii)
 
     def radii(self, length: float) -> list[int]:
         """Return a length as whole pixels along each axis."""
@@ -65,8 +69,9 @@ class Picture:
         average /= weight.clip(LEAST_WEIGHT)
         return average
 
-    def inverted(self) -> Self:
-        return replace(self, grey=1 - self.grey)
+    def showing(self, grey: Floats) -> Self:
+        """Return other values in the same place."""
+        return replace(self, grey=grey)
 
     def crop(self, window: Window) -> Self:
         """Return a part as an image of its own."""

@@ -1,108 +1,128 @@
-"""Tries a guess at the objects on a few tiles, and corrects it by what is found there."""
+"""Tries an appearance on a few windows, and measures the objects that it finds there."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.kernels.threads import parallel_map
-from napari_fuzzyseg.methods.watershed.objects.foreground import (
-    MAX_RADIUS,
-    Appearance,
-    find_foreground,
-)
-from napari_fuzzyseg.methods.watershed.objects.hierarchy import NEUTRAL_SPLIT, analyse
-from napari_fuzzyseg.methods.watershed.objects.merging import PRIOR
+from napari_fuzzyseg.methods.watershed.objects.appearance import Appearance
+from napari_fuzzyseg.methods.watershed.objects.detection import Detection, detect
+from napari_fuzzyseg.methods.watershed.objects.drawing import with_borders
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
-from napari_fuzzyseg.methods.watershed.objects.pyramid import Pyramid, blur_of, tile_at, tile_starts
+from napari_fuzzyseg.methods.watershed.objects.populations import SIZE_SPREAD, weighted_median
 
-CLEARLY = 1.4  # the factor by which two radii clearly differ
-
-_MOST_TRIES = 3
-_TILES = 4
-_RADIUS = 6  # pixels; objects twice as large are tried on a coarser level
-_ROUNDNESS_POWER = 8
-
-_OBJECT = np.dtype([(name, float) for name in ("radius", "height", "steepness", "round", "free")])
+_WINDOW_POINTS = 1 << 16
+_WINDOW_RADII = 8  # the least side of a window
+_MOST_WINDOWS = 4
+_SAMPLED = 0.25  # the share of an image that several windows may cover
+_FADING = 3  # how far the contrast may fade in a trial, which is of the typical objects
+_ROUNDNESS_POWER = 14
+_LEAST_COUNT = 0.3
+_FEW_OBJECTS = 11  # a reading with this few counts half: they may be clumps, or a piece of tissue
+_SHEET = 0.96  # the share of a window that a sheet of cells covers
+_SHEET_OBJECTS = 0.4  # the same without the borders
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A corrected appearance, and the evidence of the boundaries that were found with it."""
+    """An appearance, and the candidates and the boundaries that were found with it."""
 
     look: Appearance
-    evidence: Array
-    n_objects: int = 0
-    roundness: float = 0.0
-    """Near 1 if the objects are ellipsoids."""
-    freedom: float = 0.0
-    """The share of their surface that touches no other object."""
+    detections: Sequence[Detection] = ()
+
+    @classmethod
+    def run(cls, look: Appearance, pictures: Sequence[Picture], blobs: Array, votes: Array) -> Self:
+        """Segment the windows around the blobs with the most votes."""
+        windows, prior = _windows(pictures, blobs, votes, look), look.prior_clusters
+        steady = look.replace(faintest=max(look.faintest, look.contrast / _FADING))
+        return cls(look, parallel_map(lambda window: detect(window, steady, prior), windows))
+
+    @property
+    def evidence(self) -> Array:
+        return np.concatenate([np.empty(0), *(each.evidence for each in self.detections)])
+
+    @property
+    def radii(self) -> Array:
+        return self._each(lambda found: found.candidates.regions.radius)
+
+    @property
+    def quality(self) -> float:
+        """How much like a population of objects the foreground is, from 0 to 1."""
+        count = self._typicality.sum()
+        if count < _LEAST_COUNT:
+            return 0.0
+        concavities = self._each(lambda found: found.candidates.regions.concavity)
+        roundness = (1 - np.average(concavities, weights=self._masses)) ** _ROUNDNESS_POWER
+        return float(roundness * count / (count + _FEW_OBJECTS))
+
+    @property
+    def sharpness(self) -> float:
+        """By how many heights per radius the edges fall: 1 for a Gaussian, over 2 for a disc."""
+        slopes = self._each(lambda found: found.candidates.slope) / self._heights
+        return self.look.radius * float(np.average(slopes, weights=self._masses))
+
+    def corrected(self) -> Appearance:
+        """Return the appearance with the contrast that was found, and whether it is a sheet."""
+        look, heights = self.look, self._heights
+        height = weighted_median(heights, self._typicality * self.radii * heights.clip(max=1))
+        contrast = look.contrast * (math.exp(height - 1) if height > 1 else max(height, 0.1))
+        contrast = min(contrast, 100)
+        return look.replace(
+            contrast=contrast,
+            faintest=min(look.faintest, contrast),
+            tiled=all(map(self._is_sheet, self.detections)),
+        )
+
+    def _is_sheet(self, found: Detection) -> bool:
+        """Tell whether objects take most of a window, and leave only thin gaps."""
+        objects, closed = found.objects_basins() > 0, with_borders(found, self.look)
+        return (
+            found.picture.share(objects) > _SHEET_OBJECTS and found.picture.share(closed) > _SHEET
+        )
+
+    @property
+    def _heights(self) -> Array:
+        return self._each(lambda found: found.candidates.regions.height).clip(1e-3)
+
+    @property
+    def _masses(self) -> Array:
+        return self._each(lambda found: found.candidates.regions.volume) * self._heights.clip(max=1)
+
+    @property
+    def _typicality(self) -> Array:
+        """How far each candidate is an object of the proposed size, from 0 to 1."""
+        nearness = np.exp(-0.5 * (np.log(self.radii / self.look.radius) / (2 * SIZE_SPREAD)) ** 2)
+        return nearness * expit(self._each(lambda found: found.odds))
+
+    def _each(self, measure: Callable[[Detection], Array]) -> Array:
+        return np.concatenate([np.empty(0), *(measure(found)[1:] for found in self.detections)])
 
 
-def refine_centres(look: Appearance, blobs: Array, pyramids: Sequence[Pyramid]) -> Trial:
-    """Try an appearance, and again with the corrected one for as long as the radius is far off."""
-    for _ in range(_MOST_TRIES):
-        trial = try_once(look, blobs, pyramids)
-        if 1 / CLEARLY < trial.look.radius / look.radius < CLEARLY:
-            break
-        look = trial.look
-    return trial
-
-
-def try_once(look: Appearance, blobs: Array, pyramids: Sequence[Pyramid]) -> Trial:
-    """Segment the tiles that hold most of the blobs, and describe the median object."""
-    octave = max(0, int(math.log2(look.radius / _RADIUS)))
-    tiles = _busiest_tiles(blobs, pyramids, octave)
-    seen = look.replace(noise=look.noise * pyramids[0][0].noise_gain(blur_of(octave)))
-    outcomes = parallel_map(lambda tile: _objects_in(tile, seen), tiles)
-    objects, evidence = (np.concatenate(parts) for parts in zip(*outcomes, strict=True))
-    if not len(objects):
-        return Trial(look, evidence)
-    weights = objects["radius"] * objects["height"]  # debris is small or faint
-    radius = weighted_median(objects["radius"], weights)
-    steepness = weighted_median(objects["steepness"].clip(0) / objects["height"], weights)
-    corrected = look.replace(
-        radius=min(radius, MAX_RADIUS),
-        contrast=1 if look.binary else look.contrast * weighted_median(objects["height"], weights),
-        sharpness=min(radius, look.radius) * steepness,
+def _windows(
+    pictures: Sequence[Picture], blobs: Array, votes: Array, look: Appearance
+) -> list[Picture]:
+    """Return a few windows that do not overlap, each around the best blob that is left."""
+    step, n_dimensions = max(int(look.sampling), 1), max(pictures[0].n_dimensions, 2)
+    side = max(
+        step * _WINDOW_POINTS ** (1 / n_dimensions),
+        _WINDOW_RADII * look.radius,
+        look.binary * 3 * look.largest,
     )
-    roundness, freedom = (np.average(objects[name], weights=weights) for name in ("round", "free"))
-    return Trial(corrected, evidence, len(objects), roundness, freedom)
-
-
-def weighted_median(values: Array, weights: Array) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
-
-
-def _busiest_tiles(blobs: Array, pyramids: Sequence[Pyramid], octave: int) -> list[Picture]:
-    ranked = []
-    for source, pyramid in enumerate(pyramids):
-        level = pyramid[min(octave, len(pyramid) - 1)]
-        starts, shape = tile_starts(level)
-        own = blobs[blobs["source"] == source]
-        places, counts = own["place"][:, : len(shape)], [len(along) for along in starts]
-        totals = np.histogramdd(places, counts, [(0, 1)] * len(shape), weights=own["contrast"] ** 2)
-        for index, total in np.ndenumerate(totals[0]):
-            corner = [along[i] for along, i in zip(starts, index, strict=True)]
-            ranked.append((total, level, tile_at(corner, shape)))
-    busiest = sorted(ranked, key=lambda entry: -entry[0])[:_TILES]
-    chosen = [entry for entry in busiest if entry[0] > 0] or busiest
-    return [level.crop(tile) for _, level, tile in chosen]
-
-
-def _objects_in(tile: Picture, look: Appearance) -> tuple[Array, Array]:
-    """Segment a tile, and return its objects and the evidence of its boundaries."""
-    analysis = analyse(tile, find_foreground(tile, look), look, PRIOR)
-    basins, groups = analysis.hierarchy.basins, analysis.hierarchy.groups(NEUTRAL_SPLIT)
-    regions = analysis.regions.pooled(groups)
-    owners, sides = groups[basins.take(analysis.outline[0])], groups[basins.take(analysis.contacts)]
-    free = np.bincount(owners, minlength=len(regions)).clip(1)
-    shared = np.bincount(sides[:, sides[0] != sides[1]].ravel(), minlength=len(regions))
-    roundness = (regions.volume / regions.ellipsoid_volume) ** _ROUNDNESS_POWER
-    objects = np.zeros(len(regions), _OBJECT)
-    objects["radius"], objects["height"] = regions.radius, regions.height
-    objects["steepness"] = np.bincount(owners, analysis.slopes, len(regions)) / free
-    objects["round"], objects["free"] = roundness, free / (free + shared)
-    return objects[1:], analysis.evidence
+    n_points = sum(picture.grey.size for picture in pictures) / step**n_dimensions
+    count = min(max(int(_SAMPLED * n_points / _WINDOW_POINTS), 1), _MOST_WINDOWS)
+    windows: list[Picture] = []
+    while votes.any() and len(windows) < count:
+        best = votes.argmax()
+        picture = pictures[blobs["source"][best]]
+        sizes = np.minimum(np.ceil(side / np.array(picture.spacing)), picture.shape).astype(int)
+        places = blobs["centre"][:, -len(sizes) :] / picture.spacing
+        start = (places[best] - sizes / 2).round().astype(int).clip(0, picture.shape - sizes)
+        windows.append(picture.crop(tuple(map(slice, start, start + sizes))))
+        near = (np.abs(places - start - sizes / 2) <= sizes).all(axis=1)
+        votes = votes * ~(near & (blobs["source"] == blobs["source"][best]))
+    return windows or [pictures[0].crop((slice(int(side)),) * len(pictures[0].shape))]

@@ -1,0 +1,68 @@
+"""Histological stains, separated by colour deconvolution (Ruifrok and Johnston, 2001).
+
+Stains add up in optical density, each along a vector of its own in red, green and blue.
+"""
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.kernels.color import mix
+
+STAINS = ("haematoxylin", "eosin", "DAB")
+
+_VECTORS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
+_STRAY_LIGHT = np.float32(0.02)  # of white; it bounds the density of black
+_DARKEST = float(np.log((1 + _STRAY_LIGHT) / _STRAY_LIGHT))
+_LEAST_DENSITY = 0.04  # of the darkest, for a pixel to count as stained
+_DARKEST_GROUND = 0.4  # likewise, for the median pixel of a slide
+_LEAST_STAINED = 10  # pixels of a sample
+_TINT = 1.1  # the ratio of two densities that makes a colour
+_LEAST_SHARE = 0.02  # of the stained pixels, for a stain to be present
+_OUTLIERS = 0.01
+_LEAST_ANGLE = 0.15  # radians between two stains
+
+
+def stain_amounts(rgb: Floats) -> Floats:
+    """Turn RGB planes in 0..1 to planes of haematoxylin, eosin and DAB, of about that range."""
+    density = np.log((1 + _STRAY_LIGHT) / (rgb.clip(0) + _STRAY_LIGHT))
+    return mix(np.linalg.inv(_VECTORS).T / _DARKEST, density)
+
+
+def stains_in(amounts: Floats) -> tuple[str, ...]:
+    """Name the stains of a slide from a sample of `stain_amounts`, or none if it is no slide."""
+    red, green, blue = stained = _stained_densities(amounts)
+    darkness = np.median(_VECTORS.T @ amounts)
+    if stained.shape[1] < _LEAST_STAINED or darkness > _DARKEST_GROUND:
+        return ()
+    if np.mean((green > _TINT * red) & (green > _TINT * blue)) > 0.5:
+        return STAINS[:2]
+    is_blue, is_brown = red > _TINT * blue, blue > _TINT * red
+    no_green = green > np.minimum(red, blue)
+    is_immunostain = no_green.mean() > 0.8 and min(is_blue.mean(), is_brown.mean()) > _LEAST_SHARE
+    return STAINS[::2] if is_immunostain else ()
+
+
+def haematoxylin_and_eosin(amounts: Floats) -> Array:
+    """Return two rows that turn `stain_amounts` into this slide's own haematoxylin and eosin.
+
+    Their vectors are the extreme directions in the plane of the densities (Macenko and others,
+    2009). A slide whose colours are too alike for that keeps the standard ones.
+    """
+    stained = _stained_densities(amounts)
+    plane = np.linalg.eigh(stained @ stained.T).eigenvectors[:, [2, 1]]
+    plane *= np.sign(plane[:, 0].sum())
+    along, across = plane.T @ stained
+    angles = np.quantile(np.arctan2(across, along), [_OUTLIERS, 1 - _OUTLIERS])
+    if np.ptp(angles) < _LEAST_ANGLE:
+        return np.eye(3)[:2]
+    vectors = (plane @ [np.cos(angles), np.sin(angles)]).T
+    return (
+        _VECTORS @ np.linalg.pinv(vectors[np.argsort(-vectors[:, 0])])
+    ).T  # haematoxylin takes red
+
+
+def _stained_densities(amounts: Floats) -> Array:
+    """Return the densities of the stained pixels, above those of the clearest ones."""
+    density = _VECTORS.T @ amounts
+    density -= np.quantile(density, _OUTLIERS, axis=1, keepdims=True)
+    return density[:, density.max(axis=0) > _LEAST_DENSITY]

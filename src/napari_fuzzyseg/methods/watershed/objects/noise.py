@@ -1,0 +1,81 @@
+"""The noise of single pixels, and the least contrast that it leaves visible."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.image.noise import noise_deviation
+from napari_fuzzyseg.kernels.filters import closing, opening
+from napari_fuzzyseg.methods.watershed.objects.picture import Picture
+
+_SAMPLE_SIZE = 1 << 13
+_RARE = (0.998, 0.9996)  # quantiles of the spikes: for the deviation, and for impulses
+_RARE_SPIKE = 2.1  # the first in Gaussian noise, in standard deviations
+_IMPULSE = 20.0  # standard deviations
+_SMOOTH = 1e-3  # of the range; the peaks of an image with less noise are no impulses
+_MARGIN = 5.0  # standard deviations
+_DITHERED = 0.8  # steps of noise; with less, rounding and compression leave flat patches
+_BANDS = 4  # steps, by which such patches differ
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A standard deviation, and the step between stored values. Both are shares of the range."""
+
+    deviation: float
+    quantum: float = 0.0
+    impulses: bool = False
+    """Whether there is ordinary noise, and many lone pixels lie far beyond it."""
+
+    @classmethod
+    def of(cls, pictures: Sequence[Picture], quantum: float) -> Self:
+        """Measure it on a sample of 3×3 neighbourhoods.
+
+        Clipped noise and sparse photons leave most of those flat, so lone spikes count too.
+        """
+        count = _SAMPLE_SIZE // len(pictures)
+        around = np.concatenate([_neighborhoods(picture, count) for picture in pictures])
+        if not len(around):
+            return cls(0, quantum)
+        middle, others = around[:, 4], np.delete(around, 4, axis=1).T.copy()
+        spikes = np.maximum(middle - others.max(axis=0), others.min(axis=0) - middle)
+        plain, (rare, rarest) = noise_deviation(around), np.quantile(spikes, _RARE) / _RARE_SPIKE
+        if plain > quantum / 10 and rarest > _IMPULSE * max(plain, quantum, _SMOOTH):
+            return cls(plain, quantum, impulses=True)
+        return cls(max(plain, rare), quantum)
+
+    def after(self, picture: Picture, sigma: float) -> float:
+        """Return the standard deviation that a Gaussian blur leaves."""
+        return self.deviation * picture.noise_gain(sigma)
+
+    def least_contrast(self, picture: Picture, sigma: float) -> float:
+        """Return the contrast below which a blob of this scale may be noise."""
+        is_banded = self.deviation < _DITHERED * self.quantum
+        return max(_MARGIN * self.after(picture, sigma), is_banded * _BANDS * self.quantum)
+
+
+def without_impulses(picture: Picture) -> Picture:
+    """Remove the specks under three pixels wide from each plane, by an opening and a closing."""
+    grey = picture.grey if picture.valid is None else np.where(picture.valid, picture.grey, np.nan)
+    return picture.showing(np.nan_to_num(closing(opening(grey, (1, 1)), (1, 1))))
+
+
+def _neighborhoods(picture: Picture, count: int) -> Array:
+    """Return valid neighbourhoods in the plane of the two finest axes, as (n, 9)."""
+    shape = picture.shape
+    plane = sorted(range(len(shape)), key=lambda a: (shape[a] < 3, picture.spacing[a], -a))[:2]
+    ends = [length - 2 * (axis in plane) for axis, length in enumerate(shape)]
+    if min(ends) < 1:
+        return np.empty((0, 9), np.float32)
+    corners = np.random.default_rng(0).integers(ends, size=(count, len(shape)))
+    down, along = (math.prod(shape[axis + 1 :]) * np.arange(3) for axis in plane)
+    pixels = (
+        np.ravel_multi_index(tuple(corners.T), shape)[:, None] + np.add.outer(down, along).ravel()
+    )
+    if picture.valid is not None:
+        pixels = pixels[picture.valid.take(pixels).all(axis=1)]
+    return picture.grey.take(pixels)

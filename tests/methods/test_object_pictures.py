@@ -1,0 +1,219 @@
+"""`WatershedFCM` on its defaults, whatever else is in the picture."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage as ndi
+
+import napari_fuzzyseg as fs
+from tests.object_scenes import matched, photographed, scattered, sheet, slide
+from tests.pictures import same_partition
+
+TRUTH = scattered([12] * 25)
+PLAIN = photographed(500 * (TRUTH > 0))
+NOISE = np.random.default_rng(1).normal(size=(300, 300))
+
+
+def labels_of(image, **parameters):
+    return fs.segment(image, fs.WatershedFCM(**parameters)).labels
+
+
+def assert_finds(labels, truth, extra=0):
+    assert matched(labels, truth) == truth.max()
+    assert labels.max() <= truth.max() + extra
+
+
+def painted(image, where, value):
+    image = image.copy()
+    image[where] = value
+    return image
+
+
+def lettering(shape):
+    sign = Image.new("L", shape[::-1])
+    ImageDraw.Draw(sign).text((200, shape[0] - 28), "DAPI 50 um", 255, ImageFont.load_default(24))
+    return np.array(sign) > 127
+
+
+def jpeg(image):
+    Image.fromarray(image.astype(np.uint8)).save(file := io.BytesIO(), "JPEG", quality=75)
+    return np.array(Image.open(file))
+
+
+@pytest.mark.parametrize(
+    "radii",
+    [[50] * 2 + [5] * 30, [45] * 5 + [4.5] * 8, [40] + [4] * 50, np.geomspace(45, 4.5, 20)],
+    ids=["mostly small", "mostly large", "one large", "every size"],
+)
+def test_objects_from_one_to_ten_times_as_wide(radii):
+    truth = scattered(radii)
+    assert_finds(labels_of(photographed(500 * (truth > 0))), truth)
+
+
+@pytest.mark.parametrize("n_bright", [3, 12])
+def test_some_objects_ten_times_as_bright(n_bright):
+    heights = np.where(n_bright < TRUTH, 300, 3000) * (TRUTH > 0)
+    assert_finds(labels_of(photographed(heights)), TRUTH)
+
+
+def test_rods():
+    truth = scattered([5] * 40, length=4)
+    assert_finds(labels_of(1000 - photographed(500 * (truth > 0))), truth)
+
+
+@pytest.mark.parametrize("borders", ["bright", "dark"])
+def test_cells_that_tile_the_picture_share_their_borders(borders):
+    image, truth = sheet()
+    labels = labels_of(image if borders == "bright" else 1000 - image)
+    assert matched(labels, truth) >= 0.95 * max(truth.max(), labels.max())
+    assert np.mean(labels > 0) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("where", "value", "extra"),
+    [
+        (np.s_[370:376, 280:360], 4095, 1),
+        (np.s_[370:376, 280:360], 0, 0),
+        (np.s_[370:373, 100:103], 65535, 1),
+        (lettering(TRUTH.shape), 4095, 8),
+        (np.random.default_rng(0).random(TRUTH.shape) < 0.004, 5000, 0),
+    ],
+    ids=["white bar", "black bar", "speck", "lettering", "hot pixels"],
+)
+def test_marks_leave_the_objects_as_they_were(where, value, extra):
+    assert_finds(labels_of(painted(PLAIN, where, value)), TRUTH, extra)
+
+
+def test_a_scale_bar_does_not_outvote_a_few_faint_objects():
+    truth = scattered([12] * 6)
+    image = painted(photographed(100 * (truth > 0), 5), np.s_[368:376, 280:360], 4095)
+    assert_finds(labels_of(image), truth, extra=1)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        np.rint(7 + 0.5 * NOISE).astype(np.uint8),
+        np.rint(7 + 0.2 * NOISE).astype(np.uint8),
+        np.random.default_rng(0).poisson(0.3, NOISE.shape).astype(np.uint8),
+        np.random.default_rng(0).poisson(2, (20, 60, 60)).astype(np.uint16) * 16,
+        (3 * NOISE - 2).clip(0).astype(np.uint8),
+        (3 * NOISE - 6).clip(0).astype(np.uint8),
+        ndi.gaussian_filter(NOISE, 0.7),
+        ndi.gaussian_filter(NOISE, 4),
+        jpeg(20 + 3 * NOISE),
+        jpeg(20 + 1.5 * NOISE),
+        ndi.zoom(NOISE[:100, :100], 4),
+        np.kron(NOISE[:150, :150], np.ones((2, 2))),
+        NOISE + 30 * np.exp(-((np.indices(NOISE.shape) - 150) ** 2).sum(0) / 150**2),
+        NOISE + np.linspace(0, 40, 300),
+        np.pad(100 + 5 * NOISE, 30),
+    ],
+)
+def test_an_empty_field_holds_no_objects(image):
+    assert not labels_of(image).any()
+
+
+@pytest.mark.parametrize("value", [0, 4000])
+@pytest.mark.parametrize("widths", [10, ((0, 150), (80, 0))])
+def test_padding_changes_nothing_inside(value, widths):
+    image = np.pad(PLAIN + 2000, widths, constant_values=value)
+    assert_finds(labels_of(image), np.pad(TRUTH, widths))
+
+
+def test_the_corners_of_a_rotated_picture_are_no_objects():
+    image, truth = ndi.rotate(1000 - PLAIN, 30, order=1), ndi.rotate(TRUTH, 30, order=0)
+    assert_finds(labels_of(image), truth)
+
+
+def test_objects_that_the_padding_cuts_are_border_objects():
+    image, truth = PLAIN[:, 100:], TRUTH[:, 100:]
+    whole = np.setdiff1d(truth, truth[:, :3])
+    assert 0 < len(whole) < len(np.unique(truth)) - 1
+    assert labels_of(np.pad(image, ((0, 0), (60, 0))), drop_border=True).max() == len(whole)
+
+
+def test_a_bleaching_series_keeps_its_objects():
+    signal = ndi.gaussian_filter(1000.0 * (TRUTH > 0), 1)
+    frames = np.random.default_rng(0).poisson([100 + f * signal for f in (1, 0.3, 0.05, 0)])
+    *lit, empty = fs.segment(frames, fs.WatershedFCM(), frame_axis=0).labels
+    assert [(matched(frame, TRUTH), len(np.unique(frame)) - 1) for frame in lit] == [(25, 25)] * 3
+    assert not empty.any()
+
+
+def test_a_fitted_model_finds_objects_ten_times_dimmer():
+    model = fs.fit(photographed(3000 * (TRUTH > 0), 8), fs.WatershedFCM())
+    assert_finds(fs.segment(photographed(300 * (TRUTH > 0), 8), model).labels, TRUTH)
+
+
+def test_pale_blue_nuclei_beside_dark_brown_ones():
+    image = slide(0.45 * (TRUTH > 0), dab=2.5 * (TRUTH % 3 == 1))
+    assert_finds(labels_of(image), TRUTH)
+    assert labels_of(image, channel="DAB").max() == 9
+
+
+def test_nuclei_among_denser_patches_of_eosin():
+    patches = scattered([16] * 20, seed=5) > 0
+    result = fs.segment(slide(0.7 * (TRUTH > 0), 0.4 + patches), fs.WatershedFCM())
+    assert result.model.chosen["channel"] == "haematoxylin"
+    assert_finds(result.labels, TRUTH)
+    assert labels_of(slide(0.7 * (TRUTH > 0), 0.4 + patches), channel="eosin").max() == 20
+
+
+@pytest.fixture
+def channels():
+    """Fibres, many nuclei and a few spots."""
+    fibres = ndi.gaussian_filter(np.random.default_rng(2).normal(size=TRUTH.shape), (12, 1)).clip(0)
+    spots = scattered([10] * 8, seed=3) > 0
+    planes = [photographed(20_000 * fibres), PLAIN, photographed(900 * spots, seed=4)]
+    return fs.Image(np.stack(planes), axes="CYX", channel_names=("actin", "DNA", "PH3"))
+
+
+def test_one_channel_is_chosen_and_named(channels):
+    with pytest.warns(fs.SegmentationWarning, match="channel 'DNA'.*others.*'PH3'"):
+        result = fs.segment(channels, fs.WatershedFCM())
+    assert result.model.chosen == {
+        "channel": "DNA",
+        "object_size": pytest.approx(24, rel=0.1),
+        "polarity": "bright",
+    }
+    assert_finds(result.labels, TRUTH)
+
+
+@pytest.mark.parametrize("channel", [2, "2", "PH3", " ph3"])
+def test_a_channel_by_index_or_name(channels, channel):
+    labels = labels_of(channels, channel=channel)
+    assert labels.max() == 8
+    assert same_partition(labels, labels_of(channels.data[2]))
+
+
+@pytest.mark.parametrize(
+    ("channel", "cause"),
+    [
+        (3, "no channel 3. Choose from 0 to 2, 'actin', 'DNA', 'PH3'"),
+        ("hematoxylin", "need an RGB image"),
+        (-1, "greater than or equal to 0"),
+    ],
+)
+def test_a_channel_that_is_not_there(channels, channel, cause):
+    with pytest.raises(fs.InputError, match=cause):
+        labels_of(channels, channel=channel)
+
+
+def test_sensitivity_admits_fainter_objects():
+    image = photographed(np.where(TRUTH > 8, 500, 40 + 12 * TRUTH) * (TRUTH > 0), 5)
+    counts = [labels_of(image, sensitivity=value).max() for value in (0, 0.5, 1)]
+    assert 17 <= counts[0] < counts[1] <= counts[2] == 25
+
+
+def test_least_and_greatest_size():
+    truth = scattered([20] * 3 + [12] * 5 + [7] * 6)
+    image = photographed(500 * (truth > 0))
+    areas = np.sort(np.bincount(labels_of(image).ravel())[1:])
+    labels = labels_of(image, min_size=int(areas[6]), max_size=int(areas[10]))
+    assert np.array_equal(np.unique(labels), np.arange(6))
+    assert matched(labels, truth * (truth > 3) * (truth <= 8)) == 5
+    with pytest.raises(fs.InputError, match="below min_size"):
+        fs.WatershedFCM(min_size=50, max_size=20)
