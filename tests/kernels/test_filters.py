@@ -82,3 +82,11 @@ def test_gaussian_keeps_volumes_apart():
     volumes = noise((2, 5, 6, 7))
     expected = [filters.gaussian(volume, 1, (1, 1, 1)) for volume in volumes]
     assert np.array_equal(filters.gaussian(volumes, 1, (1, 1, 1)), expected)
+
+
+@pytest.mark.parametrize("shape", [(30, 41), (3, 5), (4, 20, 9)])
+def test_a_mirrored_gaussian_matches_scipy(shape):
+    image = np.random.default_rng(0).random(shape, np.float32)
+    expected = ndi.gaussian_filter(image, 3, mode="reflect", truncate=3)
+    found = filters.gaussian(image, 3, (1,) * len(shape), mirror=True)
+    np.testing.assert_allclose(found, expected, atol=1e-5)

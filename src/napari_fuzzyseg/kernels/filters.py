@@ -4,11 +4,12 @@ Images are float32. `sigma` and `limit` are lengths in the units of `spacing`, a
 pixels per axis. Both describe the last axes; any axes before them hold separate planes.
 
 NaN marks a pixel that does not count. It is treated like one beyond the border, so a window, a mask
-and a whole image all give a pixel the same bits. Only `gaussian` needs finite pixels.
+and a whole image all give a pixel the same bits. Only the Gaussians need finite pixels.
 """
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,12 +17,43 @@ from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.kernels.separable import filter_axes
 from napari_fuzzyseg.kernels.stencils import DIFFUSE, HIGHEST, LOWEST, SLOPE, run_pass, run_passes
 
+LEAST_WEIGHT = 1e-4  # of valid pixels in an average; below it, rounding errors take over
 _FASTEST_RATE = 0.25  # the weights 1, 2, 1; a faster pass would ring
 
 
-def gaussian(image: Floats, sigma: float, spacing: Sequence[float]) -> Floats:
-    """Smooth by a Gaussian that ends at three sigmas. Edge pixels are repeated beyond the image."""
-    return filter_axes(image, [_gaussian_taps(sigma / step) for step in spacing], lowest=False)
+def gaussian(
+    image: Floats, sigma: float, spacing: Sequence[float], *, mirror: bool = False
+) -> Floats:
+    """Smooth by a Gaussian that ends at three sigmas.
+
+    Edge pixels are repeated beyond the image. `mirror` reflects it, which gives them less weight.
+    """
+    taps = [_gaussian_taps(sigma / step) for step in spacing]
+    return filter_axes(image, taps, lowest=False, mirror=mirror)
+
+
+def masked_gaussian(
+    image: Floats,
+    sigma: float,
+    spacing: Sequence[float],
+    valid: Mask | None,
+    *,
+    mirror: bool = False,
+) -> Floats:
+    """Return the Gaussian average of the valid pixels, by normalised convolution."""
+    smooth = partial(gaussian, sigma=sigma, spacing=spacing, mirror=mirror)
+    if valid is None:
+        return smooth(image)
+    # One minus the invalid share is exactly 1 away from them, as in a window that has none.
+    weight = 1 - smooth((~valid).astype(np.float32))
+    average = smooth(image * valid)
+    average /= weight.clip(LEAST_WEIGHT)
+    return average
+
+
+def gaussian_radii(sigma: float, spacing: Sequence[float]) -> tuple[int, ...]:
+    """Return how many pixels `gaussian` reaches along each axis."""
+    return tuple(len(_gaussian_taps(sigma / step)) - 1 for step in spacing)
 
 
 def triangle_blur(image: Floats, radii: Sequence[int]) -> Floats:

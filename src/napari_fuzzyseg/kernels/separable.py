@@ -16,24 +16,29 @@ _CHUNK = 1 << 17
 _CHECK_EVERY = 4  # taps
 
 
-def filter_axes(image: Floats, taps: Sequence[Array], *, lowest: bool) -> Floats:
+def filter_axes(
+    image: Floats, taps: Sequence[Array], *, lowest: bool, mirror: bool = False
+) -> Floats:
     """Filter with symmetric taps, given from the middle outward, for each axis.
 
-    The result is Σ tap·value, or min(tap + value) if `lowest`.
+    The result is Σ tap·value, or min(tap + value) if `lowest`. Beyond the image, its edge pixels
+    are repeated, or with `mirror` it is reflected.
     """
     shape = image.shape
     if len(taps) == 3 and len(taps[0]) > 1:
         columns = image.reshape(-1, shape[-3], shape[-2] * shape[-1])
         identity = np.zeros(1) if lowest else np.ones(1)
-        image = _filter_planes(columns, taps[0], identity, lowest)
-    return _filter_planes(image.reshape(-1, *shape[-2:]), taps[-2], taps[-1], lowest).reshape(shape)
+        image = _filter_planes(columns, taps[0], identity, lowest, mirror)
+    return _filter_planes(
+        image.reshape(-1, *shape[-2:]), taps[-2], taps[-1], lowest, mirror
+    ).reshape(shape)
 
 
-def _filter_planes(planes: Floats, down: Array, along: Array, lowest: bool) -> Floats:
+def _filter_planes(planes: Floats, down: Array, along: Array, lowest: bool, mirror: bool) -> Floats:
     planes = np.require(planes, np.float32, ("C", "W"))
     down, along, out = down.astype(np.float32), along.astype(np.float32), np.empty_like(planes)
     map_chunks(
-        lambda start, stop: _filter_rows(planes, down, along, lowest, out, start, stop),
+        lambda start, stop: _filter_rows(planes, down, along, lowest, mirror, out, start, stop),
         planes.shape[0] * planes.shape[1],
         _CHUNK // planes.shape[2] + 1,
     )
@@ -42,7 +47,14 @@ def _filter_planes(planes: Floats, down: Array, along: Array, lowest: bool) -> F
 
 @kernel
 def _filter_rows(
-    planes: Floats, down: Floats, along: Floats, lowest: bool, out: Floats, start: int, stop: int
+    planes: Floats,
+    down: Floats,
+    along: Floats,
+    lowest: bool,
+    mirror: bool,
+    out: Floats,
+    start: int,
+    stop: int,
 ) -> None:
     n_rows, width = planes.shape[1:]
     reach = len(along) - 1
@@ -52,17 +64,27 @@ def _filter_rows(
         plane, y = planes[line // n_rows], line % n_rows
         _begin(middle, plane[y], down[0], lowest)
         for k in range(1, len(down)):
-            _add(middle, plane[max(y - k, 0)], plane[min(y + k, n_rows - 1)], down[k], lowest)
+            above, below = _within(y - k, n_rows, mirror), _within(y + k, n_rows, mirror)
+            _add(middle, plane[above], plane[below], down[k], lowest)
             if lowest and k % _CHECK_EVERY == 0 and _settled(middle, down[k]):
                 break
         for k in range(reach):
-            padded[k], padded[reach + width + k] = middle[0], middle[width - 1]
+            padded[k] = middle[_within(k - reach, width, mirror)]
+            padded[reach + width + k] = middle[_within(width + k, width, mirror)]
         row = out[line // n_rows, y]
         _begin(row, middle, along[0], lowest)
         for k in range(1, len(along)):
             _add(row, padded[reach - k :], padded[reach + k :], along[k], lowest)
             if lowest and k % _CHECK_EVERY == 0 and _settled(row, along[k]):
                 break
+
+
+@kernel
+def _within(index: int, length: int, mirror: bool) -> int:
+    if mirror and not 0 <= index < length:
+        index %= 2 * length
+        return min(index, 2 * length - 1 - index)
+    return min(max(index, 0), length - 1)
 
 
 @kernel
