@@ -6,7 +6,7 @@ from typing import Any
 from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError, warn
-from napari_fuzzyseg.image.image import Image, Spacing
+from napari_fuzzyseg.image.image import OVERLAYS, Image, Spacing
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.progress import Progress, reporting
@@ -18,6 +18,8 @@ def segment(
     *,
     mask: Any = None,
     scribbles: Any = None,
+    examples: Any = None,
+    background: Any = None,
     spacing: Spacing | None = None,
     channel_axis: int | None = None,
     rgb: bool | None = None,
@@ -38,6 +40,11 @@ def segment(
         or an `Image`, which is aligned by its affine.
     scribbles
         Painted class numbers, 0 where unpainted. Given like the mask.
+    examples
+        For `WatershedFCM`: one or a few outlined objects, from which it learns to find the rest.
+        Shaped like the labels, with 0 elsewhere. They stay as outlined.
+    background
+        For `WatershedFCM`: strokes on what is not an object. Given like the mask.
     spacing
         The pixel size along each spatial axis. Like the next three, it overrides an `Image`'s own.
     channel_axis
@@ -69,11 +76,14 @@ def segment(
         image,
         mask=mask,
         scribbles=scribbles,
+        examples=examples,
+        background=background,
         spacing=spacing,
         channel_axis=channel_axis,
         rgb=rgb,
         frame_axis=frame_axis,
     )
+    _check_takes_examples(Recipe.of(method).method, examples, background)
     with reporting(progress):
         result = run.segment(checked, Recipe.of(method))
     warn([*checked.notes_since(image), *result.notes])
@@ -86,6 +96,8 @@ def fit(
     *,
     mask: Any = None,
     scribbles: Any = None,
+    examples: Any = None,
+    background: Any = None,
     spacing: Spacing | None = None,
     channel_axis: int | None = None,
     rgb: bool | None = None,
@@ -101,8 +113,9 @@ def fit(
         zarr arrays, only a bounded, seeded sample is held in memory.
     method
         A method such as `FCM(n_classes=3)`.
-    mask, scribbles
+    mask, scribbles, examples, background
         As for `segment`. With a list of images they may be lists, with None for an image without.
+        The examples must be.
     spacing, channel_axis, rgb, frame_axis, progress
         As for `segment`.
 
@@ -120,7 +133,7 @@ def fit(
     """
     if isinstance(images, Iterator):
         images = list(images)
-    overlays = {"mask": mask, "scribbles": scribbles}
+    overlays = dict(zip(OVERLAYS, (mask, scribbles, examples, background), strict=True))
     if isinstance(images, list | tuple):
         each = _per_image(overlays, len(images))
     else:
@@ -132,6 +145,7 @@ def fit(
         for image, own in zip(images, each, strict=True)
     ]
     _check_one_scale(checked)
+    _check_takes_examples(Recipe.of(method).method, examples, background)
     with reporting(progress):
         model = run.fit(checked, method)
     warn(
@@ -144,10 +158,23 @@ def fit(
 def _per_image(overlays: dict[str, Any], n_images: int) -> list[dict[str, Any]]:
     """Deal out the overlays that are lists. Any other serves every image."""
     listed = {name: each for name, each in overlays.items() if isinstance(each, list | tuple)}
+    if n_images > 1 and overlays["examples"] is not None and "examples" not in listed:
+        raise InputError(
+            f"The examples do not say which of the {n_images} images they outline. Pass a list, "
+            "with None for an image without."
+        )
     for name, each in listed.items():
         if len(each) != n_images:
             raise InputError(f"{name} lists {len(each)} arrays for {n_images} images.")
     return [overlays | {name: each[n] for name, each in listed.items()} for n in range(n_images)]
+
+
+def _check_takes_examples(method: Method, examples: Any, background: Any) -> None:
+    if not method.takes_examples and (examples is not None or background is not None):
+        raise InputError(
+            f"{type(method).__name__} does not learn from examples or background strokes. "
+            "Use WatershedFCM, or paint classes and pass them as scribbles."
+        )
 
 
 def _check_one_scale(images: list[Image]) -> None:

@@ -110,6 +110,23 @@ def touching_nuclei(seed: int = 0) -> Scene:
     return Scene(_photographed(image, 5, rng), ((owner + 1) * (nearest < 1)).astype(np.uint8))
 
 
+def dividing_cells(seed: int = 0) -> Scene:
+    """Forty cells of two lobes each, some touching. Truth numbers them."""
+    rng = np.random.default_rng(seed)
+    shape, lobes = (320, 320), np.empty((0, 2))
+    while len(lobes) < 80:
+        angle = rng.uniform(0, np.pi)
+        pair = rng.uniform(24, 296, 2) + np.outer((-8, 8), (np.sin(angle), np.cos(angle)))
+        if (np.linalg.norm(lobes[:, None] - pair, axis=-1) > 19).all():
+            lobes = np.vstack([lobes, pair])
+    y, x = np.indices(shape)[..., None]
+    reach = np.hypot(y - lobes[:, 0], x - lobes[:, 1]) / 10
+    owner, nearest = reach.argmin(axis=-1) // 2, reach.min(axis=-1)
+    glow = rng.uniform(110, 170, 40)[owner] * (1 - 0.5 * nearest**2) * (nearest < 1)
+    image = ndi.gaussian_filter(glow, 1) + 25
+    return Scene(_photographed(image, 5, rng), ((owner + 1) * (nearest < 1)).astype(np.uint8))
+
+
 def with_impulses(image: Array, share: float, seed: int = 0) -> Array:
     """Return an 8-bit image with a share of its values turned black or white, half each."""
     chance = np.random.default_rng(seed).random(image.shape)
@@ -139,6 +156,17 @@ def dabs(truth: Array, seed: int = 0, *, per_class: int = 6, radius: int = 2) ->
         brushed = ndi.binary_dilation(touched.reshape(truth.shape), iterations=radius)
         scribbles[brushed & region] = number
     return scribbles
+
+
+def outlines(truth: Array, seed: int = 0, *, count: int = 3) -> Array:
+    """Return generated examples: a few of the true objects, clear of the border if any are."""
+    inner = truth[(slice(1, -1),) * truth.ndim]
+    totals = np.bincount(truth.ravel())
+    whole = np.flatnonzero(np.bincount(inner.ravel(), minlength=len(totals)) == totals)
+    choices = np.intersect1d(whole, truth[truth > 0])
+    choices = choices if choices.size else np.unique(truth[truth > 0])
+    chosen = np.random.default_rng(seed).permutation(choices)[:count]
+    return truth * np.isin(truth, chosen)
 
 
 def _unit_grid(shape: tuple[int, ...]) -> tuple[Array, ...]:

@@ -28,7 +28,8 @@ def bytes_needed(image: Image, recipe: Recipe, shape: tuple[int, ...] | None = N
     outputs = (2 + 4 * n_floats) * frame_size * n_frames * (1 if n_frames == 1 else 2)
     is_at_hand = not shape and isinstance(image.data, np.ndarray) and image.data.flags.forc
     pixels = 0 if is_at_hand else frame_size * n_frames * image.n_channels
-    return outputs + method.working_bytes * frame_size + pixels * image.data.dtype.itemsize
+    working = (recipe.model or method).working_bytes
+    return outputs + working * frame_size + pixels * image.data.dtype.itemsize
 
 
 def check_memory(image: Image, recipe: Recipe) -> None:

@@ -32,16 +32,21 @@ def segment(
 ) -> Result:
     """Segment an image, or one window of its labels' axes that holds one frame at most.
 
-    A window is fitted together with the windows `also_fit`. The whole of a lazy image gives a
-    result of dask arrays.
+    A window is fitted together with the windows `also_fit`, or else on the examples, wherever they
+    are. The whole of a lazy image gives a result of dask arrays.
     """
     if window is None and is_lazy(image.data):
         return by_tiles(image, recipe).result()
     if window is None:
         check_memory(image, recipe)
     frames = image.frames() if window is None else [frame_at(image, window)]
+
+    def read() -> list[Frame]:
+        outlined = [] if window is None else _as_outlined(image, recipe.method)
+        return outlined or [*frames, *(frame_at(image, other) for other in also_fit)]
+
     with progress.stage(0, _FIT_SHARE):
-        model, apply = recipe.prepare(lambda: [*frames, *(frame_at(image, w) for w in also_fit)])
+        model, apply = recipe.prepare(read)
     if window is None:
         check_some_valid(frames)
         check_memory(image, Recipe.of(model))
@@ -55,6 +60,15 @@ def segment(
     else:
         notes = model.notes or blank
     return replace(result, model=model, notes=notes or fading_notes(model, frames))
+
+
+def _as_outlined(image: Image, method: Method) -> list[Frame]:
+    """Return what the whole image is fitted on, if it has examples that the method takes."""
+    if image.examples is None or not method.takes_examples:
+        return []
+    from napari_fuzzyseg.engine.tiles import examples, fitting
+
+    return fitting.frames_to_fit([image], method) if examples.has_examples(image) else []
 
 
 def by_tiles(image: Image, recipe: Recipe) -> "TiledSegmentation":

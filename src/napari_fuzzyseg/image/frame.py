@@ -13,6 +13,13 @@ from napari_fuzzyseg.kernels.threads import map_chunks
 
 _CHUNK = 1 << 19
 
+PAINTINGS = {
+    "scribbles": "whole class numbers",
+    "examples": "whole object numbers",
+    "background": "a mask or whole numbers",
+}
+"""The fields that hold what a user has painted, and what each may hold."""
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -20,7 +27,8 @@ class Frame:
 
     `pixels` has shape (*spatial, channel) and the input's own dtype. It is usually a view of the
     user's array, so it is never written to. `valid` is None when every pixel counts, and
-    `scribbles` when none is painted. `origin` places the window within `full_shape`.
+    each of `scribbles`, `examples` and `background` when nothing is painted there. `origin` places
+    the window within `full_shape`.
     """
 
     pixels: Array
@@ -31,6 +39,8 @@ class Frame:
     origin: tuple[int, ...]
     full_shape: tuple[int, ...]
     channel_names: tuple[str, ...] = ()
+    examples: Array | None = None
+    background: Array | None = None
 
     @classmethod
     def of(
@@ -39,7 +49,6 @@ class Frame:
         *,
         rgb: bool,
         mask: Array | None = None,
-        scribbles: Array | None = None,
         **fields: Any,
     ) -> Self:
         """Take pixels as they were read. Those masked, transparent or not finite are not valid."""
@@ -51,11 +60,12 @@ class Frame:
             valid, pixels = _both(valid, pixels[..., 3] > 0), pixels[..., :3]
         if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
             valid = _both(valid, finite.all(axis=-1))
+        for name in PAINTINGS:
+            fields[name] = _painted_numbers(fields.get(name), valid, name)
         return cls(
             pixels=pixels,
             rgb=rgb,
             valid=None if valid is None or valid.all() else np.ascontiguousarray(valid),
-            scribbles=None if scribbles is None else _class_numbers(scribbles, valid),
             **fields,
         )
 
@@ -110,13 +120,17 @@ class Frame:
     def crop(self, window: Window) -> Self:
         """Return a window of this frame, which knows where it lies."""
         starts = [part.indices(n)[0] for part, n in zip(window, self.shape, strict=True)]
-        scribbles = None if self.scribbles is None else self.scribbles[window]
+        parts = {name: getattr(self, name) for name in PAINTINGS}
+        paintings: dict[str, Any] = {
+            name: each[window].copy() if each is not None and each[window].any() else None
+            for name, each in parts.items()
+        }
         return replace(
             self,
             pixels=self.pixels[window],
             valid=None if self.valid is None else np.ascontiguousarray(self.valid[window]),
-            scribbles=scribbles.copy() if scribbles is not None and scribbles.any() else None,
             origin=tuple(a + b for a, b in zip(self.origin, starts, strict=True)),
+            **paintings,
         )
 
 
@@ -134,12 +148,12 @@ def _both(valid: Mask | None, other: Any) -> Mask:
     return other if valid is None else valid & other
 
 
-def _class_numbers(scribbles: Array, valid: Mask | None) -> Array | None:
-    """Return the scribbles that lie on valid pixels, or None if there are none."""
-    if valid is not None:
-        scribbles = np.where(valid, scribbles, 0)
-    if not scribbles.any():
+def _painted_numbers(painting: Array | None, valid: Mask | None, name: str) -> Array | None:
+    """Return what is painted on valid pixels, or None if nothing is."""
+    if painting is not None and valid is not None:
+        painting = np.where(valid, painting, 0)
+    if painting is None or not painting.any():
         return None
-    if scribbles.min() < 0 or (scribbles.dtype.kind == "f" and (scribbles % 1 != 0).any()):
-        raise InputError("The scribbles must be whole class numbers, with 0 where unpainted.")
-    return np.ascontiguousarray(scribbles, np.min_scalar_type(int(scribbles.max())))
+    if painting.min() < 0 or (painting.dtype.kind == "f" and (painting % 1 != 0).any()):
+        raise InputError(f"The {name} must be {PAINTINGS[name]}, with 0 where unpainted.")
+    return np.ascontiguousarray(painting, np.min_scalar_type(int(painting.max())))

@@ -12,14 +12,14 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image import checks, geometry
 from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.image.axes import CHANNEL_AXES, check_axes, name_axes, spatial_letters
-from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.frame import PAINTINGS, Frame
 from napari_fuzzyseg.image.units import unit_symbol
 
 Coordinates = Literal["image", "stage", "patient"]
 Spacing = Sequence[float] | float
 Key = tuple[slice | int, ...]
 
-OVERLAYS = ("mask", "scribbles")
+OVERLAYS = ("mask", *PAINTINGS)
 """The fields that hold a further value for each pixel."""
 
 _STEP_NOTE = "The file does not state all its spacing, so a step of"
@@ -52,7 +52,7 @@ class Image(metaclass=BriefHelp):
         A name for each channel, or none.
     frame_interval
         The seconds from one frame to the next, if known.
-    mask, scribbles
+    mask, scribbles, examples, background
         As for `segment`.
     pyramid
         Coarser versions of the data, with the same axes, for display.
@@ -87,6 +87,8 @@ class Image(metaclass=BriefHelp):
     frame_interval: float | None
     mask: Any
     scribbles: Any
+    examples: Any
+    background: Any
     pyramid: tuple[Any, ...]
     is_labels: bool
     class_names: Mapping[int, str]
@@ -107,6 +109,8 @@ class Image(metaclass=BriefHelp):
         frame_interval: float | None = None,
         mask: Any = None,
         scribbles: Any = None,
+        examples: Any = None,
+        background: Any = None,
         pyramid: Sequence[Any] = (),
         is_labels: bool = False,
         class_names: Mapping[int, str] | None = None,
@@ -141,7 +145,7 @@ class Image(metaclass=BriefHelp):
             notes=tuple(notes) if spacing is None else _without_step_note(notes),
             **dict.fromkeys(OVERLAYS),
         )
-        for name, overlay in zip(OVERLAYS, (mask, scribbles), strict=True):
+        for name, overlay in zip(OVERLAYS, (mask, scribbles, examples, background), strict=True):
             if isinstance(overlay, Image):
                 aligned = align(overlay, self, name)
                 overlay, fields["notes"] = aligned.data, (*self.notes, *aligned.notes)
@@ -242,7 +246,7 @@ class Image(metaclass=BriefHelp):
 
     @property
     def overlays(self) -> dict[str, Any]:
-        """Those of the mask and the scribbles that it has."""
+        """Those of the mask and the paintings that it has."""
         return {name: each for name in OVERLAYS if (each := getattr(self, name)) is not None}
 
     def notes_since(self, given: Any) -> tuple[str, ...]:
@@ -361,6 +365,11 @@ class Image(metaclass=BriefHelp):
             raise InputError(
                 f"The shape of the {name}, {checked.shape}, differs from the image's, "
                 f"{self.label_shape}. Make the {name} on this image."
+            )
+        if name == "examples" and self.n_frames > 1 and tuple(checked.shape) != self.label_shape:
+            raise InputError(
+                f"The examples do not say which of the {self.n_frames} frames they outline. Give "
+                f"them the shape {self.label_shape}, with 0 in the other frames."
             )
         return checked
 

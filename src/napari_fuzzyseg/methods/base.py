@@ -67,6 +67,8 @@ class Method(Declared):
     """Whether results have memberships and uncertainty."""
     guided: ClassVar[bool] = False
     """Whether it uses scribbles."""
+    takes_examples: ClassVar[bool] = False
+    """Whether it uses outlined objects, and strokes on the background."""
     finds_objects: ClassVar[bool] = False
     """Whether labels number objects on a background of 0, rather than classes."""
     oversegments: ClassVar[bool] = False
@@ -304,6 +306,11 @@ class Model(Declared):
             for name, value in self.method
             if value == AUTO and hasattr(self, name)
         }
+
+    @property
+    def working_bytes(self) -> int:
+        """As the method's, unless what was learned bears on it."""
+        return self.method.working_bytes
 
     @property
     def n_classes(self) -> int:

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.engine.tiles.examples import read_around_examples
 from napari_fuzzyseg.engine.tiles.survey import WindowStats, stratified, survey
 from napari_fuzzyseg.engine.tiles.tiling import Tiles, check_extent
 from napari_fuzzyseg.errors import InputError
@@ -39,8 +40,9 @@ _UNUSUAL = 0.1  # of the range of values
 def frames_to_fit(images: Images, method: Method) -> list[Frame]:
     """Return all the frames if they are small, and otherwise a seeded choice of windows.
 
-    The windows are typical ones in proportion, those unlike all of these, and the scribbles. The
-    sequence may read the images as they are asked for, and None stands for one to skip.
+    The windows are typical ones in proportion, those unlike all of these, and the scribbles; or
+    else those around the examples. The sequence may read the images as they are asked for, and None
+    stands for one to skip.
     """
     with progress.stage(0, _READING_SHARE):
         return _frames_to_fit(images, method)
@@ -51,7 +53,9 @@ def _frames_to_fit(images: Images, method: Method) -> list[Frame]:
         return whole
     rng = np.random.default_rng(method.sampling_seed)
     with progress.stage(0, 0.8):
-        found = _survey_all(images, method, rng)
+        found, outlined = _survey_all(images, method, rng)
+    if _has_examples(outlined):
+        return outlined
     chosen = _choose_plain([each for each in found if not each[1].painted], rng)
     painted = _choose_painted([each for each in found if each[1].painted], rng)
     with progress.stage(0.8, 1):
@@ -85,9 +89,13 @@ def _bulk(n_channels: int) -> float:
     return max(1, n_channels / _USUAL_CHANNELS)
 
 
-def _survey_all(images: Images, method: Method, rng: np.random.Generator) -> list[Found]:
+def _survey_all(
+    images: Images, method: Method, rng: np.random.Generator
+) -> tuple[list[Found], list[Frame]]:
+    """Describe the images' windows, and read those around examples, which need no others."""
     deep = method.finds_objects or method.oversegments
     found: list[Found] = []
+    outlined: list[Frame] = []
     channel_counts = set()
     for index in range(len(images)):
         if (image := images[index]) is None:
@@ -99,12 +107,20 @@ def _survey_all(images: Images, method: Method, rng: np.random.Generator) -> lis
                 f"Image {index + 1} has {image.n_channels} channel(s), and those before it have "
                 "another number of channels. Fit each kind by itself."
             )
+        if method.takes_examples:
+            outlined += read_around_examples(image)
+        if _has_examples(outlined):
+            continue
         if method.finds_objects:  # its scribbles mark single objects, and teach it nothing
             image = image.replace(scribbles=None)
         with progress.stage(index / len(images), (index + 1) / len(images)):
             described = survey(image, _OBJECT_WINDOW if deep else _CLASS_WINDOW, deep, rng)
         found += [(index, stats) for stats in described]
-    return found
+    return found, outlined
+
+
+def _has_examples(frames: Sequence[Frame]) -> bool:
+    return any(frame.examples is not None for frame in frames)
 
 
 def _how_many(found: Sequence[Found], n_pixels: float) -> int:

@@ -45,11 +45,11 @@ def survey(image: Image, size: int, deep: bool, rng: np.random.Generator) -> lis
     Masks and scribbles are searched in full. `deep` windows reach along every axis, even if the
     image is stored plane by plane.
     """
-    narrowest = _shrunk(image.spatial_shape, image.spacing, size) if deep else None
+    narrowest = shrunk(image.spatial_shape, image.spacing, size) if deep else None
     tiles = Tiles.of(image, narrowest, WORTH_A_TASK)
     with progress.stage(0, 0.1):
-        painted = _marked(tiles, image.scribbles) if image.scribbles is not None else []
-        inside = tiles.places if image.mask is None else _marked(tiles, image.mask)
+        painted = marked_tiles(tiles, image.scribbles) if image.scribbles is not None else []
+        inside = tiles.places if image.mask is None else marked_tiles(tiles, image.mask)
     with progress.stage(0.1, 0.2):
         around_paint = _describe(tiles, painted, partial(_painted_windows, size))
     seen: list[WindowStats] = []
@@ -75,7 +75,7 @@ def _has_seen_enough(seen: Sequence[WindowStats], n_read: int) -> bool:
     return any(stats.has_structure for stats in seen)
 
 
-def _marked(tiles: Tiles, overlay: Sliceable) -> list[Place]:
+def marked_tiles(tiles: Tiles, overlay: Sliceable) -> list[Place]:
     """Return the tiles in which a mask or scribbles are not all zero, without reading the image."""
     image = tiles.image
     own = Tiles(image.with_data(overlay, image.overlay_axes(overlay)), tiles.shape)
@@ -125,7 +125,7 @@ def _stats_of(frame: Frame) -> WindowStats:
 
 
 def _cut(tile: Frame, size: int) -> Iterator[Frame]:
-    shape = _shrunk(tile.shape, tile.spacing, size)
+    shape = shrunk(tile.shape, tile.spacing, size)
     parts = [
         [slice(start, start + length) for start in range(0, end, length)]
         for length, end in zip(shape, tile.shape, strict=True)
@@ -133,7 +133,7 @@ def _cut(tile: Frame, size: int) -> Iterator[Frame]:
     return map(tile.crop, product(*parts))
 
 
-def _shrunk(shape: Shape, spacing: Sequence[float], size: int) -> Shape:
+def shrunk(shape: Shape, spacing: Sequence[float], size: int) -> Shape:
     """Halve the physically longest side until at most `size` pixels are left."""
     sides = list(shape)
     while math.prod(sides) > size:

@@ -10,8 +10,10 @@ from pydantic import Field, model_validator
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Mask, Window
+from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.padding import (
+    Padding,
     beside_padding,
     find_padding,
     without_padding,
@@ -19,14 +21,21 @@ from napari_fuzzyseg.image.padding import (
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import Method, Model, Spacing
 from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
+from napari_fuzzyseg.methods.clustering.loop import Solution
 from napari_fuzzyseg.methods.parameters import AUTO, advanced, basic
 from napari_fuzzyseg.methods.result import Result
+from napari_fuzzyseg.methods.watershed.examples.appearance import AnyAppearance, LearnedAppearance
+from napari_fuzzyseg.methods.watershed.examples.detection import detect_learned, learned_reach
+from napari_fuzzyseg.methods.watershed.examples.outlines import Outlines
+from napari_fuzzyseg.methods.watershed.examples.planes import ALL_CHANNELS
+from napari_fuzzyseg.methods.watershed.examples.training import learn
 from napari_fuzzyseg.methods.watershed.objects.appearance import MAX_RADIUS, Appearance
 from napari_fuzzyseg.methods.watershed.objects.calibration import calibrate
 from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
 from napari_fuzzyseg.methods.watershed.objects.cut import Cut
 from napari_fuzzyseg.methods.watershed.objects.detection import (
     NEUTRAL_SENSITIVITY,
+    Detection,
     detect,
     detection_reach,
     ease_of,
@@ -68,6 +77,7 @@ class WatershedFCM(Method):
     title = "Touching objects (watershed + FCM)"
     good_for = "Counting and separating nuclei, cells, bacteria, particles or seeds."
     guided = True
+    takes_examples = True
     finds_objects = True
     oversegments = True
     maps = (BOUNDARY_STRENGTH,)
@@ -140,29 +150,51 @@ class WatershedFCM(Method):
     def fit(self, frames: Sequence[Frame]) -> "WatershedFCMModel":
         padding = find_padding(frames)
         unpadded = [replace(frame, valid=without_padding(frame, padding)) for frame in frames]
-        survey, notes = survey_channels(
-            [f for f in unpadded if f.n_valid] or frames,
-            self.channel,
-            max(ease_of(self.sensitivity), 1),
-        )
+        frames = [frame for frame in unpadded if frame.n_valid] or frames
+        if any(frame.examples is not None for frame in frames):
+            taught = learn(frames, self.channel)
+            return self._model(
+                taught.channel,
+                taught.encoder,
+                taught.look,
+                padding,
+                taught.evidence,
+                taught.clustered,
+            )
+        survey, notes = survey_channels(frames, self.channel, max(ease_of(self.sensitivity), 1))
         trial = calibrate(
             survey,
             dark=None if self.polarity == AUTO else self.polarity == "dark",
             radius=None if self.object_size == "auto" else self.object_size / 2,
         )
-        clusters, solution = trial.look.prior_clusters.fitted(trial.evidence)
+        channel, clustered = survey.channel, trial.look.prior_clusters.fitted(trial.evidence)
+        return self._model(
+            channel.name, channel.encoder, trial.look, padding, trial.evidence, clustered, notes
+        )
+
+    def _model(
+        self,
+        channel: int | str,
+        encoder: Encoder,
+        look: Appearance | LearnedAppearance,
+        padding: Padding | None,
+        evidence: Array,
+        clustered: tuple[Clusters, Solution],
+        notes: tuple[str, ...] = (),
+    ) -> "WatershedFCMModel":
+        clusters, solution = clustered
         return WatershedFCMModel(
             method=self,
-            encoder=survey.channel.encoder,
+            encoder=encoder,
             classes=(1, 2),
-            channel=survey.channel.name,
+            channel=channel,
             padding=padding,
-            appearance=trial.look,
+            appearance=look,
             clusters=clusters,
             converged=solution.converged,
             n_iter=solution.n_iter,
             notes=notes,
-            chart=_chart(trial.evidence, clusters),
+            chart=_chart(evidence, clusters),
         )
 
 
@@ -172,13 +204,17 @@ class WatershedFCMModel(Model):
     method: WatershedFCM
     channel: int | str
     """What is segmented: the name of a channel or a stain, or else an index."""
-    appearance: Appearance
+    appearance: AnyAppearance
     clusters: Clusters
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.classes != (1, 2) or self.encoder.n_features != 1:
-            raise ValueError("objects need the classes (1, 2) and an encoder with one feature")
+        if self.classes != (1, 2):
+            raise ValueError("objects need the classes (1, 2)")
+        if isinstance(self.appearance, LearnedAppearance):
+            self.appearance.check_planes(self.encoder.n_features)
+        elif self.encoder.n_features != 1:
+            raise ValueError("objects found unaided need an encoder with one feature")
         return self
 
     @property
@@ -191,16 +227,34 @@ class WatershedFCMModel(Model):
         """Whether the objects are brighter or darker than their background."""
         return "dark" if self.appearance.dark else "bright"
 
+    @property
+    def from_examples(self) -> bool:
+        """Whether it was learned from outlined examples."""
+        return isinstance(self.appearance, LearnedAppearance)
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return {name: value for name, value in super().chosen.items() if value != ALL_CHANNELS}
+
+    @property
+    def working_bytes(self) -> int:
+        look, plain = self.appearance, self.method.working_bytes
+        return plain + (look.feature_bytes if isinstance(look, LearnedAppearance) else 0)
+
     @classmethod
     def migrated(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
         return from_version_1(fields) if version == 1 else fields
 
     def halo(self, spacing: Spacing) -> tuple[int, ...]:
-        reaches = window_radii(spacing, math.ceil(detection_reach(self.appearance)))
+        look = self.appearance
+        reach = detection_reach(look) if isinstance(look, Appearance) else learned_reach(look)
+        reaches = window_radii(spacing, math.ceil(reach))
         return tuple(reach + _ROUNDING_MARGIN for reach in reaches)
 
     def rescaled(self, spacing: Spacing, new_spacing: Spacing) -> Self:
         look, ratio = self.appearance, min(spacing) / min(new_spacing)
+        if isinstance(look, LearnedAppearance):
+            return super().rescaled(spacing, new_spacing).replace(appearance=look.scaled(ratio))
         radii = (
             max(ratio * r, _SMALLEST_RADIUS) for r in (look.radius, look.smallest, look.largest)
         )
@@ -208,12 +262,10 @@ class WatershedFCMModel(Model):
 
     def apply(self, frame: Frame) -> Result:
         method, look = self.method, self.appearance
-        picture = replace(
-            Picture.of(frame, self.encoder), valid=without_padding(frame, self.padding)
-        )
         with progress.stage(0, 0.7):
-            detection = detect(picture, look, self.clusters, method.sensitivity)
-        drawing = draw(detection, look)
+            detection = self._detect(replace(frame, valid=without_padding(frame, self.padding)))
+        picture = detection.grid.picture
+        drawing = draw(detection, look if isinstance(look, Appearance) else None)
         basins, markers = drawing.hierarchy.basins, None
         if frame.scribbles is not None:
             relief, height = map(
@@ -223,12 +275,21 @@ class WatershedFCMModel(Model):
         faces: list[Window | Mask] = [*picture.faces()] if method.drop_border else []
         if method.drop_border and self.padding is not None:
             faces.append(beside_padding(frame, picture.valid))
-        cut = Cut(drawing.hierarchy, markers, faces, method.min_size, method.max_size)
+        outlines = Outlines.of(frame, basins)
+        cut = Cut(drawing.hierarchy, markers, faces, method.min_size, method.max_size, outlines)
         labels = cut(method.split)
-        inside = basins > 0 if markers is None else np.logical_or(basins, labels)
+        inside = (
+            basins > 0 if markers is None and outlines is None else np.logical_or(basins, labels)
+        )
         memberships, uncertainty = drawing.memberships(inside, frame.valid)
         maps = {BOUNDARY_STRENGTH: drawing.strength}
         return Result(self, labels, memberships, uncertainty, basins, maps, recut=cut)
+
+    def _detect(self, frame: Frame) -> Detection:
+        look, sensitivity = self.appearance, self.method.sensitivity
+        if isinstance(look, LearnedAppearance):
+            return detect_learned(frame, self.encoder, look, self.clusters, sensitivity)
+        return detect(Picture.of(frame, self.encoder), look, self.clusters, sensitivity)
 
 
 def _chart(evidence: Array, clusters: Clusters) -> Chart | None:

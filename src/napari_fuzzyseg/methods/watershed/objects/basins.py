@@ -45,15 +45,24 @@ def depth_limit(radius: float, largest: float) -> float:
 
 
 def oversegment(
-    picture: Picture, mask: Mask, height: Floats | None, radius: float, largest: float
+    picture: Picture,
+    mask: Mask,
+    height: Floats | None,
+    radius: float,
+    largest: float,
+    *,
+    brightness: float = _BRIGHTNESS,
+    surround: float = _SURROUND,
+    smoothing: float = _RELIEF_SMOOTHING,
 ) -> Basins:
     """Flood the distance transform of a mask, deepened by the height, and measure the basins.
 
     `height` is about 1 in objects and 0 outside. Without one, shape alone decides. The picture
     gives the geometry and the valid pixels, and the radii are a typical and a large object's.
+    The keywords are lengths in typical radii.
     """
     spacing, pixel = picture.spacing, min(picture.spacing)
-    surround = max(_SURROUND * radius, _LEAST_SURROUND * pixel)
+    surround = max(surround * radius, _LEAST_SURROUND * pixel)
     # No object ends at a masked pixel, or at a pinhole in a binary image.
     solid = mask if picture.valid is None else mask | ~picture.valid
     if height is None:
@@ -62,9 +71,9 @@ def oversegment(
     if height is None:
         relief, height, detail = -distance, mask.astype(np.float32), np.zeros_like(distance)
     else:
-        relief = height * np.float32(-_BRIGHTNESS * radius) - distance
+        relief = height * np.float32(-brightness * radius) - distance
         detail = height - picture.showing(height).blurred(surround)
-    relief = gaussian(relief, max(_LEAST_SMOOTHING * pixel, _RELIEF_SMOOTHING * radius), spacing)
+    relief = gaussian(relief, max(_LEAST_SMOOTHING * pixel, smoothing * radius), spacing)
     labels, count = watershed(relief, mask, spacing, diagonal=True)
     outline, contacts = find_edges(labels, picture.valid)
     cover = gaussian(solid.astype(np.float32), surround, spacing)

@@ -50,20 +50,22 @@ class Clusters(Declared):
         """Return the membership of real for m = 2. It is 0 or 1 beyond the centres."""
         return _membership(evidence, self.spurious, self.real, self.real_share)
 
-    def fitted(self, evidence: Array) -> tuple[Self, Solution]:
+    def fitted(self, evidence: Array, firmness: float = 0) -> tuple[Self, Solution]:
         """Adapt the centres and sizes to an image's boundaries.
 
         These clusters count as a few more, which holds the two apart where only one kind exists.
+        With `firmness`, each also counts as that share of the image's.
         """
         prior = np.array([self.spurious, self.real, self.real_share])
         evidence = evidence.clip(-_STRONGEST, _STRONGEST)
+        count = _PRIOR_BOUNDARIES + firmness * len(evidence)
 
         def step(state: Array) -> Array:
             real = _membership(evidence, *state)
             weights = np.stack([1 - real, real]) ** 2
             sums = np.append((weights * evidence).sum(axis=1), real.sum() / 2)
             masses = np.append(weights.sum(axis=1), len(real) / 2)
-            return (sums + _PRIOR_BOUNDARIES * prior) / (masses + _PRIOR_BOUNDARIES)
+            return (sums + count * prior) / (masses + count)
 
         solution = iterate(step, prior, max_iter=200, tol=1e-3)
         spurious, real, share = solution.centres.tolist()

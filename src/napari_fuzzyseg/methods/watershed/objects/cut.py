@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Mask, Window
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.methods.watershed.examples.outlines import Outlines
 from napari_fuzzyseg.methods.watershed.objects.hierarchy import Hierarchy, only, relabel
 from napari_fuzzyseg.methods.watershed.objects.markers import Markers
 
@@ -23,6 +24,7 @@ class Cut:
     faces: Sequence[Window | Mask]
     min_size: int
     max_size: int
+    outlines: Outlines | None
 
     def __call__(self, split: float) -> Array:
         if not 0 <= split <= 1:
@@ -30,6 +32,8 @@ class Cut:
         labels = relabel(self.hierarchy.basins, self.hierarchy.groups(split))
         if self.markers is not None:
             labels = self.markers.correct(labels)
+        if self.outlines is not None:
+            labels = self.outlines.correct(labels)
         if not (self.faces or self.min_size or self.max_size):
             return labels
         sizes = np.bincount(labels.reshape(-1))

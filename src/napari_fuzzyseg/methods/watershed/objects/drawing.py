@@ -38,10 +38,10 @@ class Drawing:
         return memberships, uncertainty
 
 
-def draw(detection: Detection, look: Appearance) -> Drawing:
+def draw(detection: Detection, look: Appearance | None) -> Drawing:
     """Leave out the debris, give the borders in a sheet to its cells, and interpolate."""
     grid, basins, level = detection.grid, detection.objects_basins(), detection.foreground.level
-    if look.tiled and basins.any():
+    if look and look.tiled and basins.any():
         spacing = detection.picture.spacing
         distance, nearest = ndi.distance_transform_edt(basins == 0, spacing, True, True)
         basins = basins[tuple(nearest)] * (with_borders(detection, look) & (distance < look.radius))

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.kernels.filters import LEAST_WEIGHT
 from napari_fuzzyseg.kernels.resampling import Cells, resample, resample_labels
-from napari_fuzzyseg.methods.watershed.objects.picture import LEAST_WEIGHT, Picture
+from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,11 @@ class Grid:
     @property
     def is_coarse(self) -> bool:
         return max(self.steps) > 1
+
+    def points(self, axis: int) -> Array:
+        """Return where the points lie along an axis, in the picture's pixels."""
+        first, count = self._span(axis)
+        return first + self.steps[axis] * np.arange(count)
 
     def shrink(self, sigma: float, least_weight: float = 10 * LEAST_WEIGHT) -> Picture:
         """Return the Gaussian average of the valid pixels, valid where they have enough weight."""

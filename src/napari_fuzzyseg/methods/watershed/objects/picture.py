@@ -9,9 +9,8 @@ import numpy as np
 from napari_fuzzyseg.arrays import Floats, Mask, Window
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.kernels.filters import gaussian
+from napari_fuzzyseg.kernels.filters import masked_gaussian
 
-LEAST_WEIGHT = 1e-4  # of valid pixels in an average; below it, rounding errors take over
 BALL_VOLUMES = (1, 2, math.pi, 4 / 3 * math.pi)  # at radius 1, by the number of dimensions
 
 
@@ -61,13 +60,7 @@ class Picture:
 
     def blurred(self, sigma: float) -> Floats:
         """Return the Gaussian average of the valid pixels."""
-        if self.valid is None:
-            return gaussian(self.grey, sigma, self.spacing)
-        # One minus the invalid share is exactly 1 away from them, as in a window that has none.
-        weight = 1 - gaussian((~self.valid).astype(np.float32), sigma, self.spacing)
-        average = gaussian(self.grey * self.valid, sigma, self.spacing)
-        average /= weight.clip(LEAST_WEIGHT)
-        return average
+        return masked_gaussian(self.grey, sigma, self.spacing, self.valid)
 
     def showing(self, grey: Floats) -> Self:
         """Return other values in the same place."""

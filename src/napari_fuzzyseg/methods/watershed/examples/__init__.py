@@ -1,0 +1,1 @@
+"""Objects learned from outlined examples: a pixel classifier in front of the watershed."""
