@@ -20,6 +20,7 @@ from napari_fuzzyseg import scenes
 from napari_fuzzyseg.comparison.pictures import Plane
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets import samples
+from napari_fuzzyseg.widgets.batch.recipe_choice import FROM_LAYER
 from napari_fuzzyseg.widgets.parts.dock import PLUGIN
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -47,11 +48,15 @@ def comparison(viewer: napari.Viewer) -> None:
 def nuclei(viewer: napari.Viewer) -> None:
     follow("count-nuclei")
     viewer.open("nuclei/well_0.tif")
-    run(dock(viewer, fs.WatershedFCM.title))
+    widget, truth = dock(viewer, fs.WatershedFCM.title), scenes.touching_nuclei(0).truth
+    viewer.fit_to_view()
+    widget.guides.outline_button.native.click()
+    widget.guides.examples.value.data = truth * np.isin(truth, (10, 30))
+    run(widget)
     shoot(viewer, "nuclei")
     batch = dock(viewer, "Batch")
     batch.images.value = "nuclei"
-    batch.recipe.source.value = fs.WatershedFCM.title
+    batch.recipe.source.value = FROM_LAYER
     run(batch)
     batch.images.line_edit.value, batch.out.line_edit.value = "nuclei", "nuclei/results"
     shoot(viewer, "batch")

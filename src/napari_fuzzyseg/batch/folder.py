@@ -85,6 +85,11 @@ def run_folder(
     with manifest.locked():
         fit_share = _FIT_SHARE * (fit == "once")
         with progress.stage(0, fit_share):
+            if fit and recipe.model and recipe.model.from_examples:
+                raise InputError(
+                    "This recipe has learned from examples, and a new fit would forget them. "
+                    "Leave the fit as in the recipe."
+                )
             if fit:
                 model = fit_inputs(inputs, reading, recipe.method) if fit == "once" else None
                 recipe = Recipe(recipe.method, model)

@@ -26,6 +26,7 @@ from napari_fuzzyseg.methods.scribbles import impose_scribbles
 from napari_fuzzyseg.methods.small_regions import absorb_small_regions, small_region_halo
 
 if TYPE_CHECKING:
+    from napari_fuzzyseg.image.image import Image
     from napari_fuzzyseg.methods.result import Result
 
 Apply = Callable[[Frame], "Result"]
@@ -77,6 +78,10 @@ class Method(Declared):
     """The names of the further float32 images in `Result.maps`."""
     intensity_maps: ClassVar[tuple[str, ...]] = ()
     """Those of the maps that are in the image's own units, and are shown like it."""
+    line_maps: ClassVar[tuple[str, ...]] = ()
+    """Those of the maps that are lines of values up to 1, with 0 between them."""
+    after_fit: ClassVar[tuple[str, ...]] = ()
+    """The parameters that act only after the fit, so that a model serves any of their values."""
     recut_parameter: ClassVar[str | None] = None
     """The parameter whose value `Result.recut` takes."""
     needs_whole_frame: ClassVar[str | None] = None
@@ -105,6 +110,15 @@ class Method(Declared):
     def label(self, model: "Model", frame: Frame, apply: Apply) -> "Result":
         """What the engine calls: `apply`, then `post_process`."""
         return self.post_process(apply(frame), frame)
+
+    @classmethod
+    def choices_for(cls, image: "Image") -> dict[str, Sequence[int | str]]:
+        """Return the values among which an image lets one choose, for the parameters of text."""
+        return {}
+
+    def fits_like(self, other: "Method") -> bool:
+        """Tell whether a model of one serves the other."""
+        return {name for name, _ in set(self) ^ set(other)} <= set(self.after_fit)
 
     def post_process(self, result: "Result", frame: Frame) -> "Result":
         """Finish what a model made of a frame."""
@@ -311,6 +325,16 @@ class Model(Declared):
     def working_bytes(self) -> int:
         """As the method's, unless what was learned bears on it."""
         return self.method.working_bytes
+
+    @property
+    def from_examples(self) -> bool:
+        """Whether it was learned from outlined examples, which no fit without them can replace."""
+        return False
+
+    @property
+    def finding(self) -> str:
+        """A sentence on what it takes the image to show, if its classes do not say so."""
+        return ""
 
     @property
     def n_classes(self) -> int:

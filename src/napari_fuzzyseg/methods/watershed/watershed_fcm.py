@@ -12,6 +12,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Mask, Window
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.padding import (
     Padding,
     beside_padding,
@@ -31,6 +32,7 @@ from napari_fuzzyseg.methods.watershed.examples.planes import ALL_CHANNELS
 from napari_fuzzyseg.methods.watershed.examples.training import learn
 from napari_fuzzyseg.methods.watershed.objects.appearance import MAX_RADIUS, Appearance
 from napari_fuzzyseg.methods.watershed.objects.calibration import calibrate
+from napari_fuzzyseg.methods.watershed.objects.channel import channel_choices
 from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
 from napari_fuzzyseg.methods.watershed.objects.cut import Cut
 from napari_fuzzyseg.methods.watershed.objects.detection import (
@@ -80,7 +82,8 @@ class WatershedFCM(Method):
     takes_examples = True
     finds_objects = True
     oversegments = True
-    maps = (BOUNDARY_STRENGTH,)
+    maps = line_maps = (BOUNDARY_STRENGTH,)
+    after_fit = ("split", "sensitivity", "min_size", "max_size", "drop_border")
     recut_parameter = "split"
     working_bytes = 44
 
@@ -135,6 +138,10 @@ class WatershedFCM(Method):
         if 0 < self.max_size < self.min_size:
             raise ValueError("max_size is below min_size; raise it, or set it to 0 for no limit")
         return self
+
+    @classmethod
+    def choices_for(cls, image: Image) -> dict[str, Sequence[int | str]]:
+        return {"channel": channel_choices(image)}
 
     @property
     def drops_whole_objects(self) -> bool:
@@ -240,6 +247,13 @@ class WatershedFCMModel(Model):
     def working_bytes(self) -> int:
         look, plain = self.appearance, self.method.working_bytes
         return plain + (look.feature_bytes if isinstance(look, LearnedAppearance) else 0)
+
+    @property
+    def finding(self) -> str:
+        kind = f"{self.polarity} objects about {self.object_size:.0f} pixels wide"
+        if self.encoder.n_channels > 1:
+            kind += f", in {'channel ' * isinstance(self.channel, int)}{self.channel}"
+        return f"{'Learned from the examples' if self.from_examples else 'Found unaided'}: {kind}."
 
     @classmethod
     def migrated(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:

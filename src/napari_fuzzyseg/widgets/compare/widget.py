@@ -23,7 +23,7 @@ from napari_fuzzyseg.widgets.compare.lineup import LayerTicks, MethodTicks, Swee
 from napari_fuzzyseg.widgets.compare.request import ComparisonRequest
 from napari_fuzzyseg.widgets.compare.results import ComparisonResults
 from napari_fuzzyseg.widgets.compare.tile import is_tile
-from napari_fuzzyseg.widgets.inputs.guides import add_scribbles
+from napari_fuzzyseg.widgets.inputs.guide_layers import add_scribbles
 from napari_fuzzyseg.widgets.inputs.picker import InputPicker
 from napari_fuzzyseg.widgets.layers.origins import origins
 from napari_fuzzyseg.widgets.method.widget import open_method_widget

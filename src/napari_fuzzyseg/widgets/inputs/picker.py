@@ -53,7 +53,7 @@ class InputPicker(Form):
         most_pixels: float = COMFORTABLE_PIXELS,
         offers: Callable[[Layer], bool] = lambda _: True,
     ) -> None:
-        self._viewer, self._most_pixels = viewer, most_pixels
+        self._viewer, self._most_pixels, self.offers = viewer, most_pixels, offers
         self._stand_in: Layer | None = None
         watch_viewer(viewer)
         kinds = (Image, Labels) if labels_as_image else (Image,)

@@ -8,10 +8,10 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_fuzzyseg.arrays import Array, Placeholder, is_lazy, label_dtype
-from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.image.image import OVERLAYS, Image
 from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage, as_dask
 from napari_fuzzyseg.widgets.inputs.overlay import Overlay
-from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask
+from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask, ShapeObjects
 from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
 
 
@@ -37,6 +37,8 @@ class Selection:
     channels: tuple[Overlay, ...] = ()
     mask: Overlay | ShapeMask | None = None
     scribbles: Overlay | None = None
+    examples: Overlay | ShapeObjects | None = None
+    background: Overlay | None = None
     only_label: int | None = None
     markers: Array | None = None
 
@@ -86,6 +88,11 @@ class Selection:
         """Whether the pixels are not in memory."""
         return not all(isinstance(array, np.ndarray) for array in self.arrays)
 
+    @property
+    def overlays(self) -> dict[str, Overlay | ShapeMask]:
+        """Those of the mask and the paintings that it has, by their keywords in `segment`."""
+        return {name: each for name in OVERLAYS if (each := getattr(self, name)) is not None}
+
     def overlay(self, layer: Layer | None, role: str) -> Overlay | None:
         """Note a layer that lies on the image. `role` is what messages call it."""
         return None if layer is None else Overlay.of(layer, self.finest, self.layout, role)
@@ -95,9 +102,9 @@ class Selection:
         return self._pixels().data
 
     def image(self, *, copy: bool = True) -> Image:
-        """Return the checked image, with its own mask and scribbles. Call it in the worker."""
-        image, given = self._pixels(), {"mask": self.mask, "scribbles": self.scribbles}
-        aligned = {name: overlay.aligned(copy=copy) for name, overlay in given.items() if overlay}
+        """Return the checked image, with its own mask and paintings. Call it in the worker."""
+        image = self._pixels()
+        aligned = {name: overlay.aligned(copy=copy) for name, overlay in self.overlays.items()}
         arrays = {name: overlay.data for name, overlay in aligned.items()}
         if self.markers is not None:
             arrays["scribbles"] = numbered_pixels(self.markers, self.layout.label_shape)

@@ -1,4 +1,4 @@
-"""A Shapes layer as a mask."""
+"""A Shapes layer as a mask, or as outlined objects."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ import numpy as np
 from napari.layers import Shapes
 from skimage.draw import polygon
 
-from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.arrays import Array, label_dtype
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
 
 _ELLIPSE_ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
+_AREAS = ("polygon", "rectangle", "ellipse")
 _MOST_AT_ONCE = 1 << 28  # pixels
 _BOX_HINT = "A shape marks only its own slice. Rectangles on two slices mark the box between them."
 
@@ -39,17 +40,7 @@ class ShapeMask:
 
     @classmethod
     def of(cls, layer: Shapes, onto: Image) -> Self:
-        drawn, transform = LayerTransform.of(layer), onto.header
-        # napari shows a layer with fewer axes on every slice of the others.
-        n_missing = len(transform.scale) - layer.ndim
-        everywhere = [at for at, axis in enumerate(transform.label_axes) if axis < n_missing]
-        prisms, rectangles = [], []
-        for vertices, kind in zip(layer.data, layer.shape_type, strict=True):
-            if kind in ("polygon", "rectangle", "ellipse"):
-                outline = _ellipse(vertices) if kind == "ellipse" else vertices
-                pixels = transform.to_pixels(drawn.to_world(outline))
-                prisms.append(_prism(pixels, everywhere, onto))
-                rectangles += prisms[-1:] * (kind == "rectangle")
+        prisms, rectangles = _prisms(layer, _AREAS, onto), _prisms(layer, ["rectangle"], onto)
         if not prisms:
             raise InputError(f"“{layer.name}” is empty. Draw a polygon, a rectangle or an ellipse.")
         return cls(layer.name, [*prisms, *_boxes(rectangles, onto.label_frame_axis)], onto)
@@ -66,29 +57,65 @@ class ShapeMask:
         return mask.replace(notes=[_BOX_HINT] * (depths == [1]))
 
 
-def filled(prisms: Sequence[Prism], shape: tuple[int, ...]) -> Any:
+class ShapeObjects(ShapeMask):
+    """The shapes of a layer as objects, each with a number of its own. A path counts as closed."""
+
+    @classmethod
+    def of(cls, layer: Shapes, onto: Image) -> Self:
+        if layer.ndim < len(onto.header.scale):
+            raise InputError(
+                f"“{layer.name}” does not say which slice or frame it outlines. "
+                "Draw the examples in a new Shapes layer."
+            )
+        return cls(layer.name, _prisms(layer, [*_AREAS, "path"], onto), onto)
+
+    def aligned(self, *, copy: bool = False) -> Image:
+        """Return the objects on the image's grid."""
+        return self.onto.with_data(numbered(self.prisms, self.onto.label_shape))
+
+
+def numbered(prisms: Sequence[Prism], shape: tuple[int, ...]) -> Any:
+    """Return labels that count the prisms from 1."""
+    return filled(prisms, shape, label_dtype(len(prisms)))
+
+
+def filled(prisms: Sequence[Prism], shape: tuple[int, ...], dtype: Any = bool) -> Any:
     """Return where the pixels' centres lie in any of the prisms; as a dask array if it is large."""
     if np.prod(shape, dtype=float) <= _MOST_AT_ONCE:
-        return _filled_box(prisms, [(0, length) for length in shape])
+        return _filled_box(prisms, [(0, length) for length in shape], dtype)
 
     def block(block_info: Any) -> Array:
-        return _filled_box(prisms, block_info[None]["array-location"])
+        return _filled_box(prisms, block_info[None]["array-location"], dtype)
 
-    chunks = da.core.normalize_chunks("auto", shape, limit=1 << 20, dtype=bool)
-    return da.map_blocks(block, chunks=chunks, meta=np.empty((), bool), dtype=bool)
+    chunks = da.core.normalize_chunks("auto", shape, limit=1 << 20, dtype=dtype)
+    return da.map_blocks(block, chunks=chunks, meta=np.empty((), dtype), dtype=dtype)
 
 
-def _filled_box(prisms: Sequence[Prism], box: Sequence[tuple[int, int]]) -> Array:
+def _prisms(layer: Shapes, kinds: Sequence[str], onto: Image) -> list[Prism]:
+    """Return a layer's shapes of these kinds."""
+    drawn, transform = LayerTransform.of(layer), onto.header
+    # napari shows a layer with fewer axes on every slice of the others.
+    n_missing = len(transform.scale) - layer.ndim
+    everywhere = [at for at, axis in enumerate(transform.label_axes) if axis < n_missing]
+    outlines = [
+        _ellipse(vertices) if kind == "ellipse" else vertices
+        for vertices, kind in zip(layer.data, layer.shape_type, strict=True)
+        if kind in kinds
+    ]
+    return [_prism(transform.to_pixels(drawn.to_world(o)), everywhere, onto) for o in outlines]
+
+
+def _filled_box(prisms: Sequence[Prism], box: Sequence[tuple[int, int]], dtype: Any) -> Array:
     starts, stops = np.transpose(box)
-    mask = np.zeros(stops - starts, bool)
-    for prism in prisms:
+    mask = np.zeros(stops - starts, dtype)
+    for number, prism in enumerate(prisms, 1):
         plane = list(prism.plane)
         key: list[Any] = [None] * mask.ndim
         for axis, span in prism.spans.items():
             key[axis] = slice(*np.subtract(span, starts[axis]).clip(0))
         rows, columns = np.transpose(prism.corners - starts[plane])
         key[plane[0]], key[plane[1]] = polygon(rows, columns, (stops - starts)[plane])
-        mask[tuple(key)] = True
+        mask[tuple(key)] = number
     return mask
 
 

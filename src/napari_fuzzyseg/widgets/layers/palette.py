@@ -23,3 +23,8 @@ def class_colormap() -> CyclicLabelColormap:
 def class_color(number: int) -> Array:
     """Return a label's colour as RGBA."""
     return class_colormap().map(number)
+
+
+def one_color(color: str) -> CyclicLabelColormap:
+    """Return a colour map that shows all labels alike."""
+    return CyclicLabelColormap(colors=["transparent", color, color])

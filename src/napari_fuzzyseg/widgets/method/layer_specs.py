@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from napari.layers import Image, Labels, Layer
-from napari.utils.colormaps import Colormap, CyclicLabelColormap
+from napari.utils.colormaps import Colormap
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.engine.recipe import Recipe
@@ -14,7 +14,7 @@ from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.layers.file_grid import FILE_KEY
-from napari_fuzzyseg.widgets.layers.palette import class_color, class_colormap
+from napari_fuzzyseg.widgets.layers.palette import class_color, class_colormap, one_color
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.method.segmentation import Segmentation
 
@@ -25,6 +25,7 @@ OVERSEGMENTATION = "over-segmentation"
 
 _LABEL_OPACITY = 0.55
 _OUTLINE_COLOR = "#ffe14d"
+_LINE_COLORS = ("#2f9bff", "#ffe14d", "#ff3b3b")
 _OBJECT_SIDES = ("background", "foreground")
 _INHERITED_METADATA = (FILE_KEY,)
 _CONTRAST_SAMPLE = 1 << 16
@@ -97,8 +98,7 @@ def layer_specs(segmentation: Segmentation) -> Iterator[LayerSpec]:
     tinted = {"opacity": _LABEL_OPACITY, "colormap": class_colormap()}
     yield LayerSpec(LABELS, LABELS, Labels, data("labels"), tinted)
     if result.oversegmentation is not None:
-        one_color = CyclicLabelColormap(colors=["transparent", _OUTLINE_COLOR, _OUTLINE_COLOR])
-        style = {"colormap": one_color, "opacity": 0.8, "contour": 1}
+        style = {"colormap": one_color(_OUTLINE_COLOR), "opacity": 0.8, "contour": 1}
         yield LayerSpec(OVERSEGMENTATION, OVERSEGMENTATION, Labels, data("oversegmentation"), style)
     if result.method.fuzzy:
         for index, number in enumerate(result.classes):
@@ -106,8 +106,11 @@ def layer_specs(segmentation: Segmentation) -> Iterator[LayerSpec]:
             yield image(role, MEMBERSHIPS, data("memberships", index), (0, 1), _tint(number))
         yield image(UNCERTAINTY, UNCERTAINTY, data("uncertainty"), (0, 1), "magma")
     for name, values in result.maps.items():
-        colormap = "gray" if name in result.method.intensity_maps else "viridis"
-        yield image(name, name, data("maps", name), _limits(values), colormap)
+        if name in result.method.line_maps:
+            yield image(name, name, data("maps", name), (0, 1), _lines())
+        else:
+            colormap = "gray" if name in result.method.intensity_maps else "viridis"
+            yield image(name, name, data("maps", name), _limits(values), colormap)
 
 
 def membership_role(result: Result, index: int) -> str:
@@ -120,6 +123,13 @@ def _tint(number: int) -> Colormap:
     """Return a ramp from clear to a class's colour, through which the image stays visible."""
     rgb = class_color(number)[:3]
     return Colormap([[*rgb, 0], [*rgb, 1]], name=f"class {number}")
+
+
+def _lines() -> Colormap:
+    """Return a ramp from blue to red that is clear at 0 alone."""
+    return Colormap(
+        ["transparent", *_LINE_COLORS], controls=[0, 1e-6, 0.5, 1], name="weak to strong"
+    )
 
 
 def _limits(values: Array) -> tuple[float, float]:

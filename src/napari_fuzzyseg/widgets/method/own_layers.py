@@ -58,6 +58,9 @@ class OwnLayers:
     def __contains__(self, role: str) -> bool:
         return role in self._owned
 
+    def get(self, role: str) -> Layer | None:
+        return self._owned[role].layer if role in self._owned else None
+
     def owns(self, layer: Layer) -> bool:
         """Tell whether the next run would overwrite a layer."""
         return any(own.layer is layer and own.name == layer.name for own in self._owned.values())
@@ -117,7 +120,7 @@ class OwnLayers:
     def _add_missing(self, specs: dict[str, LayerSpec], segmentation: Segmentation) -> None:
         layers, guides = self._viewer.layers, self._guides()
         selected = list(layers.selection)
-        editing = any(layer.mode != "pan_zoom" for layer in selected)
+        editing = any(layer.mode != "pan_zoom" or layer in guides for layer in selected)
         image_top = max(map(layers.index, segmentation.source.layers))
         position = min(
             (at for at in map(layers.index, guides) if at > image_top), default=len(layers)

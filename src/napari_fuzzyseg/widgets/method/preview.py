@@ -14,9 +14,13 @@ _AFTER_MOVE_MS = 80
 
 
 class LivePreview(CheckBox):
-    """While ticked, `due` fires soon after a change, and once for a burst of them."""
+    """While ticked, `due` fires soon after a change, and once for a burst of them.
+
+    Ticked or not, `edited` fires when a watched layer is changed, or others are watched.
+    """
 
     due = Signal()
+    edited = Signal()
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__(
@@ -25,12 +29,14 @@ class LivePreview(CheckBox):
             "On a large image, only the slice or the region in view is done.",
         )
         self.follows_view = False
+        self.is_undecided = True
+        """Whether it has never been ticked."""
         self._viewer = viewer
         self._watched: dict[Layer, object] = {}
         self._timer = QTimer(self.native)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._fire)
-        self.changed.connect(self.request)
+        self.changed.connect(self._on_toggled)
         camera, dims = viewer.scene.camera.events, viewer.dims.events
         for event in (camera.center, camera.zoom, dims.point, dims.order, dims.ndisplay):
             event.connect(self._on_view_moved)
@@ -59,19 +65,25 @@ class LivePreview(CheckBox):
             if isinstance(layer, Labels):
                 layer.events.paint.connect(self._on_edited)
                 layer.events.set_data.connect(self._on_redrawn)
+        self._on_edited()
 
     def _fire(self) -> None:
         if self.value:
             self.due.emit()
 
+    def _on_toggled(self) -> None:
+        self.is_undecided = False
+        self.request()
+
     def _on_edited(self) -> None:
+        self.edited.emit()
         self.request()
 
     def _on_redrawn(self, event: Any) -> None:
         """Undo and redo only redraw the layer, as moving to another slice does too."""
         before, self._watched[event.source] = self._watched[event.source], self._slice_shown()
         if before == self._slice_shown() and not event.source.multiscale:
-            self.request()
+            self._on_edited()
 
     def _on_view_moved(self) -> None:
         if self.value and self.follows_view:

@@ -33,7 +33,7 @@ class RecipeBar(Column):
         self.with_model = CheckBox(
             text="Save the fitted model too",
             tooltip="The recipe then gives the last run's classes on every image, "
-            "rather than fitting each anew.",
+            "rather than fitting each anew. What strokes or examples have taught is always saved.",
         )
         buttons = Row([self.save_button, self.load_button, self.copy_button])
         super().__init__([buttons, self.with_model])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from magicgui.widgets import CheckBox, Label
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 from psygnal import Signal
 from qtpy.QtCore import QTimer
@@ -81,6 +81,10 @@ class ResultPanel(Column):
         """The layers of the segmentation on show."""
         return self._whole_layers if self.segmentation is self.whole else self._preview_layers
 
+    def labels_layer(self) -> Labels | None:
+        """Return the layer of the labels on show, if there is one."""
+        return self.layers.get(LABELS)
+
     def owns(self, layer: Layer) -> bool:
         """Tell whether the next run or preview would overwrite a layer."""
         return self._whole_layers.owns(layer) or self._preview_layers.owns(layer)
@@ -106,7 +110,8 @@ class ResultPanel(Column):
     def _describe(self, segmentation: Segmentation, edited: Sequence[str]) -> None:
         result = segmentation.result
         notes = [f"Your edits are safe in “{name}”." for name in edited]
-        self.headline.say("\n".join([_headline(segmentation), *result.notes, *notes]))
+        lines = [_headline(segmentation), result.model.finding, *result.notes, *notes]
+        self.headline.say("\n".join(filter(None, lines)))
         colors = [] if result.method.finds_objects else [*map(class_color, result.classes)]
         self.table.show_frame(segmentation.summary.table, colors=colors, tooltips=COLUMN_HELP)
         if result.model.chart is None or self.plot.chart is None:

@@ -11,7 +11,7 @@ from napari_fuzzyseg.methods.naming import call_of
 from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage
 from napari_fuzzyseg.widgets.inputs.overlay import Overlay
 from napari_fuzzyseg.widgets.inputs.selection import Selection
-from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask
+from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask, ShapeObjects
 
 _HEADER = "# Paste this into napari's console. Elsewhere, load the arrays from files instead."
 
@@ -22,14 +22,15 @@ def script_for(source: Selection, recipe: Recipe, *, lazy: bool) -> str:
     body = ["layers = napari.current_viewer().layers", *_image_code(source, "da" if lazy else "np")]
     if any(map(_needs_aligning, source.channels)):
         imports.append("from napari_fuzzyseg.image.alignment import align")
-    for name, overlay in (("mask", source.mask), ("scribbles", source.scribbles)):
+    for name, overlay in source.overlays.items():
         if isinstance(overlay, ShapeMask):
-            imports.append("from napari_fuzzyseg.widgets.inputs.shape_mask import Prism, filled")
-            body.append(f"{name} = filled({list(overlay.prisms)}, {source.layout.label_shape})")
-        elif overlay is not None:
+            draw = "numbered" if isinstance(overlay, ShapeObjects) else "filled"
+            imports.append(f"from napari_fuzzyseg.widgets.inputs.shape_mask import Prism, {draw}")
+            body.append(f"{name} = {draw}({list(overlay.prisms)}, {source.layout.label_shape})")
+        else:
             in_memory = isinstance(overlay.layer.array, np.ndarray)
             body.append(f"{name} = {_overlay_code(overlay, 'np' if in_memory else 'da')}")
-        keywords += [f"{name}={name}"] * (overlay is not None)
+        keywords.append(f"{name}={name}")
     if source.markers is not None:
         body.append(f"points = np.array({source.markers.tolist()})")
         body.append(f"markers = np.zeros({source.layout.label_shape}, np.uint32)")
@@ -49,7 +50,7 @@ def script_for(source: Selection, recipe: Recipe, *, lazy: bool) -> str:
 
 
 def _image_code(source: Selection, library: str) -> list[str]:
-    layout, overlays = source.layout, [source.mask, source.scribbles, *source.channels]
+    layout, overlays = source.layout, [*source.overlays.values(), *source.channels]
     placed = any(isinstance(each, Overlay) and _needs_aligning(each) for each in overlays)
     lines = [f"image = {_array_code(source.first, library)}"]
     if source.only_label is not None:

@@ -59,7 +59,7 @@ def segment_whole(source: Selection, recipe: Recipe) -> Segmentation:
     with progress.stage(0, _SEGMENTING_SHARE):
         result = _with_notes(run.segment(image, recipe), image)
     seconds = time.perf_counter() - started
-    summary = summarize(result, source, image.frames(), image.label_frame_axis)
+    summary = summarize(result, source, image.frames())
     scribbles = image.scribbles if isinstance(image.scribbles, np.ndarray) else None
     return Segmentation(source, recipe, result, summary, source.transform, scribbles, seconds)
 
@@ -71,7 +71,7 @@ def segment_part(source: Selection, recipe: Recipe, window: Window) -> Segmentat
         result = run.segment(image, recipe, window, _painted_windows(source, outside=window))
     result, seconds = _with_notes(result, image), time.perf_counter() - started
     transform = source.transform.cropped([part.start for part in window])
-    summary = summarize(result, source, [run.frame_at(image, window)], image.label_frame_axis)
+    summary = summarize(result, source, [run.frame_at(image, window)])
     return Segmentation(source, recipe, result, summary, transform, None, seconds, window)
 
 
@@ -116,7 +116,7 @@ def recut(segmentation: Segmentation, method: Method) -> Segmentation:
         segmentation,
         recipe=segmentation.recipe.with_method(method),
         result=result,
-        summary=summarize(result, segmentation.source, [], None),
+        summary=summarize(result, segmentation.source, []),
         seconds=time.perf_counter() - started,
     )
 

@@ -20,6 +20,7 @@ COLUMN_HELP = {
     "class": "The label's number and colour. Click a row to see that class's membership.",
     "centre": "The mean of the class's pixels in each channel, in the image's own units.",
     "share %": "The share of the segmented pixels.",
+    "frame": "The frame's index, from 0.",
     "objects": "How many objects there are.",
     "cover %": "The share of the image that the objects cover.",
 }
@@ -32,13 +33,11 @@ class Summary:
     table: pd.DataFrame
 
 
-def summarize(
-    result: Result, source: Selection, frames: Sequence[Frame], frame_axis: int | None
-) -> Summary:
+def summarize(result: Result, source: Selection, frames: Sequence[Frame]) -> Summary:
     """Describe a result. Classes need the frames that were labelled; objects do not."""
     if result.method.finds_objects:
         return _summarize_objects(result, source)
-    planes = [result.labels] if frame_axis is None else np.moveaxis(result.labels, frame_axis, 0)
+    planes = _planes(result.labels, source.layout.label_frame_axis)
     classes = np.array(result.classes)
     parts = [
         part
@@ -74,19 +73,29 @@ def _class_totals(rows: Array, labels: Array, classes: Array, start: int, stop: 
 
 
 def _summarize_objects(result: Result, source: Selection) -> Summary:
-    sizes = np.bincount(result.labels[result.labels > 0])
-    sizes = sizes[sizes > 0]
-    headline = _counted(len(sizes), "object", "objects")
-    if result.oversegmentation is not None:
+    """Give a row to each frame."""
+    planes = _planes(result.labels, source.layout.label_frame_axis)
+    sizes = [np.unique(labels[labels > 0], return_counts=True)[1] for labels in planes]
+    counts = [len(own) for own in sizes]
+    typical = np.array([np.median(own) if len(own) else np.nan for own in sizes])
+    table = {
+        "objects": counts,
+        "cover %": [100 * own.sum() / planes[0].size for own in sizes],
+        **{f"median {name}": typical * size for name, size in _pixel_sizes(source).items()},
+    }
+    headline = _counted(max(counts), "object", "objects")
+    if len(planes) > 1:
+        fewest = f"{min(counts):,} to " * (min(counts) < max(counts))
+        headline = f"{fewest}{headline} per frame"
+        table = {"frame": range(len(planes)), **table}
+    elif result.oversegmentation is not None:
         basins = _counted(int(result.oversegmentation.max()), "basin", "basins")
         headline = f"{basins} merged into {headline}"
-    typical = np.median(sizes) if len(sizes) else np.nan
-    table = {
-        "objects": [len(sizes)],
-        "cover %": [100 * sizes.sum() / result.labels.size],
-        **{f"median {name}": [typical * size] for name, size in _pixel_sizes(source).items()},
-    }
     return Summary(headline, pd.DataFrame(table))
+
+
+def _planes(labels: Array, frame_axis: int | None) -> Array:
+    return labels[None] if frame_axis is None else np.moveaxis(labels, frame_axis, 0)
 
 
 def _pixel_sizes(source: Selection) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -46,6 +47,8 @@ class MethodWidget(Dock):
         super().__init__(napari_viewer)
         self._running_on: tuple[Layer, ...] = ()
         self._loaded_model: Model | None = None
+        self._n_edits = 0
+        self._latest_model: Model | None = None  # as long as its inputs are unchanged
         self._build(self.method_type)
         self.runner.run_button.clicked.connect(self.run)
         self.preview.due.connect(self._run_preview)
@@ -53,7 +56,10 @@ class MethodWidget(Dock):
         self.form.edited.connect(self._on_parameter_edited)
         self.use_model.changed.connect(self.preview.request)
         self.inputs.picked.connect(self._on_inputs_picked)
-        self.guides.markers.changed.connect(self._on_inputs_picked)
+        self.preview.edited.connect(self._on_input_edited)
+        self.guides.picked.connect(self._on_inputs_picked)
+        self.guides.wants_result.connect(self._start_previewing)
+        self.results.kept.connect(self.guides.reset_choices)
         self.results.kept.connect(self.inputs.reset_choices)
         self.viewer.layers.events.removed.connect(self._on_layer_removed, position="first")
         self.closed.connect(self._stop)
@@ -70,7 +76,9 @@ class MethodWidget(Dock):
             offers=lambda layer: not self.results.owns(layer),
         )
         self.runner = Runner("Segment the whole image.")
-        self.guides: Guides = Guides(self.viewer, method, self.inputs, self.runner)
+        self.guides: Guides = Guides(
+            self.viewer, method, self.inputs, self.runner, self.results.labels_layer
+        )
         self.form = ParameterForm(method)
         self.use_model = CheckBox(
             text="Use the loaded model",
@@ -108,6 +116,7 @@ class MethodWidget(Dock):
         recipe = Recipe.of(given)
         self._loaded_model, self.form.value = recipe.model, recipe.method
         self.use_model.visible = self.use_model.value = recipe.model is not None
+        self._offer_choices()
         self.preview.request()
 
     def run(self) -> None:
@@ -125,13 +134,15 @@ class MethodWidget(Dock):
             self._start(source, work)
 
     def save_recipe(self, path: Path) -> None:
-        """Save the method as set or, if that is ticked, with the model fitted for it."""
+        """Save the method as set, with its model if that is ticked or the user has taught it."""
         with self.runner.reporting_errors():
             method, model = self.recipe.method, self.recipe.model
-            if self.recipes.with_model.value:
-                model = model or self._fitted_model(method)
+            if model is None and self.guides.teach:
+                model = self._taught_model(method)
+            elif model is None and self.recipes.with_model.value:
+                model = self._fitted_model(method)
             save_recipe(model or method, path)
-            self.runner.status.say(f"Saved {path.name}.")
+            self.runner.status.say(f"Saved {path.name}{' with its fitted model' * bool(model)}.")
 
     def load_recipe(self, path: Path) -> None:
         """Take over a recipe. One of another method opens in that method's widget."""
@@ -159,8 +170,21 @@ class MethodWidget(Dock):
             raise InputError("No model is fitted with these parameters. Press Run, then save.")
         return whole.result.model
 
+    def _taught_model(self, method: Method) -> Model:
+        if self._latest_model is None or not method.fits_like(self._latest_model.method):
+            raise InputError("It has not learned from all that you drew. Press Run, then save.")
+        return self._latest_model.with_method(method)
+
+    def _preview_recipe(self) -> Recipe:
+        """What examples teach does not depend on the view, so it need not be learned again."""
+        recipe, model = self.recipe, self._latest_model
+        if recipe.model or not (model and model.from_examples):
+            return recipe
+        is_valid = recipe.method.fits_like(model.method)
+        return Recipe.of(model).with_method(recipe.method) if is_valid else recipe
+
     def _snapshot(self, level: int | None = None) -> Selection:
-        return self.guides.with_markers(self.inputs.snapshot(level))
+        return self.guides.added_to(self.inputs.snapshot(level))
 
     def _is_lazy(self) -> bool:
         return self.lazy.value and any(map(is_lazy_layer, self.inputs.image_layers))
@@ -174,12 +198,13 @@ class MethodWidget(Dock):
             return
         with self.runner.reporting_errors():
             source = self._snapshot(None if self.method_type.finds_objects else self._shown_level())
+            recipe = self._preview_recipe()
             small = math.prod(source.layout.label_shape) <= PREVIEW_PIXELS
             if small and source.level == self.inputs.level.value and not self._is_lazy():
-                self._start(source, partial(segment_whole, source, self.recipe))
+                self._start(source, partial(segment_whole, source, recipe))
             else:
                 window = preview_window(view_corners(self.viewer), source)
-                work = partial(segment_part, source, self.recipe, window)
+                work = partial(segment_part, source, recipe, window)
                 self._start(source, work, in_view=True)
 
     def _start(
@@ -188,8 +213,14 @@ class MethodWidget(Dock):
         self._running_on = source.layers
         self.preview.drop_request()
         self.preview.follows_view = in_view
+        on_done = partial(self._on_segmented, None if self.recipe.model else self._n_edits)
         # Scrolling through slices outside the mask must not raise a notification for each.
-        self.runner.start(partial(_ready_to_show, work), self._on_done, quiet=in_view)
+        self.runner.start(partial(_ready_to_show, work), on_done, quiet=in_view)
+
+    def _on_segmented(self, fitted_after: int | None, segmentation: Segmentation) -> None:
+        if fitted_after == self._n_edits:
+            self._latest_model = segmentation.result.model
+        self._on_done(segmentation)
 
     def _on_done(self, segmentation: Segmentation) -> None:
         self.results.present(segmentation)
@@ -209,7 +240,7 @@ class MethodWidget(Dock):
         return True
 
     def _on_parameter_edited(self, name: str) -> None:
-        if name != self.method_type.recut_parameter:
+        if name not in self.method_type.after_fit:
             self.use_model.value = False
             self._loaded_model, self.use_model.visible = None, False
         if name != self.method_type.recut_parameter or not self._recut():
@@ -223,8 +254,20 @@ class MethodWidget(Dock):
 
     def _on_inputs_picked(self) -> None:
         self.lazy.visible = any(map(is_lazy_layer, self.inputs.image_layers))
+        self._offer_choices()
         self.preview.watch({*self.inputs.layers, *self.guides.layers})
-        self.preview.request()
+
+    def _offer_choices(self) -> None:
+        with suppress(InputError):  # Run will say what is wrong with the image
+            self.form.offer(self.method_type.choices_for(self.inputs.snapshot().layout))
+
+    def _on_input_edited(self) -> None:
+        self._n_edits, self._latest_model = self._n_edits + 1, None
+        if self.method_type.takes_examples and self.preview.is_undecided and self.guides.teach:
+            self._start_previewing()
+
+    def _start_previewing(self) -> None:
+        self.preview.value = True
 
     def _on_layer_removed(self, event: Any) -> None:
         if event.value in self._running_on:

@@ -1,13 +1,13 @@
 """Controls for a method's parameters, generated from its declaration."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from magicgui.widgets import CheckBox, FloatSlider, FloatSpinBox, LineEdit, SpinBox, Widget
 from psygnal import Signal
-from qtpy.QtWidgets import QAbstractSpinBox
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QSizePolicy
 
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
@@ -49,11 +49,19 @@ class ParameterForm:
                 control.value = " ".join(value) if isinstance(value, tuple) else value
         self._values = dict(method)
 
+    def offer(self, choices: Mapping[str, Sequence[Any]]) -> None:
+        """List an image's values by parameter. A row with nothing to choose is hidden."""
+        for name, values in choices.items():
+            control = self.controls[name]
+            if list(values) != list(control.choices):
+                control.offer(values)
+            control.visible = len(values) > 1 or control.value != AUTO
+
     def show_chosen(self, model: Model) -> None:
         """Show what "auto" came to, in the controls that have room for it."""
         for name, value in model.chosen.items():
             control = self.controls.get(name)
-            if isinstance(control, AutoNumber | AutoText) and control.value == AUTO:
+            if isinstance(control, AutoNumber | AutoChoice) and control.value == AUTO:
                 with self.edited.blocked():
                     control.show_chosen(value)
 
@@ -93,35 +101,54 @@ class AutoNumber(Row):
         self.number.native.setSpecialValueText(" " if is_auto else "")  # in place of the minimum
 
 
-class AutoText(Row):
-    """A line of text, or "auto" while it is empty. It changes when the typing is finished."""
+class AutoChoice(Row):
+    """One of a list, or "auto". While there is no list, a value can be typed."""
 
-    def __init__(self, value: Any, **options: Any) -> None:
-        self.line = LineEdit(tooltip=options["tooltip"])
-        super().__init__([self.line], **options)
-        self._finished = AUTO
-        self.line.changed.disconnect()  # typing "10" must not preview "1" first
-        self.line.native.setPlaceholderText(AUTO)
-        self.line.native.editingFinished.connect(self._on_finished)
-        self.value = value
+    def __init__(self, value: Any, choices: Sequence[Any] = (), **options: Any) -> None:
+        self.box = QComboBox()
+        self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        super().__init__(**options)
+        self.native.layout().addWidget(self.box)
+        self._value = value
+        self.offer(choices)
+        self.box.activated.connect(self._on_activated)
 
     @property
     def value(self) -> Any:
-        return self._finished
+        return self._value
 
     @value.setter
     def value(self, value: Any) -> None:
-        self.line.value = "" if value == AUTO else str(value)
-        self._on_finished()
+        before, self._value = self._value, value
+        self.offer(self.choices)
+        if value != before:
+            self.changed.emit(self)
+
+    def offer(self, choices: Sequence[Any]) -> None:
+        """List other values. The present one stays, even if it is not among them."""
+        self.choices = choices
+        self._entries = list(dict.fromkeys([AUTO, *choices, self._value]))
+        self.box.clear()
+        self.box.addItems(list(map(str, self._entries)))
+        self.box.setCurrentIndex(self._entries.index(self._value))
+        if self.box.isEditable() == bool(choices):
+            self.box.setEditable(not choices)
+            if line := self.box.lineEdit():
+                line.editingFinished.connect(self._on_typed)
 
     def show_chosen(self, value: Any) -> None:
-        """Show the automatic value while the line is empty."""
-        self.line.native.setPlaceholderText(f"{AUTO}: {value}")
+        """Show the automatic value in the first entry."""
+        if self.choices:
+            self.box.setItemText(0, f"{AUTO}: {value}")
 
-    def _on_finished(self) -> None:
-        if (text := self.line.value.strip() or AUTO) != self._finished:
-            self._finished = text
-            self.changed.emit(self)
+    def _on_activated(self, index: int) -> None:
+        if self.choices:
+            self.value = self._entries[index]
+        else:
+            self._on_typed()
+
+    def _on_typed(self) -> None:
+        self.value = self.box.currentText().strip() or AUTO
 
 
 def control_for(parameter: Parameter) -> Any:
@@ -139,7 +166,7 @@ def control_for(parameter: Parameter) -> Any:
     if parameter.kind == "names":
         return LineEdit(value=" ".join(parameter.default), **options)
     if parameter.kind == "text":
-        return AutoText(parameter.default, **options)
+        return AutoChoice(parameter.default, **options)
     if parameter.allows_auto:
         return AutoNumber(_number(parameter), parameter.default, **options)
     return _number(parameter, value=parameter.default, **options)

@@ -9,6 +9,7 @@ from napari_fuzzyseg.arrays import Array, as_matrix
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.sample import Sample, spread_values
 from napari_fuzzyseg.image.stains import STAINS, haematoxylin_and_eosin, stains_in
 from napari_fuzzyseg.methods.parameters import AUTO
@@ -32,6 +33,13 @@ class Channel:
         """Tell whether two channels show the same things."""
         a, b = (channel.values - channel.values.mean(dtype=float) for channel in (self, other))
         return bool(abs((a * b).sum()) >= _ALIKE * np.sqrt((a * a).sum() * (b * b).sum()) > 0)
+
+
+def channel_choices(image: Image) -> Sequence[int | str]:
+    """Return what may be asked for in an image. No pixel is read."""
+    if image.rgb:
+        return (BRIGHTNESS, *STAINS, *_COLOURS)
+    return image.channel_names or range(image.n_channels)
 
 
 def candidate_channels(frames: Sequence[Frame], asked: int | str) -> list[Channel]:
