@@ -28,6 +28,12 @@ contributions:
     - id: napari-fuzzyseg.pca_fcm
       title: Shadow-robust colour FCM (PCA)
       python_name: napari_fuzzyseg.widgets.methods:PCAFCMWidget
+    - id: napari-fuzzyseg.texture_fcm
+      title: Texture from strokes
+      python_name: napari_fuzzyseg.widgets.methods:TextureFCMWidget
+    - id: napari-fuzzyseg.fuzzy_connectedness
+      title: Grow from strokes
+      python_name: napari_fuzzyseg.widgets.methods:FuzzyConnectednessWidget
     - id: napari-fuzzyseg.bias_fcm
       title: Bias-corrected FCM
       python_name: napari_fuzzyseg.widgets.methods:BiasFCMWidget
@@ -136,6 +142,10 @@ contributions:
       display_name: Noise-robust FCM (RIFCM)
     - command: napari-fuzzyseg.pca_fcm
       display_name: Shadow-robust colour FCM (PCA)
+    - command: napari-fuzzyseg.texture_fcm
+      display_name: Texture from strokes
+    - command: napari-fuzzyseg.fuzzy_connectedness
+      display_name: Grow from strokes
     - command: napari-fuzzyseg.bias_fcm
       display_name: Bias-corrected FCM
     - command: napari-fuzzyseg.gmm_threshold
@@ -241,6 +251,8 @@ contributions:
       - command: napari-fuzzyseg.ifcm
       - command: napari-fuzzyseg.rifcm
       - command: napari-fuzzyseg.pca_fcm
+      - command: napari-fuzzyseg.texture_fcm
+      - command: napari-fuzzyseg.fuzzy_connectedness
       - command: napari-fuzzyseg.bias_fcm
       - command: napari-fuzzyseg.gmm_threshold
       - command: napari-fuzzyseg.watershed_fcm

@@ -46,7 +46,7 @@ def quality(data: Path) -> Iterator[QualityCase]:
 
 def speed(data: Path) -> Iterator[SpeedCase]:
     image = immunohistochemistry()
-    methods = [method() for method in all_methods().values()]
+    methods = [method() for method in all_methods().values() if not method.needs_scribbles]
 
     def scikit_fuzzy() -> None:
         from skfuzzy import cmeans
@@ -55,7 +55,7 @@ def speed(data: Path) -> Iterator[SpeedCase]:
 
     for stability, detail in ((False, ""), (True, ", and again under noise")):
         yield SpeedCase(
-            f"Compare all {len(methods)} methods on 512 × 512 RGB, k = {N_CLASSES}{detail}",
+            f"Compare {len(methods)} methods on 512 × 512 RGB, k = {N_CLASSES}{detail}",
             "under 2 s, and 1×",
             lambda stability=stability: (
                 fs.compare(image, methods, n_classes=N_CLASSES, stability=stability).table
@@ -71,7 +71,7 @@ def _chosen(example: Example) -> Array:
 
 
 def _best_in_hindsight(example: Example) -> Array:
-    methods = search_space(fs.Image(example.image), int(example.truth.max()))
+    methods = search_space(fs.Image.of(example.image, **example.facts), int(example.truth.max()))
     labels = fs.compare(example.image, methods, stability=False, **example.facts).labels
     return labels[np.argmax([mean_dice(each, example.truth) for each in labels])]
 

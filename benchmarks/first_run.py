@@ -12,9 +12,13 @@ from napari_fuzzyseg.methods.registry import all_methods
 
 SCRIPT = """
 import sys, time, dask.array, numba, pydantic, scipy.ndimage, skimage.data
-image, start = skimage.data.retina(), time.perf_counter()
+image = skimage.data.retina()
+strokes = 0 * image[..., 0]
+strokes[700, 600:800], strokes[10, :200] = 2, 1
+start = time.perf_counter()
 import napari_fuzzyseg as fs
-fs.segment(image, getattr(fs, sys.argv[1])())
+method = getattr(fs, sys.argv[1])()
+fs.segment(image, method, scribbles=strokes if method.needs_scribbles else None)
 print(time.perf_counter() - start)
 """
 

@@ -43,6 +43,8 @@ def main() -> None:
     viewer = napari.Viewer(show=False)  # painting the canvas would time the graphics card
     print("| Method | Preview, grey | Preview, RGB | Slowest Cancel |\n|---|---|---|---|")
     for method in all_methods().values():
+        if method.needs_scribbles:
+            continue
         times = []
         for image in (grey, colour, np.tile(colour, (4, 4, 1))):
             viewer.add_image(image)

@@ -101,6 +101,7 @@ def main(sizes: list[float]) -> None:
         if "tol" in method.model_fields and not method.finds_objects
         else method()
         for method in all_methods().values()
+        if not method.needs_scribbles  # those are timed in strokes.py
     ]
     columns = "".join(f" {size:g} MP: ms | floor | against | MB |" for size in sizes)
     for sized in zip(*(images(size * 1e6) for size in sizes), strict=True):

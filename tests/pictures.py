@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import ndimage as ndi
 
+import napari_fuzzyseg as fs
+
 CENTRES = [(16, 18), (18, 50), (46, 22), (47, 58), (30, 78)]
 
 
@@ -56,3 +58,29 @@ def organs():
     truth[2:10, 5:30, 5:25], truth[2:10, 5:20, 40:55] = 1, 2
     truth[3:9, 40:52, 10:20], truth[3:9, 40:52, 40:50] = 3, 4
     return 100 * (truth > 0) + np.random.default_rng(0).normal(0, 5, truth.shape), truth
+
+
+def strokes(truth=None):
+    """A lattice of strokes that keeps clear of a mask's edge: 2 inside, and 1 outside."""
+    truth = discs() if truth is None else truth
+    lattice = (np.indices(truth.shape[-2:]) % 9 == 3).any(axis=0)
+    inside, outside = (ndi.minimum_filter(part, 3) for part in (truth, ~truth))
+    return (lattice * (outside + 2 * inside)).astype(np.uint8)
+
+
+def segment(image, method, truth=None, **facts):
+    """`fs.segment`, with strokes on this mask or on the discs if the method needs them."""
+    return fs.segment(image, method, **guides(method, truth) | facts)
+
+
+def fit(image, method, truth=None, **facts):
+    return fs.fit(image, method, **guides(method, truth) | facts)
+
+
+def guides(method, truth=None):
+    """The keywords that a method or a model needs for a picture of this mask."""
+    if hasattr(method, "method"):
+        needed = method.method.grows_from_scribbles
+    else:
+        needed = method.needs_scribbles
+    return {"scribbles": strokes(truth)} if needed else {}

@@ -24,6 +24,8 @@ from .methods.clustering.pca_fcm import PCAFCM as PCAFCM
 from .methods.clustering.rifcm import RIFCM as RIFCM
 from .methods.clustering.rough_kmeans import RoughKMeans as RoughKMeans
 from .methods.result import Result as Result
+from .methods.strokes.fuzzy_connectedness import FuzzyConnectedness as FuzzyConnectedness
+from .methods.strokes.texture_fcm import TextureFCM as TextureFCM
 from .methods.threshold.gmm_threshold import GMMThreshold as GMMThreshold
 from .methods.threshold.otsu import Otsu as Otsu
 from .methods.watershed.superpixel_fcm import SuperpixelFCM as SuperpixelFCM

@@ -33,10 +33,12 @@ def table_in(out):
 
 
 @pytest.mark.parametrize("name", all_methods())
-def test_labels_equal_those_of_segment(images, out, name):
+def test_labels_equal_those_of_segment(images, out, name, tmp_path):
     method = all_methods()[name]()
-    assert run_folder([images], method, out).headline == "3 segmented."
-    expected = fs.segment(pictures.grey(1), method).labels
+    tifffile.imwrite(tmp_path / "strokes.tif", pictures.strokes())
+    reading = Reading(scribbles=tmp_path / "strokes.tif" if method.needs_scribbles else None)
+    assert run_folder([images], method, out, reading=reading).headline == "3 segmented."
+    expected = pictures.segment(pictures.grey(1), method).labels
     np.testing.assert_array_equal(tifffile.imread(out / "01_labels.tif"), expected, strict=True)
     assert fs.load_recipe(out / "recipe.json") == method
 

@@ -37,6 +37,9 @@ def test_every_parameter_is_an_option(name):
             options.append(f"--{flag}" if parameter.default else f"--no-{flag}")
         else:
             options.append(f"--{flag}={'' if parameter.default == () else parameter.default}")
+    if method.needs_scribbles:
+        tifffile.imwrite("strokes.tif", pictures.strokes())
+        options.append("--scribbles=strokes.tif")
     assert fuzzyseg(f"run images/00.tif --method {name} --out out", *options).exit_code == 0
     assert fs.load_recipe("out/recipe.json") == method()
 

@@ -13,7 +13,7 @@ from napari_fuzzyseg.engine.tiles.graph import TiledSegmentation
 from napari_fuzzyseg.engine.tiles.tiling import Tiles
 from napari_fuzzyseg.image.image import Image
 from tests.engine.test_fitting import counting
-from tests.pictures import colour, discs, grey, noisy
+from tests.pictures import colour, discs, fit, grey, guides, noisy, segment
 
 TRUTH = np.tile(discs(radius=12), (5, 4))
 TWO = fs.FCM(n_classes=2)
@@ -45,18 +45,23 @@ def in_tiles(data, model, tile_shape, **facts):
 
 def test_a_small_image_gives_the_in_memory_result(method):
     image = noisy(TRUTH, noise=20)
-    assert_same(fs.segment(da.from_array(image, (50, 70)), method), fs.segment(image, method))
+    lazy = segment(da.from_array(image, (50, 70)), method, TRUTH)
+    assert_same(lazy, segment(image, method, TRUTH))
 
 
 def test_colour_with_split_channels_and_a_lazy_mask(method):
     image = noisy(TRUTH, (30, 45, 90), (220, 150, 110), noise=20)
     mask = np.ones(TRUTH.shape, bool)
     mask[:130, :150] = mask[200:203] = False
-    model = fs.fit(image, method, mask=mask)
+    model = fit(image, method, TRUTH, mask=mask)
     lazy = in_tiles(
-        da.from_array(image, (37, 90, 1)), model, (83, 101), mask=da.from_array(mask, 64)
+        da.from_array(image, (37, 90, 1)),
+        model,
+        (83, 101),
+        mask=da.from_array(mask, 64),
+        **guides(model, TRUTH),
     )
-    assert_same(lazy, fs.segment(image, model, mask=mask))
+    assert_same(lazy, segment(image, model, TRUTH, mask=mask))
 
 
 def test_frames_after_channels_with_missing_values(method):
@@ -64,6 +69,9 @@ def test_frames_after_channels_with_missing_values(method):
     image = np.transpose(frames, (3, 1, 0, 2)).astype(np.float32)
     image[0, 60:70, 1, 90:99] = np.nan
     facts = {"channel_axis": 0, "frame_axis": 2, "mask": discs((128, 192), radius=70)}
+    facts |= {
+        name: np.stack([each] * 3, 1) for name, each in guides(method, TRUTH[:128, :192]).items()
+    }
     model = fs.fit(image, method, **facts)
     lazy = in_tiles(da.from_array(image, (1, 50, 2, 50)), model, (64, 95), **facts)
     assert_same(lazy, fs.segment(image, model, **facts))
@@ -71,10 +79,17 @@ def test_frames_after_channels_with_missing_values(method):
 
 def test_an_anisotropic_volume_in_zarr(method):
     centres = [(16, 20, 20), (30, 30, 36), (22, 50, 52), (44, 14, 56)]
-    image = noisy(discs((28, 64, 72), centres, 11, (2, 1, 1)), noise=15)
-    model = fs.fit(image, method, spacing=(2, 1, 1))
-    lazy = in_tiles(zarr.array(image, chunks=(5, 20, 20)), model, (14, 32, 37), spacing=(2, 1, 1))
-    assert_same(lazy, fs.segment(image, model, spacing=(2, 1, 1)))
+    truth = discs((28, 64, 72), centres, 11, (2, 1, 1))
+    image = noisy(truth, noise=15)
+    model = fit(image, method, truth, spacing=(2, 1, 1))
+    lazy = in_tiles(
+        zarr.array(image, chunks=(5, 20, 20)),
+        model,
+        (14, 32, 37),
+        spacing=(2, 1, 1),
+        **guides(model, truth),
+    )
+    assert_same(lazy, segment(image, model, truth, spacing=(2, 1, 1)))
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, lambda array: da.from_array(array, 45), zarr.array])
@@ -96,7 +111,8 @@ def test_irregular_and_empty_chunks_of_a_masked_array():
 def test_each_chunk_is_read_and_labelled_once(method, monkeypatch):
     image = noisy(TRUTH)
     lazy, reads = counting(image, 100)
-    result = in_tiles(lazy, fs.fit(image, method), (160, 200))
+    model = fit(image, method, TRUTH)
+    result = in_tiles(lazy, model, (160, 200), **guides(model, TRUTH))
     assert not reads
     origins, apply_model = [], piece.apply_model
 

@@ -8,7 +8,7 @@ import napari_fuzzyseg as fs
 from napari_fuzzyseg.engine.tiles.levels import segment_levels
 from napari_fuzzyseg.image.image import Image
 from tests.engine.test_fitting import counting
-from tests.pictures import discs, error_rate, noisy, same_partition
+from tests.pictures import discs, error_rate, fit, guides, noisy, same_partition
 
 TRUTH = np.tile(discs(radius=8), (6, 4))
 
@@ -20,7 +20,8 @@ def pyramid(image, n_levels=3):
 def test_every_method_applies_at_a_coarser_level(method):
     truth = np.kron(TRUTH[:128, :192], np.ones((2, 2), bool))
     levels = pyramid(noisy(truth), 2)
-    results = segment_levels(Image.of(levels[0]), fs.fit(levels[0], method), levels)
+    model = fit(levels[0], method, truth)
+    results = segment_levels(Image.of(levels[0], **guides(model, truth)), model, levels)
     assert error_rate(results[1], truth[::2, ::2]).compute() < 0.02
 
 

@@ -16,19 +16,19 @@ from tests.object_scenes import matched
 @pytest.mark.parametrize("name", all_methods())
 def test_a_loaded_recipe_gives_identical_results(tmp_path, name):
     method = all_methods()[name]()
-    for saved in (method, fs.fit(pictures.colour(), method)):
+    for saved in (method, pictures.fit(pictures.colour(), method)):
         fs.save_recipe(saved, tmp_path / "recipe.json")
         loaded = fs.load_recipe(tmp_path / "recipe.json")
         assert loaded == saved
-    before, after = (fs.segment(pictures.colour(1), model) for model in (saved, loaded))
+    before, after = (pictures.segment(pictures.colour(1), model) for model in (saved, loaded))
     np.testing.assert_array_equal(after.labels, before.labels, strict=True)
     np.testing.assert_array_equal(after.memberships, before.memberships)
 
 
 @pytest.mark.parametrize("name", [name for name in all_methods() if name != "watershed-fcm"])
-def test_version_1_files_keep_their_meaning(name):
-    model = fs.load_recipe(recipe_fixtures.FOLDER / f"{name}.json")
-    labels = fs.segment(recipe_fixtures.read("image"), model).labels
+def test_stored_files_keep_their_meaning(name):
+    model = fs.load_recipe(recipe_fixtures.stored(f"{name}.json"))
+    labels = recipe_fixtures.labels_of(model)
     np.testing.assert_array_equal(labels, recipe_fixtures.read(name))
 
 

@@ -13,11 +13,14 @@ from tests.pictures import (
     colour,
     discs,
     error_rate,
+    fit,
     foreground,
     grey,
     noisy,
     same_partition,
+    segment,
     smallest_region,
+    strokes,
 )
 
 TRUTH = discs()
@@ -66,20 +69,20 @@ def test_declaration(method):
 
 @pytest.mark.parametrize("picture", [grey, colour])
 def test_defaults_give_a_well_formed_result(method, picture):
-    assert_well_formed(fs.segment(picture(), type(method)()), TRUTH.shape)
+    assert_well_formed(segment(picture(), type(method)()), TRUTH.shape)
 
 
 @pytest.mark.parametrize("picture", [grey, colour])
 def test_finds_the_discs(method, picture):
-    assert error_rate(fs.segment(picture(), method), TRUTH) < CLOSE
+    assert error_rate(segment(picture(), method), TRUTH) < CLOSE
 
 
 def test_transparent_pixels_are_left_out(method):
     alpha = np.random.default_rng(0).integers(1, 256, TRUTH.shape, np.uint8)
     alpha[:6, :6] = 0
-    result = fs.segment(np.dstack([colour(), alpha]), method)
+    result = segment(np.dstack([colour(), alpha]), method)
     assert_well_formed(result, TRUTH.shape, alpha > 0)
-    assert np.array_equal(result.labels, fs.segment(colour(), method, mask=alpha > 0).labels)
+    assert np.array_equal(result.labels, segment(colour(), method, mask=alpha > 0).labels)
 
 
 def read_only(image):
@@ -104,9 +107,9 @@ STORAGE = {
 
 @pytest.mark.parametrize("picture", [grey, colour])
 def test_storage_does_not_matter(method, picture):
-    expected = fs.segment(picture(), method).labels
+    expected = segment(picture(), method).labels
     for name, store in STORAGE.items():
-        assert np.mean(fs.segment(store(picture()), method).labels != expected) < 1e-3, name
+        assert np.mean(segment(store(picture()), method).labels != expected) < 1e-3, name
 
 
 @pytest.mark.parametrize(
@@ -115,7 +118,7 @@ def test_storage_does_not_matter(method, picture):
     ids=["negative", "offset", "bool"],
 )
 def test_unusual_ranges(method, image):
-    result = fs.segment(image, method)
+    result = segment(image, method)
     assert_well_formed(result, TRUTH.shape)
     assert error_rate(result, TRUTH) < CLOSE
 
@@ -125,7 +128,7 @@ def test_non_finite_pixels_do_not_spread(method, picture):
     image = picture().astype(np.float32)
     image[16, 18], image[3, 40], image[60, 90] = np.nan, np.inf, -np.inf
     valid = np.isfinite(np.atleast_3d(image)).all(axis=-1)
-    result = fs.segment(image, method)
+    result = segment(image, method)
     assert_well_formed(result, TRUTH.shape, valid)
     assert error_rate(result, TRUTH, valid) < CLOSE
     assert foreground(result)[15:18, 17:20].sum() == 8
@@ -134,17 +137,19 @@ def test_non_finite_pixels_do_not_spread(method, picture):
 @pytest.mark.parametrize("shape", [(20, 30), (20, 30, 3), (1, 1), (5, 6, 7)])
 @pytest.mark.parametrize("value", [0, 7])
 def test_constant_image_gives_one_class_and_a_warning(method, shape, value):
+    flat = shape[:2] if shape[-1] == 3 else shape
+    painted = {"scribbles": np.ones(flat, np.uint8)} if method.needs_scribbles else {}
     for variant in (method, type(method)()):
         with pytest.warns(fs.SegmentationWarning, match="constant"):
-            result = fs.segment(np.full(shape, value, np.uint8), variant)
-        assert_well_formed(result, shape[:2] if shape[-1] == 3 else shape)
+            result = segment(np.full(shape, value, np.uint8), variant, **painted)
+        assert_well_formed(result, flat)
         assert (result.labels == (0 if method.finds_objects else 1)).all()
 
 
 def test_fewer_values_than_classes(method):
     needs(method, "n_classes")
     with pytest.warns(fs.SegmentationWarning, match="distinct"):
-        result = fs.segment(TRUTH * 100, method.replace(n_classes=4))
+        result = segment(TRUTH * 100, method.replace(n_classes=4))
     assert result.n_classes == 2
     assert error_rate(result, TRUTH) < CLOSE
 
@@ -152,38 +157,40 @@ def test_fewer_values_than_classes(method):
 @pytest.mark.parametrize("shape", [(1, 40), (40, 1), (2, 2), (1, 12, 12), (12, 12, 1)])
 @pytest.mark.filterwarnings("ignore::napari_fuzzyseg.SegmentationWarning")
 def test_thin_images(method, shape):
-    assert_well_formed(fs.segment(np.random.default_rng(0).random(shape), method), shape)
+    image = np.random.default_rng(0).random(shape)
+    dabs = (image == image.min()) + 2 * (image == image.max())
+    assert_well_formed(segment(image, method, scribbles=dabs * method.needs_scribbles), shape)
 
 
 def test_hot_pixels_change_nothing_else(method):
     dim = grey().astype(np.uint16)
     hot = dim.copy()
     hot[[2, 61], [35, 5]] = 65535
-    expected = foreground(fs.segment(dim, method))
-    assert np.sum(foreground(fs.segment(hot, method)) != expected) <= 4
+    expected = foreground(segment(dim, method))
+    assert np.sum(foreground(segment(hot, method)) != expected) <= 4
 
 
 def test_a_cameras_hot_pixels_in_every_slice(method):
     stack = np.stack([grey(seed) for seed in range(6)]).astype(np.uint16)
     stack[:, 2, 35:37] = 65535
-    assert error_rate(fs.segment(stack, method), TRUTH) < CLOSE
+    assert error_rate(segment(stack, method, np.stack([TRUTH] * 6)), TRUTH) < CLOSE
 
 
 @pytest.mark.parametrize("noise", [0.5, 1])
 def test_grey_levels_are_not_taken_for_classes(method, noise):
-    assert fs.fit(noisy(TRUTH, 60.4, 120, noise), type(method)()).n_classes == 2
+    assert fit(noisy(TRUTH, 60.4, 120, noise), type(method)()).n_classes == 2
 
 
 def test_a_model_warns_of_another_intensity_scale(method):
-    model = fs.fit(grey(), method)
+    model = fit(grey(), method)
     for image in (grey() / 255, grey() * np.uint16(257)):
         with pytest.warns(fs.SegmentationWarning, match="fitted on values from"):
-            fs.segment(image, model)
+            segment(image, model)
 
 
 def test_fuzziness_near_one(method):
     needs(method, "fuzziness")
-    assert_well_formed(fs.segment(colour(), method.replace(fuzziness=1.0001)), TRUTH.shape)
+    assert_well_formed(segment(colour(), method.replace(fuzziness=1.0001)), TRUTH.shape)
     with pytest.raises(fs.InputError, match="fuzziness"):
         method.replace(fuzziness=1)
 
@@ -191,15 +198,15 @@ def test_fuzziness_near_one(method):
 def test_hue_wraps_around(method):
     needs(method, "color_space")
     image = noisy(TRUTH, (20, 40, 160), (230, 60, 60), noise=3)
-    assert error_rate(fs.segment(image, method.replace(color_space="hue")), TRUTH) < CLOSE
+    assert error_rate(segment(image, method.replace(color_space="hue")), TRUTH) < CLOSE
 
 
 def test_grey_stored_as_rgb(method):
     image = np.dstack([grey()] * 3)
-    assert error_rate(fs.segment(image, method), TRUTH) < CLOSE
+    assert error_rate(segment(image, method), TRUTH) < CLOSE
     if "color_space" in type(method).model_fields:
         with pytest.warns(fs.SegmentationWarning, match="no colour"):
-            result = fs.segment(image, method.replace(color_space="hue"))
+            result = segment(image, method.replace(color_space="hue"))
         assert error_rate(result, TRUTH) < CLOSE
 
 
@@ -210,23 +217,23 @@ def test_25_clusters_in_8_channels(method):
     rng = np.random.default_rng(0)
     truth = np.kron(np.arange(1, 26).reshape(5, 5), np.ones((20, 20), int))
     image = rng.uniform(20, 200, (26, 8))[truth] + rng.normal(0, 1, (100, 100, 8))
-    labels = fs.segment(image, method.replace(n_classes=25), channel_axis=-1).labels
+    labels = segment(image, method.replace(n_classes=25), channel_axis=-1).labels
     assert same_partition(labels[10::20, 10::20], truth[10::20, 10::20])
 
 
 @pytest.mark.parametrize("n_channels", [1, 2, 5, 40])
 def test_any_number_of_channels(method, n_channels):
     image = np.stack([grey(seed) for seed in range(n_channels)])
-    assert error_rate(fs.segment(image, method, channel_axis=0), TRUTH) < CLOSE
+    assert error_rate(segment(image, method, channel_axis=0), TRUTH) < CLOSE
     if "color_space" in type(method).model_fields:
         with pytest.raises(fs.InputError, match="needs an RGB image"):
-            fs.segment(image, method.replace(color_space="lab"), channel_axis=0)
+            segment(image, method.replace(color_space="lab"), channel_axis=0)
 
 
 def test_touching_spheres_in_thick_slices(method):
     spacing = (5, 1, 1)
     truth = discs((11, 50, 76), [(25, 25, 23), (25, 25, 53)], 16, spacing)
-    result = fs.segment(noisy(truth), method, spacing=spacing)
+    result = segment(noisy(truth), method, truth, spacing=spacing)
     assert_well_formed(result, truth.shape)
     assert error_rate(result, truth) < CLOSE
     assert result.labels.max() == 2
@@ -234,11 +241,15 @@ def test_touching_spheres_in_thick_slices(method):
 
 def test_frames_share_classes_and_are_not_mixed(method):
     frames = np.stack([grey(), grey(1)[::-1], np.full_like(grey(), 50)], axis=1)
+    truth = np.stack([TRUTH, TRUTH[::-1], TRUTH & False], axis=1)
+    painted = np.stack([strokes(each) for each in truth.swapaxes(0, 1)], axis=1)
     with pytest.warns(fs.SegmentationWarning, match="Blank frames: 2"):
-        result = fs.segment(frames, method, frame_axis=1)
+        result = segment(frames, method, scribbles=painted * method.needs_scribbles, frame_axis=1)
     assert_well_formed(result, frames.shape)
-    assert error_rate(result, np.stack([TRUTH, TRUTH[::-1], TRUTH & False], axis=1)) < CLOSE
-    assert same_partition(result.labels[:, 1], fs.segment(frames[:, 1], result.model).labels)
+    assert error_rate(result, truth) < CLOSE
+    assert same_partition(
+        result.labels[:, 1], segment(frames[:, 1], result.model, TRUTH[::-1]).labels
+    )
 
 
 @pytest.mark.parametrize(
@@ -260,28 +271,26 @@ def test_bad_input_names_its_cause(method, image, facts, cause):
 
 def test_input_and_global_random_state_are_left_alone(method):
     image, state = grey() / np.float32(255), pickle.dumps(np.random.get_state())  # noqa: NPY002
-    fs.segment(image, method)
+    segment(image, method)
     assert np.array_equal(image, grey() / np.float32(255))
     assert pickle.dumps(np.random.get_state()) == state  # noqa: NPY002
 
 
 def test_a_model_is_plain_data_that_repeats_the_result(method):
-    model = fs.fit(colour(), method)
+    model = fit(colour(), method)
     stored = model.model_dump(mode="json", exclude={"method"})
     for copy in (method.model_type()(method=method, **stored), pickle.loads(pickle.dumps(model))):
         assert copy == model
-        assert np.array_equal(
-            fs.segment(colour(), copy).labels, fs.segment(colour(), method).labels
-        )
+        assert np.array_equal(segment(colour(), copy).labels, segment(colour(), method).labels)
     with pytest.raises(fs.InputError, match="channel"):
-        fs.segment(grey(), model)
+        segment(grey(), model)
 
 
 def test_a_window_with_its_halo_matches_the_whole(method):
     if method.needs_whole_frame:
         pytest.skip(method.needs_whole_frame)
     image = Image.of(noisy(np.tile(TRUTH, (7, 5)), noise=25))
-    model = fs.fit(image.data, method)
+    model = fit(image.data, method, np.tile(TRUTH, (7, 5)))
     whole = apply_model(model, image.frame())
     core = (slice(203, 262), slice(215, 277))
     window = tuple(
@@ -299,7 +308,7 @@ def test_a_window_with_its_halo_matches_the_whole(method):
 
 def test_small_regions_are_removed(method):
     needs(method, "min_size")
-    labels = fs.segment(noisy(TRUTH, noise=45), method.replace(min_size=30)).labels
+    labels = segment(noisy(TRUTH, noise=45), method.replace(min_size=30)).labels
     assert smallest_region(labels) >= 30
 
 
@@ -309,16 +318,26 @@ def test_scribbles_number_the_classes_and_stay_as_painted(method):
     scribbles = np.zeros(TRUTH.shape, np.uint8)
     scribbles[13:20, 15:22], scribbles[30:34, 5:60] = 3, 7
     scribbles[60, 40] = 3  # on the background
-    result = fs.segment(colour(), type(method)(), scribbles=scribbles)
+    if method.grows_from_scribbles:
+        scribbles[strokes() == 2] = 3
+    result = segment(colour(), type(method)(), scribbles=scribbles)
     assert_well_formed(result, TRUTH.shape)
     assert result.classes == (3, 7)
     assert np.array_equal(result.labels[scribbles > 0], scribbles[scribbles > 0])
     assert np.mean((result.labels == 3) != TRUTH) < CLOSE
 
 
+def test_without_the_strokes_that_it_needs_a_method_says_so(method):
+    if method.needs_scribbles:
+        with pytest.raises(fs.InputError, match="needs strokes"):
+            fs.segment(grey(), method)
+    else:
+        assert fs.segment(grey(), method).labels.any()
+
+
 def test_progress_rises_to_one_and_can_cancel(method):
     seen = []
-    fs.segment(grey(), method, progress=seen.append)
+    segment(grey(), method, progress=seen.append)
     assert seen == sorted(seen)
     assert seen[-1] == 1
 
@@ -326,4 +345,4 @@ def test_progress_rises_to_one_and_can_cancel(method):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        fs.segment(grey(), method, progress=cancel)
+        segment(grey(), method, progress=cancel)

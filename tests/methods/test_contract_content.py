@@ -19,7 +19,7 @@ from tests.fields import (
     lettered,
     painted,
 )
-from tests.pictures import discs, error_rate
+from tests.pictures import discs, error_rate, strokes
 
 GREY = field(400 * CELLS)
 COLOUR = (np.dstack([GREY // 2, GREY, field(80 * CELLS, seed=1)]) // 12).astype(np.uint8)
@@ -28,10 +28,19 @@ SAME = 0.01  # of the pixels: about one along each outline
 MISFIT = "fitted on values from"
 
 
-@pytest.fixture(params=[name for name, kind in all_methods().items() if not kind.finds_objects])
+CLASS_METHODS = {name: kind for name, kind in all_methods().items() if not kind.finds_objects}
+
+
+@pytest.fixture(params=[name for name, kind in CLASS_METHODS.items() if not kind.needs_scribbles])
 def method(request):
-    """Each class method on its defaults."""
-    return all_methods()[request.param]()
+    """Each method that finds classes by itself, on its defaults."""
+    return CLASS_METHODS[request.param]()
+
+
+@pytest.fixture(params=[name for name, kind in CLASS_METHODS.items() if kind.needs_scribbles])
+def taught(request):
+    """Each method that takes its classes from strokes."""
+    return CLASS_METHODS[request.param]()
 
 
 @pytest.fixture(params=["auto", 2])
@@ -179,6 +188,29 @@ def test_a_bleaching_series_names_the_frame():
     series = np.stack([field(400 * CELLS * left, seed=3) for left in (1, 1, 0.9, 0.9, 0.25)])
     with pytest.warns(fs.SegmentationWarning, match="do not fit frame 4"):
         fs.segment(series, fs.FCM(n_classes=2), frame_axis=0)
+
+
+@pytest.mark.parametrize("kind", OVERLAYS)
+def test_overlays_leave_painted_classes_as_they_are(taught, kind):
+    scribbles = np.zeros(SHAPE, np.uint8)
+    scribbles[ABOVE_CAPTION] = strokes(CELLS)[ABOVE_CAPTION]
+    plain, overlaid = (labels_of(image, taught, scribbles=scribbles) for image in OVERLAYS[kind])
+    assert np.mean((plain != overlaid)[ABOVE_CAPTION]) < SAME
+
+
+@pytest.mark.parametrize(("image", "value"), [(GREY + 2000, 0), (COLOUR, 255)], ids=["0", "white"])
+def test_padding_leaves_painted_classes_as_they_are(taught, image, value):
+    widths = [(30, 10), (0, 25), (0, 0)][: image.ndim]
+    padded, scribbles = np.pad(image, widths, constant_values=value), strokes(CELLS)
+    labels = labels_of(padded, taught, scribbles=np.pad(scribbles, widths[:2]))
+    assert np.mean(labels[30:-10, :-25] != labels_of(image, taught, scribbles=scribbles)) < SAME / 2
+
+
+def test_a_model_from_strokes_says_when_its_classes_do_not_fit():
+    model = fs.fit(GREY, fs.TextureFCM(), scribbles=strokes(CELLS))
+    assert not fs.segment(field(320 * CELLS, seed=2), model).notes
+    with pytest.warns(fs.SegmentationWarning, match=MISFIT):
+        fs.segment(field(100 * CELLS), model)
 
 
 def test_painted_outliers_keep_their_class():

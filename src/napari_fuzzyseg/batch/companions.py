@@ -13,7 +13,9 @@ from napari_fuzzyseg.io.formats import Series
 _ENDINGS = ("mask", "masks", "labels", "label", "truth", "gt", "seg")
 
 
-def companions(images: Iterable[Series], place: Path) -> dict[Series, tuple[Path, ...]]:
+def companions(
+    images: Iterable[Series], place: Path, endings: Sequence[str] = _ENDINGS
+) -> dict[Series, tuple[Path, ...]]:
     """Return the files that best match each image's name, such as a.png or a_mask.tif for a.jpg.
 
     If `place` is itself an image, it serves them all. Images that are companions are left out.
@@ -30,7 +32,7 @@ def companions(images: Iterable[Series], place: Path) -> dict[Series, tuple[Path
         # Beside the image, a file of the same stem is another picture and not its mask.
         plain = [] if image.parent.samefile(place) else by_stem.get(stem, [])
         exact = [path for path in plain if folded(path.name) == folded(image.name)]
-        marked = (f"{stem}{joint}{ending}" for ending in _ENDINGS for joint in "_-")
+        marked = (f"{stem}{joint}{ending}" for ending in endings for joint in "_-")
         return tuple(exact or plain or next((by_stem[m] for m in marked if m in by_stem), []))
 
     paired = {

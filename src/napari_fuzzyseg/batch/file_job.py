@@ -114,7 +114,7 @@ class _Outputs:
             notes=(),
             objects=job.recipe.method.finds_objects,
             contents=contents_of(item.series),
-            masks=[checksum(path) for path in item.masks],
+            masks=[checksum(path) for path in (*item.masks, *item.scribbles)],
             recipe=job.recipe_id,
             reading=job.reading.as_data(),
             version=VERSION,

@@ -15,13 +15,15 @@ from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import files, zarr_folders
 from napari_fuzzyseg.io.formats import Series
 
+_SCRIBBLE_ENDINGS = ("scribbles", "strokes")
+
 
 @dataclass(frozen=True)
 class Reading:
     """What the user says about all the images, which overrides what their files say.
 
     `mask` is one file for all, or a folder with a file for each. `nonzero` masks out the pixels
-    that are 0 in every channel.
+    that are 0 in every channel. `scribbles` is given like `mask`, but an image may have none.
     """
 
     axes: str | None = None
@@ -29,23 +31,27 @@ class Reading:
     unit: str | None = None
     mask: Path | None = None
     nonzero: bool = False
+    scribbles: Path | None = None
 
     def __post_init__(self) -> None:
         if self.unit and not self.spacing:
             raise InputError("A unit names the unit of the spacing. Give both.")
 
     def as_data(self) -> dict[str, Any]:
-        """Return it as JSON gives it back. A mask counts by its contents, and is left out."""
-        return vars(self) | {"spacing": self.spacing and list(self.spacing), "mask": None}
+        """Return it as JSON gives it back. Files count by their contents, and are left out."""
+        data = vars(self) | {"spacing": self.spacing and list(self.spacing), "mask": None}
+        del data["scribbles"]
+        return data
 
 
 @dataclass(frozen=True, slots=True)
 class Input:
-    """An image, its name in tables and messages, and the files that may be its mask."""
+    """An image, its name in tables and messages, and the files that may guide its run."""
 
     series: Series
     name: str
     masks: tuple[Path, ...] = ()
+    scribbles: tuple[Path, ...] = ()
 
     @property
     def path(self) -> Path:
@@ -54,7 +60,7 @@ class Input:
     @property
     def files(self) -> tuple[Path, ...]:
         """All that is read for it."""
-        return (*self.series.files, *self.masks)
+        return (*self.series.files, *self.masks, *self.scribbles)
 
     @property
     def is_zarr(self) -> bool:
@@ -70,6 +76,9 @@ class Input:
             image = Image.of(image, spacing=_spacing_for(image, reading.spacing))
         if reading.mask:
             image = Image.of(image, mask=read_companion(self.masks, self.series, "mask"))
+        if self.scribbles:
+            painted = read_companion(self.scribbles, self.series, "file of scribbles")
+            image = Image.of(image, scribbles=painted)
         return image.replace(mask=_nonzero_within_mask(image)) if reading.nonzero else image
 
 
@@ -87,7 +96,9 @@ def parse_spacing(text: str) -> tuple[float, ...]:
 def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Input]:
     """List the images among files and in folders. Masks and earlier outputs are left out."""
     listed = list_images(paths, out)
-    images = companions(listed, reading.mask) if reading.mask else dict.fromkeys(listed, ())
+    masks = companions(listed, reading.mask) if reading.mask else dict.fromkeys(listed, ())
+    painted = reading.scribbles
+    images = companions(masks, painted, _SCRIBBLE_ENDINGS) if painted else dict.fromkeys(masks, ())
     if not images:
         raise InputError(
             f"There is no image in {', '.join(map(str, paths))}. The formats are "
@@ -95,8 +106,13 @@ def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Inpu
         )
     names = shortest_names([series.path for series in images])
     return [
-        Input(series, names[series.path] + f" [{series.name}]" * bool(series.name), masks)
-        for series, masks in images.items()
+        Input(
+            series,
+            names[series.path] + f" [{series.name}]" * bool(series.name),
+            masks[series],
+            scribbles,
+        )
+        for series, scribbles in images.items()
     ]
 
 

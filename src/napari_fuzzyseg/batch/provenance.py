@@ -25,7 +25,7 @@ class Provenance:
     name
         What the tables call it.
     contents, masks, recipe
-        Checksums of the image's files, of its mask and of the recipe's file.
+        Checksums of the image's files, of its mask and scribbles, and of the recipe's file.
     reading
         What the user said about the image's axes and size.
     corrected

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,7 @@ def run(
     *,
     fit: Fit | None = None,
     mask: PathName | None = None,
+    scribbles: PathName | None = None,
     nonzero: bool = False,
     axes: str | None = None,
     spacing: Spacing | None = None,
@@ -55,6 +57,8 @@ def run(
         as it is, and a method is fitted on each image.
     mask
         One mask file for all, or a folder of masks named like the images.
+    scribbles
+        Likewise for painted strokes. With `fit="once"`, a few images' strokes teach the model.
     nonzero
         Whether to segment only the pixels that are not 0.
     axes
@@ -100,9 +104,7 @@ def run(
             checks.path(recipe) if isinstance(recipe, str | PathLike) else recipe,
             out,
             fit=fit,
-            reading=Reading(
-                axes, sizes, unit, None if mask is None else checks.path(mask), nonzero
-            ),
+            reading=Reading(axes, sizes, unit, _path(mask), nonzero, _path(scribbles)),
             extras=Extras(memberships, overlays),
             executor=Executor(jobs),
         )
@@ -111,3 +113,7 @@ def run(
     warn([*(message for report in ended.reports for message in report.messages), *ended.notes])
     texts = dict.fromkeys(("file", "unit", CLASS_NAME), str)
     return pd.read_csv(out / TABLE, dtype=texts, keep_default_na=False, na_values=[""])
+
+
+def _path(name: PathName | None) -> Path | None:
+    return None if name is None else checks.path(name)

@@ -33,6 +33,11 @@ _READING_OPTIONS = (
         help="Segment only where this file is not 0; or a folder of masks named like the images.",
     ),
     click.option(
+        "--scribbles",
+        type=EXISTING,
+        help="Painted class numbers that guide the method; or a folder, named like the images.",
+    ),
+    click.option(
         "--nonzero",
         is_flag=True,
         help="Segment only the pixels that are not 0, as in a skull-stripped brain.",

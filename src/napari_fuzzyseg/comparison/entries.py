@@ -124,8 +124,18 @@ class Evaluator:
         return hints.Silhouette(self.loaded)
 
     @cached_property
+    def _with_strokes(self) -> LoadedImage:
+        """The image with its scribbles, or else with a truth that is strokes."""
+        if self.loaded.scribbles is None and self.truth and self.truth.strokes:
+            return LoadedImage.of(self.loaded.image.replace(scribbles=self.truth.labels))
+        return self.loaded
+
+    @cached_property
     def _folds(self) -> Array:
-        return stroke_folds(np.asarray(self.loaded.scribbles), self.loaded)
+        return stroke_folds(np.asarray(self._with_strokes.scribbles), self.loaded)
+
+    def _loaded_for(self, method: Method) -> LoadedImage:
+        return self._with_strokes if method.needs_scribbles else self.loaded
 
     def _evaluate(self, candidate: Candidate) -> Entry:
         method, result, seconds = candidate.method, candidate.result, math.nan
@@ -134,7 +144,7 @@ class Evaluator:
             # This thread works throughout, and its own clock stops while the viewer draws.
             start = time.thread_time()
             with progress.stage(0, 0.8):
-                result = self._segment(self.loaded.image, recipe)
+                result = self._segment(self._loaded_for(recipe.method).image, recipe)
             labels, seconds = result.labels, time.thread_time() - start
         else:
             name = f"label image {candidate.name!r}"
@@ -185,7 +195,7 @@ class Evaluator:
             return score(found, truth, loaded, scored, numbers)
         if (recipe := candidate.recipe_to_run) is None or recipe.model:
             return Scores(notes=(_NOT_SCORED,))
-        held_out = held_out_labels(recipe, loaded, self._folds)
+        held_out = held_out_labels(recipe, self._with_strokes, self._folds)
         honest = Partition(np.where(guided, held_out, found.classes))
         scores = score(honest, truth, loaded, truth.known, numbers)
         return replace(scores, notes=(_CROSS_VALIDATED, *scores.notes))
@@ -193,7 +203,7 @@ class Evaluator:
     def _scribbles_of(self, candidate: Candidate) -> Array | None:
         given = candidate.scribbles
         if given is None and candidate.method and takes_strokes(candidate.method):
-            given = self.loaded.scribbles
+            given = self._loaded_for(candidate.method).scribbles
         return None if given is None else np.broadcast_to(given, self.loaded.image.label_shape)
 
 

@@ -65,8 +65,10 @@ class ComparisonPlan:
     def _with_class_count(self, loaded: LoadedImage, truth: Truth | None) -> Sequence[Candidate]:
         candidates, count = self.candidates, self.n_classes
         if not candidates:
-            objects = truth is not None and truth.objects
-            candidates = candidates_of(suggested_methods(loaded.image, objects=objects))
+            objects, strokes = (truth.objects, truth.strokes) if truth else (False, False)
+            candidates = candidates_of(
+                suggested_methods(loaded.image, objects=objects, strokes=strokes)
+            )
             count = "auto" if count is None else count
         if count is None:
             return candidates

@@ -15,9 +15,6 @@ from napari_fuzzyseg.methods.naming import name_among
 from napari_fuzzyseg.methods.suggestions import search_space
 from napari_fuzzyseg.progress import stage
 
-# Of Dice, about one stroke in twelve. Among thirty settings, one beats the likeliest by chance.
-_HEAD_START = 0.08
-
 
 @dataclass(frozen=True)
 class SearchBudget:
@@ -33,8 +30,6 @@ class SearchBudget:
     def best_candidates(self, loaded: LoadedImage, truth: Truth) -> list[Candidate]:
         """Return the best setting of each of the best methods. A tie goes to the likelier one."""
         scores, notes = self._scores(loaded, truth)
-        if truth.strokes:
-            scores[next(iter(scores))] += _HEAD_START
         best: dict[type[Method], Candidate] = {}
         for method in sorted(scores, key=scores.__getitem__, reverse=True):
             plain = type(method)().with_class_count(method.class_count or 2)

@@ -9,6 +9,7 @@ from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import values_in
 from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.engine.workspace import Workspace
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.base import Method
 
@@ -38,12 +39,12 @@ def stroke_folds(scribbles: Array, loaded: LoadedImage) -> Array:
 def held_out_labels(recipe: Recipe, loaded: LoadedImage, folds: Array) -> Array:
     """Label each painted pixel by a run that was guided by the other folds' strokes only."""
     scribbles = np.asarray(loaded.scribbles)
-    labels = np.zeros(scribbles.shape, np.uint32)
+    labels, workspace = np.zeros(scribbles.shape, np.uint32), Workspace()
 
     def predict(fold: int) -> None:
         held_out = folds == fold
         image = loaded.image.replace(scribbles=scribbles * ~held_out)
-        labels[held_out] = run.segment(image, recipe).labels[held_out]
+        labels[held_out] = run.segment(image, recipe, workspace=workspace).labels[held_out]
 
     progress.staged_map(predict, values_in(folds).tolist())
     return labels

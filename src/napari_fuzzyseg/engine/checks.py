@@ -22,3 +22,12 @@ def check_some_valid(frames: Sequence[Frame]) -> None:
             "No pixel is left to segment: the mask is empty, or all that it covers is "
             "transparent, NaN or infinite. Check the mask and the image."
         )
+
+
+def check_scribbles(method: Method, frames: Sequence[Frame]) -> None:
+    """Refuse to fit a method that needs scribbles on frames that have none."""
+    if method.needs_scribbles and all(frame.scribbles is None for frame in frames):
+        raise InputError(
+            f"{method.title} needs strokes, and there are none within the image and its mask. "
+            "Paint a few on what you want, and give them as scribbles."
+        )

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from napari_fuzzyseg.engine.checks import check_method, check_some_valid
+from napari_fuzzyseg.engine.checks import check_method, check_scribbles, check_some_valid
+from napari_fuzzyseg.engine.workspace import Workspace
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.methods.base import Apply, Method, Model
+from napari_fuzzyseg.methods.memo import Memo
 from napari_fuzzyseg.methods.notes import fit_notes
 
 
@@ -36,7 +38,9 @@ class Recipe:
         """The number of classes, if it is known before a fit."""
         return self.model.n_classes if self.model else self.method.class_count
 
-    def prepare(self, read: Callable[[], Sequence[Frame]]) -> tuple[Model, Apply]:
+    def prepare(
+        self, read: Callable[[], Sequence[Frame]], workspace: Workspace | None = None
+    ) -> tuple[Model, Apply]:
         """Return its model, or else fit one to the frames or windows that `read` gives.
 
         With it comes the function that applies it.
@@ -50,5 +54,8 @@ class Recipe:
                 f"The images differ in their number of channels: {sorted(channel_counts)}. "
                 "Fit each kind by itself."
             )
-        model, apply = self.method.learn([frame for frame in frames if frame.n_valid])
+        check_scribbles(self.method, frames)
+        used = [frame for frame in frames if frame.n_valid]
+        memo = workspace.memo_for(used) if workspace and self.method.needs_scribbles else Memo()
+        model, apply = self.method.learn(used, memo)
         return model.model_copy(update={"notes": (*model.notes, *fit_notes(model, frames))}), apply

@@ -15,6 +15,7 @@ from napari_fuzzyseg.engine.memory import check_memory
 from napari_fuzzyseg.engine.notes import blank_notes, fading_notes, sampled_values, scale_notes
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.series import stack_frames
+from napari_fuzzyseg.engine.workspace import Workspace
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image
@@ -28,12 +29,17 @@ _FIT_SHARE = 0.5  # of the progress bar
 
 
 def segment(
-    image: Image, recipe: Recipe, window: Window | None = None, also_fit: Sequence[Window] = ()
+    image: Image,
+    recipe: Recipe,
+    window: Window | None = None,
+    also_fit: Sequence[Window] = (),
+    workspace: Workspace | None = None,
 ) -> Result:
     """Segment an image, or one window of its labels' axes that holds one frame at most.
 
     A window is fitted together with the windows `also_fit`, or else on the examples, wherever they
-    are. The whole of a lazy image gives a result of dask arrays.
+    are. The whole of a lazy image gives a result of dask arrays. With the same `workspace`, a run
+    after a new stroke is quicker.
     """
     if window is None and is_lazy(image.data):
         return by_tiles(image, recipe).result()
@@ -46,7 +52,7 @@ def segment(
         return outlined or [*frames, *(frame_at(image, other) for other in also_fit)]
 
     with progress.stage(0, _FIT_SHARE):
-        model, apply = recipe.prepare(read)
+        model, apply = recipe.prepare(read, workspace)
     if window is None:
         check_some_valid(frames)
         check_memory(image, Recipe.of(model))

@@ -12,14 +12,18 @@ from napari_fuzzyseg.image.frame import Frame
 _MOST_CLASSES = 255
 
 
+def painted_pixels(frame: Frame) -> tuple[Array, Array]:
+    """Return the flat positions of a frame's painted pixels, and their class numbers."""
+    numbers = np.zeros(0, np.uint8) if frame.scribbles is None else frame.scribbles.reshape(-1)
+    positions = np.flatnonzero(numbers != 0)  # many times faster on booleans
+    return positions, numbers[positions]
+
+
 def scribbled_values(frames: Sequence[Frame]) -> dict[int, Array]:
     """Return each scribbled class's values as (pixel, channel), by ascending class number."""
     pieces = defaultdict(list)
     for frame in frames:
-        if frame.scribbles is None:
-            continue
-        positions = np.flatnonzero(frame.scribbles)
-        numbers = frame.scribbles.reshape(-1)[positions]
+        positions, numbers = painted_pixels(frame)
         if len(present := np.unique(numbers)) > _MOST_CLASSES:
             raise InputError(
                 f"The scribbles hold {len(present)} classes, and {_MOST_CLASSES} is the most. "

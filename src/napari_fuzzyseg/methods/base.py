@@ -20,6 +20,7 @@ from napari_fuzzyseg.image.padding import Padding
 from napari_fuzzyseg.image.screening import Screening, padded_pixels
 from napari_fuzzyseg.methods.chart import Chart
 from napari_fuzzyseg.methods.docstrings import full_docstring
+from napari_fuzzyseg.methods.memo import Memo
 from napari_fuzzyseg.methods.padded import label_apart
 from napari_fuzzyseg.methods.parameters import AUTO, MinSize
 from napari_fuzzyseg.methods.scribbles import impose_scribbles
@@ -68,6 +69,10 @@ class Method(Declared):
     """Whether results have memberships and uncertainty."""
     guided: ClassVar[bool] = False
     """Whether it uses scribbles."""
+    needs_scribbles: ClassVar[bool] = False
+    """Whether it cannot be fitted without scribbles. It learns from what lies around them too."""
+    grows_from_scribbles: ClassVar[bool] = False
+    """Whether even its model needs scribbles, in every frame that it labels."""
     takes_examples: ClassVar[bool] = False
     """Whether it uses outlined objects, and strokes on the background."""
     finds_objects: ClassVar[bool] = False
@@ -103,8 +108,11 @@ class Method(Declared):
         model = self.fit(frames)
         return model, model.apply
 
-    def learn(self, frames: Sequence[Frame]) -> tuple["Model", Apply]:
-        """What the engine calls: `fit_and_prepare`, on what the frames have to teach."""
+    def learn(self, frames: Sequence[Frame], memo: Memo) -> tuple["Model", Apply]:
+        """What the engine calls: `fit_and_prepare`, on what the frames have to teach.
+
+        What is left in `memo` may come back in a later fit of these frames with other scribbles.
+        """
         return self.fit_and_prepare(frames)
 
     def label(self, model: "Model", frame: Frame, apply: Apply) -> "Result":
@@ -167,7 +175,7 @@ class ClassMethod(Method):
 
     min_size: MinSize = 0
 
-    def learn(self, frames: Sequence[Frame]) -> tuple["Model", Apply]:
+    def learn(self, frames: Sequence[Frame], memo: Memo) -> tuple["Model", Apply]:
         """Fit on the screened frames.
 
         With an automatic number of classes, an empty field is one, and far brighter objects are

@@ -50,6 +50,8 @@ def _returns(method: type["Method"]) -> str:
     if method.recut_parameter:
         held.append(f"`recut({method.recut_parameter})`")
     scribbles = " It uses scribbles, if there are any." * method.guided
+    if method.needs_scribbles:
+        scribbles = " It needs scribbles."
     return f"A method for `segment` or `fit`.{scribbles} Its result holds {', '.join(held)}."
 
 

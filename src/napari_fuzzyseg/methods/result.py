@@ -93,7 +93,7 @@ def classify(model: Model, frame: Frame, scores_of: Callable[[int, int], Floats]
     numbers = np.array(model.classes, label_dtype(max(model.classes)))
     labels = np.empty(frame.size, numbers.dtype)
     fuzzy_size = frame.size if model.method.fuzzy else 0
-    memberships = np.empty((len(numbers), fuzzy_size), np.float32)
+    memberships = np.zeros((len(numbers), fuzzy_size), np.float32)
     uncertainty = np.empty(fuzzy_size, np.float32)
 
     def fill(start: int, stop: int) -> None:
@@ -105,7 +105,8 @@ def classify(model: Model, frame: Frame, scores_of: Callable[[int, int], Floats]
             labels[start:stop] *= valid
             np.copyto(scores, 0, where=~valid)
         if fuzzy_size:
-            memberships[:, start:stop] = scores
+            for row in np.flatnonzero(scores.max(axis=1)):  # unwritten zeros take no memory
+                memberships[row, start:stop] = scores[row]
             uncertainty[start:stop] = normalized_entropy(scores)
 
     map_chunks(fill, frame.size)

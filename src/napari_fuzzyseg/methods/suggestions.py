@@ -1,6 +1,6 @@
 """Which methods are likely to suit a kind of image. No pixel is read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from napari_fuzzyseg.image.color_spaces import ColorSpaceName
 from napari_fuzzyseg.image.image import Image
@@ -10,6 +10,8 @@ from napari_fuzzyseg.methods.clustering.fcm import FCM
 from napari_fuzzyseg.methods.clustering.kmeans import KMeans
 from napari_fuzzyseg.methods.clustering.pca_fcm import PCAFCM
 from napari_fuzzyseg.methods.clustering.rifcm import RIFCM
+from napari_fuzzyseg.methods.strokes.fuzzy_connectedness import FuzzyConnectedness
+from napari_fuzzyseg.methods.strokes.texture_fcm import TextureFCM
 from napari_fuzzyseg.methods.threshold.gmm_threshold import GMMThreshold
 from napari_fuzzyseg.methods.threshold.otsu import Otsu
 from napari_fuzzyseg.methods.watershed.superpixel_fcm import SuperpixelFCM
@@ -23,17 +25,27 @@ _COLOUR = (Otsu, KMeans, FCM, RIFCM, PCAFCM, SuperpixelFCM)
 _GREY = (Otsu, FCM, RIFCM, BiasFCM, GMMThreshold, WatershedFCM)
 _GREY_VOLUME = (Otsu, KMeans, FCM, RIFCM, BiasFCM, GMMThreshold)
 _CHANNELS = (KMeans, FCM, RIFCM, SuperpixelFCM)
+_FROM_STROKES = (TextureFCM, FuzzyConnectedness)
 _SPLITS = (0.35, 0.65, 0.2, 0.8)
 
 
-def suggested_methods(image: Image, *, objects: bool = False) -> list[Method]:
-    """Return a few methods to compare. With `objects`, one of them finds objects."""
-    methods: tuple[type[Method], ...]
+def suggested_methods(
+    image: Image, *, objects: bool = False, strokes: bool = False
+) -> list[Method]:
+    """Return a few methods to compare. With `objects`, one of them finds objects.
+
+    With scribbles, or a truth of `strokes`, those that need them come in for the plainest.
+    """
+    methods: Sequence[type[Method]]
     if image.n_channels > 1:
         methods = _COLOUR if image.rgb else _CHANNELS
     else:
         methods = _GREY if len(image.spatial_shape) == 2 else _GREY_VOLUME
-    return [method() for method in dict.fromkeys([*methods, *[WatershedFCM] * objects])]
+    if strokes or image.scribbles is not None:
+        methods = [*_FROM_STROKES, *methods[-4:]]
+    if objects and WatershedFCM not in methods:
+        methods = [*methods, WatershedFCM]
+    return [method() for method in methods]
 
 
 def search_space(image: Image, n_classes: int, *, objects: bool = False) -> list[Method]:
@@ -54,6 +66,8 @@ def _class_methods(image: Image) -> Iterator[Method]:
     lab: ColorSpaceName = "lab" if image.rgb else "auto"  # RIFCM's own choice is hue
     if image.n_channels > 1:
         yield PCAFCM()
+    if image.scribbles is not None:
+        yield from (method() for method in _FROM_STROKES)
     yield from (RIFCM(color_space=lab), FCM(), SuperpixelFCM())
     yield from (GMMThreshold(), BiasFCM(), KMeans(), Otsu())
     if image.n_channels > 1:

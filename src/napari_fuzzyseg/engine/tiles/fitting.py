@@ -59,7 +59,7 @@ def _frames_to_fit(images: Images, method: Method) -> list[Frame]:
     chosen = _choose_plain([each for each in found if not each[1].painted], rng)
     painted = _choose_painted([each for each in found if each[1].painted], rng)
     with progress.stage(0.8, 1):
-        return _read_windows(images, sorted(chosen + painted, key=itemgetter(0)))
+        return _read_windows(images, sorted(chosen + painted, key=itemgetter(0)), method)
 
 
 def _read_if_small(images: Images) -> list[Frame] | None:
@@ -93,7 +93,7 @@ def _survey_all(
     images: Images, method: Method, rng: np.random.Generator
 ) -> tuple[list[Found], list[Frame]]:
     """Describe the images' windows, and read those around examples, which need no others."""
-    deep = method.finds_objects or method.oversegments
+    deep = method.finds_objects or method.oversegments or method.needs_scribbles
     found: list[Found] = []
     outlined: list[Frame] = []
     channel_counts = set()
@@ -163,11 +163,13 @@ def _choose_painted(found: Sequence[Found], rng: np.random.Generator) -> list[Fo
     return [found[n] for n in sorted(kept)]
 
 
-def _read_windows(images: Images, chosen: Sequence[Found]) -> list[Frame]:
+def _read_windows(images: Images, chosen: Sequence[Found], method: Method) -> list[Frame]:
     def read(group: list[Found]) -> list[Frame]:
         if (image := images[group[0][0]]) is None:
             return []
         windows = Tiles.of(image).map(_copied, [(s.frame, s.window) for _, s in group])
+        if method.needs_scribbles:
+            return windows
         return [
             _only_paint(window) if stats.painted else replace(window, scribbles=None)
             for window, (_, stats) in zip(windows, group, strict=True)

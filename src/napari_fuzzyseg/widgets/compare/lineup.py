@@ -45,9 +45,9 @@ class MethodTicks(Row):
     def methods(self) -> list[Method]:
         return [method() for method, box in self.boxes.items() if box.value]
 
-    def suggest(self, image: Image) -> None:
+    def suggest(self, image: Image, *, strokes: bool) -> None:
         """Tick the methods for this image, unless it is of the same kind as the last."""
-        suggested = {type(method) for method in suggested_methods(image)}
+        suggested = {type(method) for method in suggested_methods(image, strokes=strokes)}
         if suggested != self._suggested:
             self._suggested = suggested
             for method, box in self.boxes.items():

@@ -166,8 +166,10 @@ class CompareWidget(Dock):
         self.ticks.visible = self.what.value is self.ticks
         self.sweep.visible = self.what.value is self.sweep
         self.layers.offer(self.inputs.image.value, [*self.inputs.layers, self.truth.value])
+        is_painted = self.truth.value is not None and self.zero.value[0] == "unpainted"
+        strokes = is_painted or self.inputs.scribbles.value is not None
         with suppress(InputError):  # Run will say what is wrong with the image
-            self.ticks.suggest(self.inputs.snapshot().layout)
+            self.ticks.suggest(self.inputs.snapshot().layout, strokes=strokes)
 
     def _request(self, **options: Any) -> ComparisonRequest:
         source = self.inputs.snapshot()
@@ -215,6 +217,8 @@ class CompareWidget(Dock):
         self.results.grid.leave()
         widget = open_method_widget(self.viewer, Recipe(method), self.inputs)
         found_by_search = self._shown is not None and self._shown.plan.search
+        lacks_strokes = method.needs_scribbles and self.inputs.scribbles.value is None
+        guided_by_truth = found_by_search or lacks_strokes
         truth = self.results.comparison.truth if self.results.comparison else None
-        if found_by_search and takes_strokes(method) and truth and truth.strokes:
+        if guided_by_truth and takes_strokes(method) and truth and truth.strokes:
             widget.inputs.scribbles.value = self.truth.value

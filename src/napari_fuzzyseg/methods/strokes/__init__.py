@@ -1,0 +1,1 @@
+"""Methods that learn from painted strokes, and cannot do without them."""
