@@ -121,6 +121,15 @@ def test_a_new_stroke_changes_only_its_own_disc():
     assert np.sum((before != after)[~second]) <= 5
 
 
+def test_a_background_stroke_on_a_twin_leaves_the_structure_whole():
+    shape = (40, 70, 130)
+    ball, twin = discs(shape, [(20, 35, 32)], 26), discs(shape, [(20, 35, 95)], 14)
+    image = noisy(ball | twin, 100, 150, 10)
+    painted = np.zeros(shape, np.uint8)
+    painted[20, 22:48, 31:34], painted[20, 2:68, 70:72], painted[20, 35:37, 70:100] = 2, 1, 1
+    assert dice(fs.segment(image, METHOD, scribbles=painted).labels == 2, ball) > 0.95
+
+
 def test_a_frame_or_an_image_without_strokes_is_refused():
     painted = np.stack([on_the_first_disc(), np.zeros_like(FIRST)])
     with pytest.raises(fs.InputError, match="strokes in every image and time point"):

@@ -47,6 +47,30 @@ def cheapest_paths(
 
 
 @kernel
+def spanning_forest(
+    starts: Array, targets: Array, costs: Floats, free: Mask, roots: Array, owners: Array
+) -> None:
+    """Give the `free` nodes to the roots' classes by Prim's algorithm, which is a watershed."""
+    free, best = free.copy(), np.full(len(owners), np.inf, np.float32)
+    heap, size = np.empty(len(targets) + len(owners), np.int64), 0
+    for node in roots:
+        best[node] = 0
+        size = _push(heap, size, _entry(best[node], node))
+    while size:
+        entry = heap[0]
+        size = _pop(heap, size)
+        node = entry & 0xFFFFFFFF
+        if entry != _entry(best[node], node):
+            continue
+        free[node] = False
+        for link in range(starts[node], starts[node + 1]):
+            target, cost = targets[link], costs[link]
+            if free[target] and cost < best[target]:
+                best[target], owners[target] = cost, owners[node]
+                size = _push(heap, size, _entry(cost, target))
+
+
+@kernel
 def reachable(starts: Array, targets: Array, sources: Array, walls: Mask) -> Mask:
     """Return the nodes to which a path leads from the sources without entering a wall."""
     seen, waiting = np.zeros(len(walls), np.bool_), np.empty(len(walls), np.int32)

@@ -1,6 +1,7 @@
 """The graph of a frame: small regions, their features, and how well neighbours hang together."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -84,6 +85,12 @@ class RegionGraph:
             targets,
             *(each.take(links) for each in (edges, lengths, couplings)),
         )
+
+    @cached_property
+    def rim(self) -> Array:
+        """The region of each cell along the sides of the grid's planes."""
+        sides = [self.labels.take((0, -1), axis).ravel() for axis in (-2, -1)]
+        return np.concatenate([side[side >= 0] for side in sides])
 
     @property
     def n_regions(self) -> int:

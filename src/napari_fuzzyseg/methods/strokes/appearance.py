@@ -73,6 +73,12 @@ class Appearance(Declared):
         mixing = np.column_stack([weights, unfamiliar * areas / areas.sum()])
         return cls(classifier=classifier, mixing=as_matrix(mixing.round(6)))
 
+    def with_unfamiliar(self, weights: Array) -> Self:
+        """Add to each class's weight of the output "anywhere"."""
+        mixing = np.array(self.mixing)
+        mixing[:, -1] += weights
+        return self.replace(mixing=as_matrix(mixing))
+
     def scorer(self) -> Callable[[Floats], Floats]:
         """Return the function from features to scores as (class, pixel), which sum to 1."""
         predict, mixing = self.classifier.predictor(), np.array(self.mixing) + _TINY

@@ -24,8 +24,9 @@ from napari_fuzzyseg.methods.scribbles import check_known_classes
 from napari_fuzzyseg.methods.strokes.affinity import RegionGraph
 from napari_fuzzyseg.methods.strokes.features import SAMPLE_SIZE
 from napari_fuzzyseg.methods.strokes.grid import bounding_box
-from napari_fuzzyseg.methods.strokes.growth import Seeds, grow
+from napari_fuzzyseg.methods.strokes.growth import grow
 from napari_fuzzyseg.methods.strokes.paint import painted_classes
+from napari_fuzzyseg.methods.strokes.seeds import Seeds
 
 
 class FuzzyConnectedness(ClassMethod):

@@ -2,29 +2,28 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
 
 import numpy as np
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.kernels.clustering import normalized
-from napari_fuzzyseg.kernels.paths import cheapest_paths, reachable, votes
-from napari_fuzzyseg.kernels.threads import map_chunks, parallel_map
+from napari_fuzzyseg.kernels.paths import cheapest_paths, reachable, spanning_forest, votes
+from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.strokes.affinity import RegionGraph
-from napari_fuzzyseg.methods.strokes.appearance import Appearance
-from napari_fuzzyseg.methods.strokes.paint import thinned
+from napari_fuzzyseg.methods.strokes.seeds import Seeds, class_scores
 
 # Costs, which are minus the logarithm of an affinity. A plain edge into an unlike region costs 1.
 _PER_PIXEL = 0.003
 _PER_UNLIKE_PIXEL = 0.03
 _UNLIKE = 1.5  # the log odds against a class that make a misfit of 1
-_ALIKE_EDGE = 0.4
+_ALIKE_EDGE = 0.3
 _UNPAINTED = 1.0  # for the surround to begin in a region that is surely its own
 _PER_DOUBT = 15.0  # and for each unit of the odds against that
 
-
-_HOPELESS = 3
+_HOPELESS = 5  # times the owner's cost
+_CLOSE = 3
+_RULED_OUT = 11  # a misfit
 _TIE = 0.9  # of its lead is the most that an owner loses
 
 _VOTES = 4
@@ -32,32 +31,9 @@ _LOOK_IN_VOTES = 0.1  # the power of a region's own score
 _NEGLIGIBLE = 0.005  # membership
 
 
-@dataclass(frozen=True, eq=False)
-class Seeds:
-    """The painted regions, and how many pixels of each class they hold, as (class, region)."""
-
-    regions: Array
-    counts: Array
-    spreads: Array
-    """How far each class's paint lies from its middle, or 0 if it has none."""
-
-    @classmethod
-    def of(cls, graph: RegionGraph, regions: Array, classes: Array, n_classes: int) -> Self:
-        """Take the region and the class index of each painted pixel."""
-        painted, index = np.unique(regions, return_inverse=True)
-        counts = np.bincount(classes * len(painted) + index, minlength=n_classes * len(painted))
-        places = [graph.centres[:, regions[classes == n]] for n in range(n_classes)]
-        spreads = [np.sqrt(1 + each.var(axis=1).sum()) if each.size else 0 for each in places]
-        return cls(painted, counts.reshape(n_classes, -1), np.array(spreads))
-
-    def of_class(self, index: int) -> Array:
-        """Return the region of each of a class's pixels."""
-        return self.regions.repeat(self.counts[index])
-
-
 def grow(graph: RegionGraph, seeds: Seeds, likeness: float, seed: int) -> Floats:
     """Return the memberships as (class, region). `likeness` weighs appearance against edges."""
-    scores, areas = _scores(graph, seeds, seed)
+    scores, surround = class_scores(graph, seeds, seed)
     misfits = likeness * (np.log(scores.max(axis=0) / scores) / _UNLIKE) ** 2
     flood = Flood(
         graph,
@@ -66,12 +42,15 @@ def grow(graph: RegionGraph, seeds: Seeds, likeness: float, seed: int) -> Floats
         misfits=misfits,
         fixed=np.bincount(seeds.regions, minlength=graph.n_regions) > 0,
     )
-    surround = _surround(seeds, areas)
     totals, owners = _beginnings(flood, seeds, surround, scores[surround])
     flood.run(np.flatnonzero(totals < np.inf), totals, owners)
     progress.report(0.5)
-    memberships = _voted(graph, owners, scores, seeds.regions)
-    _share_with_rivals(memberships, flood, totals, owners)
+    rival_totals, rivals = flood.rivals(totals, owners)
+    at = np.flatnonzero(rivals != owners)
+    winners = flood.snapped(totals, owners, at[misfits[rivals[at], at] < _RULED_OUT])
+    memberships = _voted(graph, winners, scores, seeds.regions)
+    ratios = np.where(winners[at] == owners[at], totals[at] / rival_totals[at], 1)
+    _share(memberships, (owners[at], at), (rivals[at], at), ratios)
     return memberships
 
 
@@ -109,29 +88,27 @@ class Flood:
         within.run(np.flatnonzero(rivals != owners), rival_totals, rivals)
         return rival_totals, rivals
 
+    def snapped(self, totals: Floats, owners: Array, doubtful: Array) -> Array:
+        """Return the owners, with the outline moved to the strongest edge among doubtful regions.
 
-def _share_with_rivals(memberships: Floats, flood: Flood, totals: Floats, owners: Array) -> None:
-    """Move part of each owner's lead to its rival: the more, the nearer their costs."""
-    rival_totals, rivals = flood.rivals(totals, owners)
-    at = np.flatnonzero(rivals != owners)
-    owner, rival = (owners[at], at), (rivals[at], at)
-    closeness = np.interp(totals[at] / rival_totals[at], (1 / _HOPELESS, 1), (0, _TIE))
-    moved = closeness * (memberships[owner] - memberships[rival]).clip(0) / 2
+        There a path is as strong as its weakest link. Summed costs meet anywhere on a plain.
+        """
+        links, owners = (self.graph.starts, self.graph.targets), owners.copy()
+        free = np.bincount(doubtful, minlength=len(owners)) > 0
+        beside = votes(*links, self.graph.lengths, free.astype(np.float32)) > 0
+        roots = np.flatnonzero(beside & ~free & (totals < np.inf))
+        spanning_forest(*links, self.graph.edges, free, roots, owners)
+        return owners
+
+
+def _share(
+    memberships: Floats, owner: tuple[Array, Array], rival: tuple[Array, Array], ratios: Array
+) -> None:
+    """Even out two classes' memberships: the more, the nearer the ratio of their costs is to 1."""
+    closeness = np.interp(ratios, (1 / _CLOSE, 1), (0, _TIE))
+    moved = closeness * (memberships[owner] - memberships[rival]) / 2
     memberships[owner] -= moved
     memberships[rival] += moved
-
-
-def _scores(graph: RegionGraph, seeds: Seeds, seed: int) -> tuple[Floats, Array]:
-    """Return how much each region looks like each class, and the share that looks like each."""
-    painted = [graph.features[:, thinned(seeds.of_class(n))] for n in range(len(seeds.counts))]
-    score = Appearance.learned(painted, graph.sample, graph.values, seed).scorer()
-    parts = map_chunks(lambda start, stop: score(graph.features[:, start:stop]), graph.n_regions)
-    return np.hstack(parts), score(graph.sample).mean(axis=1)
-
-
-def _surround(seeds: Seeds, areas: Array) -> int:
-    """Return the class that is the background: unpainted, or else widespread in look and paint."""
-    return int(np.argmax(areas * seeds.spreads) if seeds.spreads.all() else seeds.spreads.argmin())
 
 
 def _beginnings(flood: Flood, seeds: Seeds, surround: int, score: Floats) -> tuple[Floats, Array]:
