@@ -121,6 +121,12 @@ contributions:
     - id: napari-fuzzyseg.sample_shaded_balls
       title: Shaded balls with scribbles (generated)
       python_name: napari_fuzzyseg.widgets.samples:shaded_balls
+    - id: napari-fuzzyseg.sample_textured_tissue
+      title: Textured tissue with strokes (generated)
+      python_name: napari_fuzzyseg.widgets.samples:textured_tissue
+    - id: napari-fuzzyseg.sample_lookalike_organs
+      title: Lookalike organs with strokes (generated, 3D)
+      python_name: napari_fuzzyseg.widgets.samples:lookalike_organs
     - id: napari-fuzzyseg.sample_brain_phantom
       title: Brain phantom with a bias field (generated, 3D)
       python_name: napari_fuzzyseg.widgets.samples:brain_phantom
@@ -223,6 +229,12 @@ contributions:
     - command: napari-fuzzyseg.sample_shaded_balls
       key: shaded_balls
       display_name: Shaded balls with scribbles (generated)
+    - command: napari-fuzzyseg.sample_textured_tissue
+      key: textured_tissue
+      display_name: Textured tissue with strokes (generated)
+    - command: napari-fuzzyseg.sample_lookalike_organs
+      key: lookalike_organs
+      display_name: Lookalike organs with strokes (generated, 3D)
     - command: napari-fuzzyseg.sample_brain_phantom
       key: brain_phantom
       display_name: Brain phantom with a bias field (generated, 3D)

@@ -1,8 +1,9 @@
-"""How soon live preview answers on 1 MP in a real viewer, and how soon Cancel stops 16 MP.
+"""How soon live preview answers a change or a stroke on 1 MP, and how soon Cancel stops 16 MP.
 
-Run `python -m benchmarks.preview`. It needs Qt and a display.
+Run `python -m benchmarks.preview [METHOD ...]`. It needs Qt and a display.
 """
 
+import sys
 import time
 from collections.abc import Callable
 
@@ -10,7 +11,7 @@ import numpy as np
 from skimage import data
 
 from napari_fuzzyseg import scenes
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import all_methods, method_named
 
 CANCEL_AFTER = (0.02, 0.1, 0.2, 0.35, 0.5)  # seconds
 
@@ -32,6 +33,14 @@ def main() -> None:
         widget.preview.request()
         return seconds_while(lambda: widget.busy)
 
+    def stroke(widget, index: int) -> float:
+        """Paint a line of class 1 or 2, and time from its end."""
+        layer = widget.inputs.scribbles.value
+        with layer.block_history():
+            for column in range(300, 400, 5):
+                layer.paint((60 + 110 * index, column), 1 + index % 2)
+        return seconds_while(lambda: widget.busy)
+
     def cancel(widget, delay: float) -> float:
         widget.run()
         time.sleep(delay)
@@ -42,18 +51,22 @@ def main() -> None:
     colour = np.tile(data.immunohistochemistry(), (2, 2, 1))[:1000, :1000].copy()
     viewer = napari.Viewer(show=False)  # painting the canvas would time the graphics card
     print("| Method | Preview, grey | Preview, RGB | Slowest Cancel |\n|---|---|---|---|")
-    for method in all_methods().values():
-        if method.needs_scribbles:
-            continue
+    for method in map(method_named, sys.argv[1:] or all_methods()):
         times = []
         for image in (grey, colour, np.tile(colour, (4, 4, 1))):
             viewer.add_image(image)
             widget = widget_type(method)(viewer)
             dock = viewer.window.add_dock_widget(widget)
-            if len(times) < 2:
+            if method.needs_scribbles:
+                widget.guides.button.native.click()
+            if len(times) < 2 and method.needs_scribbles:
+                times.append(np.median([stroke(widget, index) for index in range(8)][3:]))
+            elif len(times) < 2:
                 widget.preview.value = True
                 times.append(np.median([preview(widget) for _ in range(6)][1:]))
             else:
+                if method.needs_scribbles:
+                    widget.inputs.scribbles.value.data[100:110, 100:200] = 1
                 times.append(max(cancel(widget, delay) for delay in CANCEL_AFTER))
             viewer.window.remove_dock_widget(dock)
             viewer.layers.clear()

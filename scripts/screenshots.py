@@ -17,7 +17,7 @@ from qtpy.QtTest import QTest
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
-from napari_fuzzyseg.comparison.pictures import Plane
+from napari_fuzzyseg.comparison.pictures import DisplayPlane
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets import samples
 from napari_fuzzyseg.widgets.batch.recipe_choice import FROM_LAYER
@@ -30,7 +30,7 @@ STRIP_SIZE = 260
 
 def main() -> None:
     with TemporaryDirectory() as folder, chdir(folder):
-        for scene in (comparison, nuclei, stain, brain):
+        for scene in (comparison, nuclei, stain, brain, texture, growing):
             with window() as viewer:
                 scene(viewer)
     strips()
@@ -82,6 +82,18 @@ def brain(viewer: napari.Viewer) -> None:
     shoot(viewer, "measure")
 
 
+def texture(viewer: napari.Viewer) -> None:
+    viewer.open_sample(PLUGIN, "textured_tissue")
+    run(dock(viewer, fs.TextureFCM.title))
+    shoot(viewer, "texture-strokes")
+
+
+def growing(viewer: napari.Viewer) -> None:
+    viewer.open_sample(PLUGIN, "lookalike_organs")
+    run(dock(viewer, fs.FuzzyConnectedness.title))
+    shoot(viewer, "grow-strokes")
+
+
 def strips() -> None:
     """Draw each kind of image, a method that fails on it, and the one that suits it."""
     balls, brain_scene = scenes.shaded_objects(), scenes.brain_phantom()
@@ -96,7 +108,7 @@ def strips() -> None:
     }
     for name, (sample, *methods, facts) in cases.items():
         pixels = getattr(samples, sample)()[0][0]
-        plane = Plane.of(Image.of(pixels, **facts), STRIP_SIZE)
+        plane = DisplayPlane.of(Image.of(pixels, **facts), STRIP_SIZE)
         results = [fs.segment(pixels, method, **facts).labels for method in methods]
         panels = [plane.picture(), *(plane.with_labels(labels, 0.8) for labels in results)]
         gap = ((0, 0), (2, 2), (0, 0))

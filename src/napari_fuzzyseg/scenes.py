@@ -127,6 +127,33 @@ def dividing_cells(seed: int = 0) -> Scene:
     return Scene(_photographed(image, 5, rng), ((owner + 1) * (nearest < 1)).astype(np.uint8))
 
 
+def textured_tissue(seed: int = 0) -> Scene:
+    """Return smooth, grainy and fibrous patches that all have the same mean grey."""
+    rng, shape = np.random.default_rng(seed), (384, 384)
+    truth = np.argmax([_clouds(shape, 36, rng) for _ in range(3)], axis=0)
+    rows, columns = np.indices(shape)
+    fibres = np.sin((rows + columns) / 2.2 + 14 * _clouds(shape, 18, rng))
+    textures = [0 * fibres, 200 * (_clouds(shape, 1, rng) - 0.5), 35 * fibres]
+    image = _photographed(128 + np.choose(truth, textures), 5, rng)
+    return Scene(image, (truth + 1).astype(np.uint8))
+
+
+def lookalike_organs(seed: int = 0) -> Scene:
+    """Return a volume with three organs of one density. In the truth, one is 1 and all else 2."""
+    rng, shape = np.random.default_rng(seed), (40, 128, 128)
+    z, y, x = _unit_grid(shape)
+    ripple = 0.4 * (_clouds(shape, 7, rng) - 0.5)
+
+    def organ(row: float, column: float, height: float, width: float) -> Mask:
+        return (z / 0.8) ** 2 + ((y - row) / height) ** 2 + ((x - column) / width) ** 2 < 1 + ripple
+
+    wanted = organ(-0.05, -0.36, 0.52, 0.4)
+    organs = wanted | organ(-0.3, 0.4, 0.24, 0.28) | organ(0.33, 0.36, 0.26, 0.24)
+    ideal = np.select([organs, np.hypot(y / 0.85, x / 0.95) < 1], [150, 100], 15)
+    image = _photographed(ndi.gaussian_filter(ideal, 0.8), 10, rng)
+    return Scene(image, np.where(wanted, 1, 2).astype(np.uint8))
+
+
 def with_impulses(image: Array, share: float, seed: int = 0) -> Array:
     """Return an 8-bit image with a share of its values turned black or white, half each."""
     chance = np.random.default_rng(seed).random(image.shape)

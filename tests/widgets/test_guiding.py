@@ -25,9 +25,9 @@ def runs(monkeypatch):
     """The methods that whole images were segmented with."""
     methods, segment = [], engine.segment
 
-    def counted(image, recipe):
+    def counted(image, recipe, **options):
         methods.append(recipe.method)
-        return segment(image, recipe)
+        return segment(image, recipe, **options)
 
     monkeypatch.setattr(engine, "segment", counted)
     return methods

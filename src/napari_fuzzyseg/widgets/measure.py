@@ -22,6 +22,7 @@ from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.inputs.overlay import Overlay
 from napari_fuzzyseg.widgets.inputs.picker import InputPicker
 from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.inputs.viewport import look_at
 from napari_fuzzyseg.widgets.layers.features import class_names_of, store_measurements
 from napari_fuzzyseg.widgets.layers.origins import is_corrected, origins
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
@@ -79,18 +80,11 @@ class MeasureWidget(Dock):
         centre = [*(values.filter(like="centroid_").to_numpy(float) / source.layout.spacing)]
         if source.layout.frame_axis is not None:
             centre.insert(source.layout.label_frame_axis or 0, values["frame"])
-        pixel = np.zeros((1, len(source.transform.scale)))
-        pixel[0, source.transform.label_axes] = centre
-        dims, camera = self.viewer.dims, self.viewer.scene.camera
-        world = np.array(dims.point, float)
-        world[-pixel.shape[1] :] = source.transform.to_world(pixel)[0]
-        dims.point = tuple(world)
-        camera.center = tuple(world[list(dims.displayed)])
         shown = source.first.layout  # whose pixel size may not be the table's
         diameter = values["equivalent_diameter"] * shown.spacing[-1] / source.layout.spacing[-1]
         whole = max(np.multiply(shown.label_shape[-2:], shown.spacing[-2:]))
         extent = min(_DIAMETERS_IN_VIEW * diameter, whole)
-        camera.zoom = min(self.viewer.canvas.size) / extent
+        look_at(self.viewer, source.transform, centre, extent)
         layer.selected_label = int(values["label"])
 
     def export(self, path: Path) -> None:

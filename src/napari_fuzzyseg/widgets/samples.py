@@ -7,11 +7,12 @@ from skimage import data
 
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.widgets.layers.features import naming_options
 from napari_fuzzyseg.widgets.layers.palette import class_colormap
 
 Layers = list[tuple[Array, dict[str, Any], str]]
 
-_BRAIN_GRID = {"scale": (3.0, 2.0, 2.0), "units": "mm", "axis_labels": ("z", "y", "x")}
+_SCAN_GRID = {"scale": (3.0, 2.0, 2.0), "units": "mm", "axis_labels": ("z", "y", "x")}
 
 
 def stained_tissue() -> Layers:
@@ -53,19 +54,40 @@ def noisy_meat() -> Layers:
 
 def shaded_balls() -> Layers:
     scene = scenes.shaded_objects()
-    dabs = _labels(scenes.dabs(scene.truth), "scribbles (shaded balls)", opacity=1)
-    return [*_with_truth(scene, "shaded balls"), dabs]
+    return _with_strokes(scene, "shaded balls", scenes.dabs(scene.truth), {})
+
+
+def textured_tissue() -> Layers:
+    scene = scenes.textured_tissue()
+    strokes = scenes.dabs(scene.truth, radius=6)
+    return _with_strokes(
+        scene, "textured tissue", strokes, {1: "smooth", 2: "grainy", 3: "fibrous"}
+    )
+
+
+def lookalike_organs() -> Layers:
+    scene = scenes.lookalike_organs()
+    strokes = np.zeros_like(scene.truth)
+    middle = strokes[(len(strokes) - 1) // 2]  # the slice that napari opens on
+    middle[40:85, 39:42], middle[30:105, 69:71] = 1, 2
+    layers = _with_strokes(scene, "organs", strokes, {1: "organ", 2: "rest"})
+    return [(array, options | _SCAN_GRID, kind) for array, options, kind in layers]
 
 
 def brain_phantom() -> Layers:
     scene = scenes.brain_phantom()
     mask = _labels((scene.truth > 0).astype(np.uint8), "mask (brain phantom)", visible=False)
     layers = [*_with_truth(scene, "brain phantom"), mask]
-    return [(array, options | _BRAIN_GRID, kind) for array, options, kind in layers]
+    return [(array, options | _SCAN_GRID, kind) for array, options, kind in layers]
 
 
 def touching_nuclei() -> Layers:
     return _with_truth(scenes.touching_nuclei(), "nuclei")
+
+
+def _with_strokes(scene: scenes.Scene, name: str, strokes: Array, names: dict[int, str]) -> Layers:
+    scribbles = _labels(strokes, f"scribbles ({name})", opacity=1, **naming_options(names, {}))
+    return [*_with_truth(scene, name), scribbles]
 
 
 def _with_truth(scene: scenes.Scene, name: str) -> Layers:

@@ -11,6 +11,7 @@ from psygnal import Signal
 
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.widgets.inputs import guide_layers
+from napari_fuzzyseg.widgets.inputs.class_list import ClassList
 from napari_fuzzyseg.widgets.inputs.outlining import number_outlines
 from napari_fuzzyseg.widgets.inputs.picker import InputPicker
 from napari_fuzzyseg.widgets.inputs.picking import toggle_example
@@ -20,7 +21,7 @@ from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
 from napari_fuzzyseg.widgets.parts.controls import Column, Form, LayerChoice, Row, Text, button
 from napari_fuzzyseg.widgets.parts.runner import Runner
 
-_SCRIBBLE_HINT = "Dab on one class, press = for the next number, and dab on the next class."
+_SCRIBBLE_HINT = "Paint on one class. Then click the next number, and paint on another."
 _MARKER_HINT = "Click once in each object that is missed or wrongly joined."
 _OUTLINE_HINT = "Draw around one to a few typical objects, with the brush or the polygon tool."
 _PICK_HINT = "Click objects that are right. Click an example to remove it."
@@ -57,6 +58,10 @@ class Guides(Column):
         self.pick_button = button("Pick", _PICK_HINT, self._pick)
         self.pick_button.native.setCheckable(True)
         self.background_button = button("Not objects", _BACKGROUND_HINT, self._paint_background)
+        self.classes = ClassList()
+        self.add_button = button(
+            "Add class", "Paint with a further number.", self.classes.add_class
+        )
         self._choices, buttons = {"mask": inputs.mask}, []
         if method.takes_examples:
             self._choices |= {"examples": self.examples, "background": self.background}
@@ -65,16 +70,22 @@ class Guides(Column):
             each.min_width = _NARROW_BUTTON
         if method.finds_objects:
             self.button = button("Markers", _MARKER_HINT, self._place_markers)
+            buttons.append(self.button)
             self._choices |= {"markers": self.markers} if method.guided else {}
         else:
             self.button = button("Paint scribbles", _SCRIBBLE_HINT, self._paint_scribbles)
+            buttons += [self.button, self.add_button]
             self._choices |= {"scribbles": inputs.scribbles} if method.guided else {}
         self._hint = Text()
         self._rows = Form([self.examples, self.background, self.markers])
-        super().__init__([self._rows, Row([*buttons, self.button]), self._hint])
+        super().__init__([self._rows, self.classes, Row(buttons), self._hint])
         self.visible = method.guided
         for choice in self._rows:
             choice.changed.connect(self._on_picked)
+        if not method.finds_objects:
+            self.classes.chosen.connect(self._paint_scribbles)
+            inputs.scribbles.changed.connect(self._list_classes)
+            self._list_classes()
         inputs.image.changed.connect(self._choose_companions)
         viewer.layers.events.inserted.connect(self._on_layer_added, position="last")
         viewer.layers.events.removed.connect(self.reset_choices)
@@ -151,8 +162,16 @@ class Guides(Column):
         self.reset_choices()
         self.picked.emit()
 
+    def _list_classes(self) -> None:
+        self.classes.follow(self._inputs.scribbles.value)
+        self.add_button.visible = self._inputs.scribbles.value is not None
+
     def _paint_scribbles(self) -> None:
-        self._pick_up(self._inputs.scribbles, guide_layers.add_scribbles, "paint", _SCRIBBLE_HINT)
+        self.resume_painting(_SCRIBBLE_HINT)
+
+    def resume_painting(self, hint: str) -> None:
+        """Select the brush on the scribbles."""
+        self._pick_up(self._inputs.scribbles, guide_layers.add_scribbles, "paint", hint)
 
     def _paint_background(self) -> None:
         self._pick_up(self.background, guide_layers.add_background, "paint", _BACKGROUND_HINT)
@@ -221,9 +240,11 @@ class Guides(Column):
                 choice.reset_choices()
                 choice.value = layer
             layers, layer = self._viewer.layers, choice.value
-            layers.move(layers.index(layer), len(layers))
-            layers.selection.active = layer
-            layer.visible, layer.mode = True, tool
+            if layer is not layers[-1]:
+                layers.move(layers.index(layer), len(layers))
+            if not layer.visible:  # setting it redraws the layer, which passes for an edit
+                layer.visible = True
+            layers.selection.active, layer.mode = layer, tool
             self._hint.say(hint)
             return layer
         return None

@@ -1,6 +1,7 @@
 """Which part of an image the viewer shows."""
 
 import math
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -8,6 +9,7 @@ from napari.viewer import Viewer
 
 from napari_fuzzyseg.arrays import Array, Window
 from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
 
 PREVIEW_PIXELS = 1 << 21
 """A preview takes no more pixels than this."""
@@ -45,3 +47,24 @@ def preview_window(corners: Array, source: Selection) -> Window:
         sizes[sizes.argmax()] *= 0.9
     starts = (starts + stops - sizes) // 2
     return tuple(map(slice, starts.tolist(), (starts + sizes).tolist()))
+
+
+def frame_in_view(viewer: Viewer, source: Selection) -> Window:
+    """Return all of the frame that the viewer is on."""
+    shown = preview_window(view_corners(viewer), source)
+    whole = [slice(0, length) for length in source.layout.spatial_shape]
+    return source.layout.label_key(shown[source.layout.label_frame_axis or 0], whole)
+
+
+def look_at(
+    viewer: Viewer, transform: LayerTransform, pixel: Sequence[float], extent: float
+) -> None:
+    """Go to the slice and frame of a pixel of the labels, centre it, and zoom to show an extent."""
+    index = np.zeros((1, len(transform.scale)))
+    index[0, transform.label_axes] = pixel
+    dims, camera = viewer.dims, viewer.scene.camera
+    world = np.array(dims.point, float)
+    world[-index.shape[1] :] = transform.to_world(index)[0]
+    dims.point = tuple(world)
+    camera.center = tuple(world[list(dims.displayed)])
+    camera.zoom = min(viewer.canvas.size) / extent

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from napari.layers import Image, Labels, Layer
@@ -119,12 +120,14 @@ def membership_role(result: Result, index: int) -> str:
     return f"membership {result.classes[index]}"
 
 
+@cache
 def _tint(number: int) -> Colormap:
     """Return a ramp from clear to a class's colour, through which the image stays visible."""
     rgb = class_color(number)[:3]
     return Colormap([[*rgb, 0], [*rgb, 1]], name=f"class {number}")
 
 
+@cache
 def _lines() -> Colormap:
     """Return a ramp from blue to red that is clear at 0 alone."""
     return Colormap(

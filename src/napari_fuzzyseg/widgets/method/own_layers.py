@@ -10,6 +10,7 @@ from napari.viewer import Viewer
 
 from napari_fuzzyseg.widgets.layers.features import (
     features_can_follow,
+    name_classes,
     typed_features,
     watch_features,
 )
@@ -87,6 +88,11 @@ class OwnLayers:
     def choose(self, segmentation: Segmentation, groups: Collection[str]) -> None:
         """Add and remove layers of the segmentation on show, leaving the rest as they are."""
         self._add_missing(self._prune(segmentation, groups), segmentation)
+
+    def rename_classes(self, segmentation: Segmentation) -> None:
+        """Pass on the class names of the segmentation on show. No pixel is touched."""
+        for own in self._owned.values():
+            _annotate(own, segmentation)
 
     def reveal(self, roles: Collection[str], *, outlined: bool = False) -> None:
         """Make only the layers of these roles or groups visible. A rerun leaves that as it is."""
@@ -207,10 +213,16 @@ def _refill(own: _Owned, spec: LayerSpec, segmentation: Segmentation) -> None:
     _describe(own, segmentation)
 
 
+def _annotate(own: _Owned, segmentation: Segmentation) -> None:
+    own.layer.metadata = own.layer.metadata | layer_metadata(segmentation)
+    if own.spec.role == LABELS:
+        name_classes(own.layer, segmentation.result.model.class_names)
+
+
 def _describe(own: _Owned, segmentation: Segmentation) -> None:
     layer = own.layer
     own.name, own.data = layer.name, layer.data
-    layer.metadata = layer.metadata | layer_metadata(segmentation)
+    _annotate(own, segmentation)
     if isinstance(layer, Labels):
         layer.editable = not segmentation.lazy_levels
         watch_features(layer)

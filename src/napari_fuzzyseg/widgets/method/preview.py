@@ -10,6 +10,7 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 _AFTER_EDIT_MS = 15
+_AFTER_STROKE_MS = 0  # a stroke is reported only once it is finished
 _AFTER_MOVE_MS = 80
 
 
@@ -30,7 +31,7 @@ class LivePreview(CheckBox):
         )
         self.follows_view = False
         self.is_undecided = True
-        """Whether it has never been ticked."""
+        """Whether it is off only because no one has ticked it."""
         self._viewer = viewer
         self._watched: dict[Layer, object] = {}
         self._timer = QTimer(self.native)
@@ -46,10 +47,10 @@ class LivePreview(CheckBox):
         """Whether a preview is about to start."""
         return self._timer.isActive()
 
-    def request(self) -> None:
+    def request(self, delay_ms: int = _AFTER_EDIT_MS) -> None:
         """Note a change."""
         if self.value:
-            self._timer.start(_AFTER_EDIT_MS)
+            self._timer.start(delay_ms)
 
     def drop_request(self) -> None:
         """Forget the changes so far, because a run has taken them in."""
@@ -77,7 +78,7 @@ class LivePreview(CheckBox):
 
     def _on_edited(self) -> None:
         self.edited.emit()
-        self.request()
+        self.request(_AFTER_STROKE_MS)
 
     def _on_redrawn(self, event: Any) -> None:
         """Undo and redo only redraw the layer, as moving to another slice does too."""

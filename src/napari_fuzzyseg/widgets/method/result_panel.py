@@ -1,6 +1,6 @@
 """Everything under Run: the result's layers, its table and plot, and Keep."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -100,6 +100,20 @@ class ResultPanel(Column):
             self._preview_layers.clear()
         self._describe(segmentation, self.layers.show(segmentation, self._ticked()))
 
+    def rename_classes(self, names: Mapping[int, str]) -> None:
+        """Give the results' classes other names, in the layers and the table."""
+        if self.segmentation is None:
+            return
+        is_whole = self.segmentation is self.whole
+        if self.whole is not None:
+            self.whole = self.whole.named(names)
+            self._whole_layers.rename_classes(self.whole)
+        self.segmentation = (
+            self.whole if self.whole and is_whole else self.segmentation.named(names)
+        )
+        self._preview_layers.rename_classes(self.segmentation)
+        self._describe(self.segmentation, [])
+
     def end_preview(self) -> None:
         """Go back to the last whole result, if there is one under a preview."""
         if self.whole and self.segmentation is not self.whole:
@@ -113,7 +127,8 @@ class ResultPanel(Column):
         lines = [_headline(segmentation), result.model.finding, *result.notes, *notes]
         self.headline.say("\n".join(filter(None, lines)))
         colors = [] if result.method.finds_objects else [*map(class_color, result.classes)]
-        self.table.show_frame(segmentation.summary.table, colors=colors, tooltips=COLUMN_HELP)
+        table = segmentation.summary.table_with(result.model.class_names)
+        self.table.show_frame(table, colors=colors, tooltips=COLUMN_HELP)
         if result.model.chart is None or self.plot.chart is None:
             self._draw_plot()
         elif result.model.chart is not self.plot.chart:

@@ -1,7 +1,7 @@
 """What a method widget does in its worker: segment all of an image, or the part in view."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.memory import check_memory
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.tiles.levels import segment_levels
+from napari_fuzzyseg.engine.workspace import Workspace
 from napari_fuzzyseg.image.alignment import index_map
 from napari_fuzzyseg.image.axes import SPATIAL_AXES
 from napari_fuzzyseg.image.image import Image
@@ -49,26 +50,35 @@ class Segmentation:
     window: Window | None = None
     lazy_levels: Sequence[Result] = ()
 
+    def named(self, names: Mapping[int, str]) -> "Segmentation":
+        """Return it with these names for its classes, besides those of a loaded model."""
+        given = self.recipe.model.class_names if self.recipe.model else {}
+        model = self.result.model.model_copy(update={"class_names": {**given, **names}})
+        return replace(self, result=replace(self.result, model=model))
 
-def segment_whole(source: Selection, recipe: Recipe) -> Segmentation:
+
+def segment_whole(source: Selection, recipe: Recipe, workspace: Workspace) -> Segmentation:
     """Segment the image in memory."""
     started, image = time.perf_counter(), source.image()
     if is_lazy(image.data):
         check_memory(image, recipe)
         image = image.replace(data=_read(as_dask(image.data)))
     with progress.stage(0, _SEGMENTING_SHARE):
-        result = _with_notes(run.segment(image, recipe), image)
+        result = _with_notes(run.segment(image, recipe, workspace=workspace), image)
     seconds = time.perf_counter() - started
     summary = summarize(result, source, image.frames())
     scribbles = image.scribbles if isinstance(image.scribbles, np.ndarray) else None
     return Segmentation(source, recipe, result, summary, source.transform, scribbles, seconds)
 
 
-def segment_part(source: Selection, recipe: Recipe, window: Window) -> Segmentation:
+def segment_part(
+    source: Selection, recipe: Recipe, window: Window, workspace: Workspace
+) -> Segmentation:
     """Segment a window of the labels' axes, which holds one frame at most."""
     started, image = time.perf_counter(), source.image(copy=False)
     with progress.stage(0, _SEGMENTING_SHARE):
-        result = run.segment(image, recipe, window, _painted_windows(source, outside=window))
+        elsewhere = _painted_windows(source, recipe.method, outside=window)
+        result = run.segment(image, recipe, window, elsewhere, workspace)
     result, seconds = _with_notes(result, image), time.perf_counter() - started
     transform = source.transform.cropped([part.start for part in window])
     summary = summarize(result, source, [run.frame_at(image, window)])
@@ -91,7 +101,7 @@ def segment_on_demand(
     memories[levels.index(shown)].prepare(window_under(view, shown))
     memories[-1].prepare(window_under(plane, levels[-1]))
     with progress.stage(0.8, 1):
-        part = segment_part(shown, Recipe.of(model), preview_window(view, shown))
+        part = segment_part(shown, Recipe.of(model), preview_window(view, shown), Workspace())
     notes = part.result.notes if recipe.model else (*image.notes, *model.notes)
     return Segmentation(
         levels[0],
@@ -131,10 +141,10 @@ def _read(lazy: Any) -> Array:
     return lazy.compute(callbacks=[(None, None, None, lambda *_: progress.report(), None)])
 
 
-def _painted_windows(source: Selection, outside: Window) -> list[Window]:
+def _painted_windows(source: Selection, method: Method, outside: Window) -> list[Window]:
     """Return tiles around strokes that are out of view, so a preview has all their classes."""
     strokes = source.scribbles.image() if source.scribbles else None
-    if strokes is None or not isinstance(strokes.data, np.ndarray):
+    if strokes is None or method.grows_from_scribbles or not isinstance(strokes.data, np.ndarray):
         return []
     where, numbers = _painted_pixels(strokes, source.layout, outside)
     starts, stops = np.array([(part.start, part.stop) for part in outside]).T

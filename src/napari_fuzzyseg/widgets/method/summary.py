@@ -1,7 +1,7 @@
 """The line and the table that describe a result under Run."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,6 +18,7 @@ from napari_fuzzyseg.widgets.parts.table import as_text
 
 COLUMN_HELP = {
     "class": "The label's number and colour. Click a row to see that class's membership.",
+    "name": "As you have named the class.",
     "centre": "The mean of the class's pixels in each channel, in the image's own units.",
     "share %": "The share of the segmented pixels.",
     "frame": "The frame's index, from 0.",
@@ -31,6 +32,13 @@ _CHUNK = 1 << 18
 class Summary:
     headline: str
     table: pd.DataFrame
+
+    def table_with(self, names: Mapping[int, str]) -> pd.DataFrame:
+        """Return the table, with the classes' names if they have any."""
+        table = self.table.copy()
+        if names and "class" in table:
+            table.insert(1, "name", [names.get(number, "") for number in table["class"]])
+        return table
 
 
 def summarize(result: Result, source: Selection, frames: Sequence[Frame]) -> Summary:
@@ -67,7 +75,10 @@ def summarize(result: Result, source: Selection, frames: Sequence[Frame]) -> Sum
 def _class_totals(rows: Array, labels: Array, classes: Array, start: int, stop: int) -> Array:
     """Return each class's pixel count, then its sum in each channel."""
     numbers = labels[start:stop]
-    positions = np.searchsorted([0, *classes], numbers)  # scribbles may use any numbers
+    if not numbers.any():  # as most of a volume is, around a box
+        return np.zeros((1 + rows.shape[1], len(classes)))
+    has_gaps = classes[-1] > len(classes)  # scribbles may use any numbers
+    positions = np.searchsorted([0, *classes], numbers) if has_gaps else numbers.astype(np.intp)
     weights = [None, *rows[start:stop].T]
     return np.array([np.bincount(positions, w, len(classes) + 1)[1:] for w in weights])
 

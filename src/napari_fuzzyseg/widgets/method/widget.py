@@ -1,7 +1,7 @@
 """The dock widget of a method. What it offers follows from the method's declaration."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -13,14 +13,22 @@ from napari.layers import Layer
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QApplication
 
+from napari_fuzzyseg.arrays import Window
 from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.engine.workspace import Workspace
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.recipes import read_recipe, save_recipe
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.widgets.inputs.guides import Guides
 from napari_fuzzyseg.widgets.inputs.picker import COMFORTABLE_PIXELS, InputPicker
 from napari_fuzzyseg.widgets.inputs.selection import Selection, is_lazy_layer
-from napari_fuzzyseg.widgets.inputs.viewport import PREVIEW_PIXELS, preview_window, view_corners
+from napari_fuzzyseg.widgets.inputs.viewport import (
+    PREVIEW_PIXELS,
+    frame_in_view,
+    preview_window,
+    view_corners,
+)
+from napari_fuzzyseg.widgets.method.doubt import tour
 from napari_fuzzyseg.widgets.method.preview import LivePreview
 from napari_fuzzyseg.widgets.method.recipe_bar import RecipeBar
 from napari_fuzzyseg.widgets.method.result_panel import ResultPanel
@@ -32,7 +40,7 @@ from napari_fuzzyseg.widgets.method.segmentation import (
     segment_part,
     segment_whole,
 )
-from napari_fuzzyseg.widgets.parts.controls import Fold, Text
+from napari_fuzzyseg.widgets.parts.controls import Fold, Text, button
 from napari_fuzzyseg.widgets.parts.dock import PLUGIN, Dock
 from napari_fuzzyseg.widgets.parts.parameter_form import ParameterForm
 from napari_fuzzyseg.widgets.parts.runner import Runner
@@ -47,6 +55,8 @@ class MethodWidget(Dock):
         super().__init__(napari_viewer)
         self._running_on: tuple[Layer, ...] = ()
         self._loaded_model: Model | None = None
+        self._workspace = Workspace()
+        self._tour: Iterator[str] | None = None
         self._n_edits = 0
         self._latest_model: Model | None = None  # as long as its inputs are unchanged
         self._build(self.method_type)
@@ -54,15 +64,17 @@ class MethodWidget(Dock):
         self.preview.due.connect(self._run_preview)
         self.preview.changed.connect(self._on_preview_toggled)
         self.form.edited.connect(self._on_parameter_edited)
-        self.use_model.changed.connect(self.preview.request)
+        self.use_model.changed.connect(lambda: self.preview.request())
         self.inputs.picked.connect(self._on_inputs_picked)
         self.preview.edited.connect(self._on_input_edited)
         self.guides.picked.connect(self._on_inputs_picked)
         self.guides.wants_result.connect(self._start_previewing)
+        self.guides.classes.renamed.connect(self._on_classes_renamed)
+        self.inputs.image.changed.connect(self._drop_work)
         self.results.kept.connect(self.guides.reset_choices)
         self.results.kept.connect(self.inputs.reset_choices)
         self.viewer.layers.events.removed.connect(self._on_layer_removed, position="first")
-        self.closed.connect(self._stop)
+        self.closed.connect(self._on_closed)
         self._on_inputs_picked()
 
     def _build(self, method: type[Method]) -> None:
@@ -92,6 +104,13 @@ class MethodWidget(Dock):
         )
         self.preview = LivePreview(self.viewer)
         self.recipes = RecipeBar(self.save_recipe, self.load_recipe, self.copy_as_python)
+        self.doubt_button = button(
+            "Show where to paint",
+            "Go to the largest region that it is unsure of. Press again for the next.",
+            self.show_where_to_paint,
+        )
+        self.doubt_button.visible = method.guided and method.fuzzy and not method.finds_objects
+        self.results.insert(1, self.doubt_button)
         advanced = Fold(
             "Advanced", "The parameters that seldom need changing.", [self.form.advanced]
         )
@@ -124,7 +143,7 @@ class MethodWidget(Dock):
         with self.runner.reporting_errors():
             source = self._snapshot()
             if not self._is_lazy():
-                self._start(source, partial(segment_whole, source, self.recipe))
+                self._start(source, partial(segment_whole, source, self.recipe, self._workspace))
                 return
             n_levels = len(source.layer.level_shapes)
             levels = [self._snapshot(level) for level in range(source.level, n_levels)]
@@ -132,6 +151,15 @@ class MethodWidget(Dock):
             shown = levels[self._shown_level() - source.level]
             work = partial(segment_on_demand, levels, self.recipe, shown, *view)
             self._start(source, work)
+
+    def show_where_to_paint(self) -> None:
+        """Go to the largest doubtful region of the result, or to the next one."""
+        shown = self.results.segmentation
+        if shown is None or shown.lazy_levels:
+            self.runner.status.say("Tick Live preview, so that there is a result to look through.")
+            return
+        self._tour = self._tour or tour(self.viewer, shown)
+        self.guides.resume_painting(next(self._tour, "It is sure of everything."))
 
     def save_recipe(self, path: Path) -> None:
         """Save the method as set, with its model if that is ticked or the user has taught it."""
@@ -141,6 +169,8 @@ class MethodWidget(Dock):
                 model = self._taught_model(method)
             elif model is None and self.recipes.with_model.value:
                 model = self._fitted_model(method)
+            if model is not None:
+                model = model.replace(class_names=model.class_names | self.guides.classes.names)
             save_recipe(model or method, path)
             self.runner.status.say(f"Saved {path.name}{' with its fitted model' * bool(model)}.")
 
@@ -187,25 +217,42 @@ class MethodWidget(Dock):
         return self.guides.added_to(self.inputs.snapshot(level))
 
     def _is_lazy(self) -> bool:
-        return self.lazy.value and any(map(is_lazy_layer, self.inputs.image_layers))
+        return self.lazy.value and self._can_be_lazy()
+
+    def _can_be_lazy(self) -> bool:
+        is_local = not self.method_type.grows_from_scribbles
+        return is_local and any(map(is_lazy_layer, self.inputs.image_layers))
 
     def _shown_level(self) -> int:
         """Return the level on screen, unless it is finer than the chosen one."""
         return max(self.inputs.level.value, self.inputs.image.value.data_level)
 
     def _run_preview(self) -> None:
+        method = self.method_type
         if self.inputs.image.value is None:
             return
+        if method.needs_scribbles and not (self.use_model.value or self.guides.teach):
+            self.runner.cancel()
+            self.runner.status.say("Paint a few strokes to start.")
+            return
         with self.runner.reporting_errors():
-            source = self._snapshot(None if self.method_type.finds_objects else self._shown_level())
-            recipe = self._preview_recipe()
-            small = math.prod(source.layout.label_shape) <= PREVIEW_PIXELS
-            if small and source.level == self.inputs.level.value and not self._is_lazy():
-                self._start(source, partial(segment_whole, source, recipe))
+            keeps_level = method.finds_objects or method.grows_from_scribbles
+            source = self._snapshot(None if keeps_level else self._shown_level())
+            recipe, window = self._preview_recipe(), self._preview_window(source)
+            if window is None:
+                self._start(source, partial(segment_whole, source, recipe, self._workspace))
             else:
-                window = preview_window(view_corners(self.viewer), source)
-                work = partial(segment_part, source, recipe, window)
+                work = partial(segment_part, source, recipe, window, self._workspace)
                 self._start(source, work, in_view=True)
+
+    def _preview_window(self, source: Selection) -> Window | None:
+        """Return the part to preview, or None for all. What grows needs its whole frame."""
+        if self.method_type.grows_from_scribbles:
+            return frame_in_view(self.viewer, source) if source.layout.n_frames > 1 else None
+        is_small = math.prod(source.layout.label_shape) <= PREVIEW_PIXELS
+        if is_small and source.level == self.inputs.level.value and not self._is_lazy():
+            return None
+        return preview_window(view_corners(self.viewer), source)
 
     def _start(
         self, source: Selection, work: Callable[[], Segmentation], *, in_view: bool = False
@@ -218,9 +265,16 @@ class MethodWidget(Dock):
         self.runner.start(partial(_ready_to_show, work), on_done, quiet=in_view)
 
     def _on_segmented(self, fitted_after: int | None, segmentation: Segmentation) -> None:
-        if fitted_after == self._n_edits:
-            self._latest_model = segmentation.result.model
-        self._on_done(segmentation)
+        model, is_whole = segmentation.result.model, segmentation.window is None
+        is_general = is_whole or model.from_examples or model.method.grows_from_scribbles
+        if is_general and fitted_after == self._n_edits:
+            self._latest_model = model
+        if is_whole:  # a preview of a part follows the view, and so follows the tour
+            self._tour = None
+        self._on_done(segmentation.named(self.guides.classes.names))
+
+    def _on_classes_renamed(self) -> None:
+        self.results.rename_classes(self.guides.classes.names)
 
     def _on_done(self, segmentation: Segmentation) -> None:
         self.results.present(segmentation)
@@ -240,6 +294,7 @@ class MethodWidget(Dock):
         return True
 
     def _on_parameter_edited(self, name: str) -> None:
+        self._tour = None
         if name not in self.method_type.after_fit:
             self.use_model.value = False
             self._loaded_model, self.use_model.visible = None, False
@@ -253,7 +308,7 @@ class MethodWidget(Dock):
             self.results.end_preview()
 
     def _on_inputs_picked(self) -> None:
-        self.lazy.visible = any(map(is_lazy_layer, self.inputs.image_layers))
+        self.lazy.visible = self._can_be_lazy()
         self._offer_choices()
         self.preview.watch({*self.inputs.layers, *self.guides.layers})
 
@@ -262,8 +317,10 @@ class MethodWidget(Dock):
             self.form.offer(self.method_type.choices_for(self.inputs.snapshot().layout))
 
     def _on_input_edited(self) -> None:
-        self._n_edits, self._latest_model = self._n_edits + 1, None
-        if self.method_type.takes_examples and self.preview.is_undecided and self.guides.teach:
+        self._n_edits, self._latest_model, self._tour = self._n_edits + 1, None, None
+        is_interactive = self.method_type.takes_examples or self.method_type.needs_scribbles
+        is_unseen = self.native.window().isVisible() and self.native.visibleRegion().isEmpty()
+        if is_interactive and self.preview.is_undecided and not is_unseen and self.guides.teach:
             self._start_previewing()
 
     def _start_previewing(self) -> None:
@@ -271,12 +328,23 @@ class MethodWidget(Dock):
 
     def _on_layer_removed(self, event: Any) -> None:
         if event.value in self._running_on:
+            is_welcome = self.preview.value or self.preview.is_undecided
             self._stop()
+            self.preview.is_undecided = is_welcome  # the next image's strokes start it again
+
+    def _on_closed(self) -> None:
+        self._stop()
+        self.preview.is_undecided = False
 
     def _stop(self) -> None:
         self._running_on = ()
         self.preview.value = False
         self.runner.cancel()
+        self._drop_work()
+
+    def _drop_work(self) -> None:
+        """Free the memory of what was computed for an image."""
+        self._workspace, self._tour = Workspace(), None
 
 
 def _ready_to_show(work: Callable[[], Segmentation]) -> Segmentation:
