@@ -56,11 +56,12 @@ def component_tree(image: Floats, edge: Floats, valid: Mask | None, least: int) 
     keys = np.abs(values).reshape(-1).view(np.uint32).astype(np.int64) << 32
     keys |= np.arange(values.size)
     keys.sort()
-    order = (keys[::-1][: np.count_nonzero(values)] & 0xFFFFFFFF).astype(np.int32)
+    order = (keys[::-1][: np.count_nonzero(values)] & 0xFFFFFFFF).astype(np.uint32)
     strides = np.array(owners.strides) // owners.itemsize
     flat = values.reshape(-1), edges.reshape(-1), owners.reshape(-1)
     n_rows, width = shape[-2:].tolist()
-    return ComponentTree(*_grow(order, *flat, np.append(strides, -strides), n_rows, width, least))
+    offsets = tuple(np.append(strides, -strides).tolist())  # a loop over a tuple is unrolled
+    return ComponentTree(*_grow(order, *flat, offsets, n_rows, width, least))
 
 
 @kernel
@@ -84,7 +85,7 @@ def _grow(
     values: Floats,
     edges: Floats,
     owners: Array,
-    offsets: Array,
+    offsets: tuple[int, ...],
     n_rows: int,
     width: int,
     least: int,
@@ -98,7 +99,7 @@ def _grow(
     for pixel in order:
         own, outline, edge, cut, positive = -1, 0.0, 0.0, 0.0, values[pixel] > 0
         for offset in offsets:
-            near = pixel + offset
+            near = np.uint32(pixel + offset)  # unsigned indices need no test for wrapping
             other = owners[near]
             if other == _OUTSIDE:
                 cut += 1
@@ -123,10 +124,12 @@ def _grow(
         if own < 0:
             own, n_components = n_components, n_components + 1
             roots[own], due[own], newest[own] = own, least, -1
-            sums[own] = 0
+            for column in range(CUT + 1):
+                sums[own, column] = 0
         owners[pixel] = own
-        line = pixel // width
-        z, y, x = float(line // n_rows), float(line % n_rows), float(pixel - line * width)
+        line = pixel // np.uint32(width)
+        plane = np.uint32(line) // np.uint32(n_rows)
+        z, y, x = float(plane), float(line - plane * n_rows), float(pixel - line * width)
         height = np.float64(abs(values[pixel]))
         row = (
             1.0,

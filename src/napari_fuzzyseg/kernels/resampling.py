@@ -10,6 +10,7 @@ from napari_fuzzyseg.kernels.jit import kernel
 from napari_fuzzyseg.kernels.threads import map_chunks
 
 _CHUNK = 1 << 17
+_NO_LABEL = np.int32(2**31 - 1)
 
 Cells = tuple[Array, Floats]
 """Along an axis: the point before each pixel, and the pixel's share of the way to the next."""
@@ -78,17 +79,23 @@ def _resample_rows(
     source: Floats, out: Floats, firsts: Array, weights: Floats, start: int, stop: int
 ) -> None:
     n_taps, low, step = weights.shape[1], firsts[0], int(len(weights) > 1)
-    padded = np.empty(firsts[-1] + n_taps - low, np.float32)
+    # Four lines at a time, so that each weight and offset is loaded once for all of them.
+    padded = np.empty((firsts[-1] + n_taps - low, 4), np.float32)
+    columns = np.array([_mirrored(low + i, source.shape[1]) for i in range(len(padded))], np.uint32)
     offsets = (firsts - low).astype(np.uint32)  # unsigned indices need no test for wrapping
-    for line in range(start, stop):
-        row, target = source[line], out[line]
+    for line in range(start, stop, 4):
+        lines = line, min(line + 1, stop - 1), min(line + 2, stop - 1), min(line + 3, stop - 1)
         for i in range(len(padded)):
-            padded[i] = row[np.uint32(_mirrored(low + i, len(row)))]
-        target[:] = 0
-        for tap in range(n_taps):
-            shifted = padded[tap:]
-            for new in range(len(target)):
-                target[new] += weights[np.uint32(new * step), tap] * shifted[offsets[new]]
+            for lane in range(4):
+                padded[i, lane] = source[lines[lane], columns[i]]
+        for new in range(len(offsets)):
+            a = b = c = d = ZERO
+            for tap in range(n_taps):
+                weight, old = weights[np.uint32(new * step), tap], np.uint32(offsets[new] + tap)
+                a, b = a + weight * padded[old, 0], b + weight * padded[old, 1]
+                c, d = c + weight * padded[old, 2], d + weight * padded[old, 3]
+            out[lines[0], new], out[lines[1], new] = a, b
+            out[lines[2], new], out[lines[3], new] = c, d
 
 
 @kernel
@@ -102,11 +109,24 @@ def _vote(
     stop: int,
 ) -> None:
     labels, weights = np.empty(8, np.int32), np.empty(8, np.float32)
+    highest, lowest = np.empty(coarse.shape[2], np.int32), np.empty(coarse.shape[2], np.int32)
     for line in range(start, stop):
         z, y = divmod(line, fine.shape[1])
         n_planes, n_rows = 1 + (shares[0][z] > 0), 1 + (shares[1][y] > 0)
+        # Most cells hold one label besides 0, and need no vote.
+        highest[:], lowest[:] = 0, _NO_LABEL
+        for i in range(n_planes):
+            for j in range(n_rows):
+                row = coarse[corners[0][z] + i, corners[1][y] + j]
+                for k in range(len(row)):
+                    highest[k] = max(highest[k], row[k])
+                    lowest[k] = min(lowest[k], row[k] if row[k] else _NO_LABEL)
         for x in range(fine.shape[2]):
             if not inside[z, y, x]:
+                continue
+            left, right = np.uint32(corners[2][x]), np.uint32(corners[2][x] + (shares[2][x] > 0))
+            if max(highest[left], highest[right]) == min(lowest[left], lowest[right]):
+                fine[z, y, x] = max(highest[left], highest[right])
                 continue
             n = 0
             for i in range(n_planes):

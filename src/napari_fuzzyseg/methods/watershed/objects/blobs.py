@@ -23,13 +23,9 @@ _EDGE_WIDTH = 4.0  # a step's height over its slope in the band
 _LEAST_PIXELS = 4
 _ROUNDING = 1e-6  # of the image's range
 
-_GRAIN = 3.0  # pixels; blocks of noise are thinner
-_SIGNIFICANT = 5.5  # slopes of the lower quartile, which noise does not reach along an outline
 _MOST_CUT = 0.3  # of an outline, by the border; a slope that meets it leaves a blob there
 _STRONG = 3.0  # mean slopes, beyond which a vote grows only by the logarithm
-_USUAL = (
-    0.97  # the quantile at which slopes are clipped for the mean, so that a scale bar has no say
-)
+_USUAL = 0.97  # the quantile at which the mean clips slopes, so that a scale bar has no say
 _LONGEST = 5.0  # the volume over that of the largest ball inside, beyond which a blob is a line
 _FINEST_SAY = 0.35  # in that mean, which at a coarse level is mostly the objects' own
 
@@ -131,10 +127,14 @@ def _best_blobs(
     nodes, scale = trees.ComponentTree.joined(forest), tiles[0].scale
     owners = np.repeat(np.arange(len(tiles)), [len(tree.parent) for tree in forest])
     n_dimensions = max(whole.n_dimensions, 1)
-    volume, (excess, outline, edge, cut) = nodes.totals[:, 0], nodes.totals.T[trees.EXCESS :]
-    slope, faces = np.exp(edge / outline.clip(1)), outline + cut
-    thickness = (2 * n_dimensions - 1.5) * volume / faces  # about the radius, for a ball
-    concave = concavity(nodes.totals, n_dimensions)
+    faces = nodes.totals[:, trees.OUTLINE] + nodes.totals[:, trees.CUT]
+    thickness = (2 * n_dimensions - 1.5) * nodes.totals[:, 0] / faces  # about a ball's radius
+    suited = (thickness > _THICKNESSES[0]) & (thickness < _THICKNESSES[1])
+    suited &= nodes.totals[:, trees.CUT] < _MOST_CUT * faces
+    totals, dark, owners = nodes.totals[suited], nodes.level[suited] < 0, owners[suited]
+    faces, thickness = faces[suited], thickness[suited]
+    volume, (excess, outline, edge, cut) = totals[:, 0], totals.T[trees.EXCESS :]
+    slope, concave = np.exp(edge / outline.clip(1)), concavity(totals, n_dimensions)
     quality = expit(
         -0.7 * np.log(concave + 0.1)
         + 0.85 * np.log(slope * thickness * volume / (excess + _ROUNDING)).clip(0, 4)
@@ -146,12 +146,11 @@ def _best_blobs(
     size = (volume ** (1 / n_dimensions) * scale) ** 1.5
     vote = quality * size * np.log1p((slope / (_STRONG * usual.mean)) ** 2)
     vote *= np.array([tile.weight for tile in tiles])[owners]
-    suited = (thickness > _THICKNESSES[0]) & (thickness < _THICKNESSES[1])
-    best = np.flatnonzero(
-        trees.best_nodes(nodes.parent, vote * (suited & (cut < _MOST_CUT * faces)))
-    )
+    scores = np.zeros(len(suited))
+    scores[suited] = vote
+    best = np.flatnonzero(trees.best_nodes(nodes.parent, scores)[suited])
 
-    measures = slope[best], vote[best], nodes.level[best] < 0
+    measures = slope[best], vote[best], dark[best]
     is_tiny = scale == 1 and len(best) < _MANY  # so the usual slopes are the objects' own
     certain = _stand_out(*measures, 0 if is_tiny else usual.quartile / ease, usual.least / ease)
     possible = certain | _stand_out(*measures, usual.clutter / ease, usual.least / ease)
@@ -159,10 +158,10 @@ def _best_blobs(
     blobs = np.zeros(len(kept), BLOB)
     blobs["contrast"], blobs["clutter"] = _EDGE_WIDTH * slope[kept], _EDGE_WIDTH * usual.clutter
     blobs["concavity"], blobs["vote"] = concave[kept], vote[kept]
-    blobs["dark"], blobs["certain"] = nodes.level[kept] < 0, certain[possible]
+    blobs["dark"], blobs["certain"] = dark[kept], certain[possible]
     for index, tile in enumerate(tiles):
         own = owners[kept] == index
-        blobs[own] = _placed(blobs[own], nodes.totals[kept[own]], tile, n_dimensions)
+        blobs[own] = _placed(blobs[own], totals[kept[own]], tile, n_dimensions)
     return blobs
 
 

@@ -10,7 +10,7 @@ from napari_fuzzyseg.kernels.objects import connected_groups
 from napari_fuzzyseg.kernels.threads import map_chunks
 from napari_fuzzyseg.kernels.watershed import number_in_order
 from napari_fuzzyseg.methods.watershed.objects.graph import pair_codes
-from napari_fuzzyseg.methods.watershed.objects.measuring import find_edges
+from napari_fuzzyseg.methods.watershed.objects.measuring import find_contacts
 
 NEUTRAL_SPLIT = 0.5
 
@@ -42,7 +42,7 @@ class Hierarchy:
         n_drawn, hidden = int(numbers.max()), numbers < 0
         numbers[hidden] = n_drawn + 1 + np.arange(np.count_nonzero(hidden))
         group = self.groups(NEUTRAL_SPLIT)[numbers.argsort()]
-        contacts = find_edges(basins, None)[1]
+        contacts = find_contacts(basins)
         known, met = (
             pair_codes(numbers[self.first], numbers[self.second]),
             pair_codes(*basins.take(contacts)),

@@ -34,6 +34,11 @@ def find_edges(basins: Array, valid: Mask | None) -> tuple[Array, Array]:
     return outline, pairs[:, first_in & second_in]
 
 
+def find_contacts(basins: Array) -> Array:
+    """Return the pixel pairs between basins."""
+    return _unlike_neighbors(basins, among=basins > 0)
+
+
 def measure_contacts(
     basins: Array, contacts: Array, distance: Floats, detail: Floats, cover: Floats, pixel: float
 ) -> Boundaries:
@@ -45,13 +50,16 @@ def measure_contacts(
     return Boundaries(first, second, further, np.ones(len(ends)), groove, ends, ends * covered)
 
 
-def _unlike_neighbors(labels: Array) -> Array:
+def _unlike_neighbors(labels: Array, among: Mask | None = None) -> Array:
     flat = labels.reshape(-1)
 
     def along(axis: int) -> Array:
         stride = math.prod(labels.shape[axis + 1 :])
         unlike = np.empty(labels.shape, bool)
         np.not_equal(flat[:-stride], flat[stride:], out=unlike.reshape(-1)[:-stride])
+        if among is not None:
+            unlike &= among
+            unlike.reshape(-1)[:-stride] &= among.reshape(-1)[stride:]
         np.moveaxis(unlike, axis, 0)[-1] = False
         first = np.flatnonzero(unlike)
         return np.stack([first, first + stride])
