@@ -31,7 +31,7 @@ def test_the_prior_holds_them_apart_where_only_one_kind_exists():
 
 
 def overlapping():
-    truth = pairs(1.5)
+    truth = pairs(1.3)
     return photographed(500 * (truth > 0)), truth
 
 

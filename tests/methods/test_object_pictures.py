@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage as ndi
+from scipy.spatial import KDTree
 
 import napari_fuzzyseg as fs
-from tests.object_scenes import matched, photographed, scattered, sheet, slide
+from tests.object_scenes import matched, pairs, photographed, scattered, sheet, slide
 from tests.pictures import same_partition
 
 TRUTH = scattered([12] * 25)
@@ -63,6 +64,44 @@ def test_rods():
     assert_finds(labels_of(1000 - photographed(500 * (truth > 0))), truth)
 
 
+@pytest.mark.parametrize("radius", [8, 12])
+def test_flat_discs_that_overlap_deeply(radius):
+    truth = pairs(1.4, radius, n=4)
+    assert_finds(labels_of(photographed(500 * (truth > 0))), truth)
+
+
+def test_small_discs_that_fill_the_picture():
+    rows, columns = np.indices((10, 9)).reshape(2, -1)
+    centres = 12.3 * np.stack([0.866 * rows, columns + rows % 2 / 2], axis=1)
+    distance, nearest = KDTree(centres).query(np.moveaxis(np.indices((96, 96)), 0, -1))
+    truth = (nearest + 1) * (distance < 6)
+    labels = labels_of(photographed(500 * (truth > 0)))
+    assert matched(labels, truth, 0.5) >= 0.85 * len(np.unique(truth))
+
+
+def test_one_object_that_fills_a_small_crop():
+    truth = (np.hypot(*np.indices((40, 40)) - 20) < 16).astype(int)
+    assert_finds(labels_of(photographed(500 * truth)), truth)
+
+
+@pytest.mark.parametrize("contrast", [500, -500])
+@pytest.mark.parametrize("n_solid", [0, 12])
+def test_rings_are_found_whole(contrast, n_solid):
+    cores = ndi.distance_transform_edt(n_solid < TRUTH) > 4
+    assert_finds(labels_of(photographed(contrast * ((TRUTH > 0) & ~cores), ground=700)), TRUTH)
+
+
+def test_binary_rings_stay_whole_and_keep_their_holes():
+    rings = TRUTH * (ndi.distance_transform_edt(TRUTH) <= 4)
+    assert same_partition(labels_of(rings > 0), rings)
+
+
+def test_a_model_of_a_sheet_follows_a_dimmer_one():
+    image, truth = sheet(n=300, texture=0.05)
+    labels = fs.segment(400 + (image - 400.0) / 5, fs.fit(image, fs.WatershedFCM())).labels
+    assert matched(labels, truth) >= 0.9 * truth.max()
+
+
 @pytest.mark.parametrize("borders", ["bright", "dark"])
 def test_cells_that_tile_the_picture_share_their_borders(borders):
     image, truth = sheet()
@@ -110,10 +149,26 @@ def test_a_scale_bar_does_not_outvote_a_few_faint_objects():
         NOISE + 30 * np.exp(-((np.indices(NOISE.shape) - 150) ** 2).sum(0) / 150**2),
         NOISE + np.linspace(0, 40, 300),
         np.pad(100 + 5 * NOISE, 30),
+        np.kron(NOISE[:100, :100], np.ones((5, 5))),
+        ndi.zoom(NOISE[:60, :60], 8.5, order=0),
+        NOISE - ((np.indices(NOISE.shape) - 150) ** 2).sum(0) / 400,
     ],
 )
 def test_an_empty_field_holds_no_objects(image):
-    assert not labels_of(image).any()
+    with pytest.warns(fs.SegmentationWarning, match="No objects stand out"):
+        assert not labels_of(image).any()
+
+
+def test_a_fit_that_drops_most_of_its_foreground_says_so():
+    clouds = ndi.gaussian_filter(np.random.default_rng(0).normal(size=TRUTH.shape), 20)
+    image = photographed(500 * (scattered([4] * 8) > 0) + 200 * clouds / clouds.std(), 25, 2000)
+    with pytest.warns(fs.SegmentationWarning, match="unsure"):
+        labels_of(image)
+
+
+def test_objects_in_a_picture_that_was_enlarged_without_interpolation():
+    blocks = np.ones((4, 4), int)
+    assert_finds(labels_of(np.kron(PLAIN, blocks)), np.kron(TRUTH, blocks))
 
 
 @pytest.mark.parametrize("value", [0, 4000])

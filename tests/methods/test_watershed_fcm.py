@@ -103,7 +103,8 @@ def test_two_specks_in_a_large_image():
 
 @pytest.mark.parametrize("shape", [(200, 300), (20, 40, 40)])
 def test_noise_holds_no_objects(shape):
-    assert count(np.random.default_rng(0).normal(size=shape)) == 0
+    with pytest.warns(fs.SegmentationWarning, match="No objects stand out"):
+        assert count(np.random.default_rng(0).normal(size=shape)) == 0
 
 
 @pytest.mark.parametrize("noise", [0, 3])

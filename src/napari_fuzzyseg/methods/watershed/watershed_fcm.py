@@ -31,7 +31,7 @@ from napari_fuzzyseg.methods.watershed.examples.outlines import Outlines
 from napari_fuzzyseg.methods.watershed.examples.planes import ALL_CHANNELS
 from napari_fuzzyseg.methods.watershed.examples.training import learn
 from napari_fuzzyseg.methods.watershed.objects.appearance import MAX_RADIUS, Appearance
-from napari_fuzzyseg.methods.watershed.objects.calibration import calibrate
+from napari_fuzzyseg.methods.watershed.objects.calibration import calibrate, doubts
 from napari_fuzzyseg.methods.watershed.objects.channel import channel_choices
 from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
 from napari_fuzzyseg.methods.watershed.objects.cut import Cut
@@ -174,6 +174,7 @@ class WatershedFCM(Method):
             dark=None if self.polarity == AUTO else self.polarity == "dark",
             radius=None if self.object_size == "auto" else self.object_size / 2,
         )
+        notes += doubts(survey, trial, is_sized=self.object_size != AUTO)
         channel, clustered = survey.channel, trial.look.prior_clusters.fitted(trial.evidence)
         return self._model(
             channel.name, channel.encoder, trial.look, padding, trial.evidence, clustered, notes

@@ -10,12 +10,14 @@ from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
 
 MAX_RADIUS = 10_000
 MIN_RADIUS = 0.5
+MAX_NOISE = 10
 WIDEST_SPREAD = 16  # the factor by which the smallest and the largest may differ from the typical
 
 Radius = Annotated[float, Field(ge=MIN_RADIUS, le=MAX_RADIUS)]
 Contrast = Annotated[float, Field(ge=1e-9, le=100)]
 
 _SAMPLING = 2.6  # the radius, in pixels, over the square of the distance between points
+_BINARY_THRESHOLD = -1.35  # the evidence from which a boundary in a binary image is real
 _SMALL_SHARE = 2.0  # filters that suit objects of one size still show those this much smaller
 
 
@@ -32,10 +34,12 @@ class Appearance(Declared):
     """Of a typical object with its background."""
     faintest: Contrast
     """The least that the typical contrast may fade to, where no object nearby has more."""
-    noise: Annotated[float, Field(ge=0, le=10)]
+    noise: Annotated[float, Field(ge=0, le=MAX_NOISE)]
     """The standard deviation of a pixel."""
     impulses: bool = False
     """Whether the image is strewn with hot or dead pixels."""
+    hollow: bool = False
+    """Whether the objects are rings or shells, whose inside is like the background."""
     tiled: bool = False
     """Whether the objects form a sheet, with thin borders and no background between them."""
 
@@ -63,7 +67,7 @@ class Appearance(Declared):
     @property
     def prior_clusters(self) -> Clusters:
         """The clusters of boundaries to start from. A binary image has no texture to allow for."""
-        return Clusters.prior(0 if self.binary else self.radius)
+        return Clusters.around(_BINARY_THRESHOLD) if self.binary else Clusters.prior(self.radius)
 
     def resized(self, radius: float, smallest: float, largest: float) -> Self:
         """Return it with other radii, brought within their limits."""

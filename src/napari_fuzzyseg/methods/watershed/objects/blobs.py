@@ -35,6 +35,9 @@ _TOGETHER = 6.0
 _ABOVE_NOISE = 1.6  # of the least contrast, for a blob alone
 _LOPSIDED = 3.5  # how many times the votes of the other polarity a sheet of cells has
 _MANY = 12  # blobs
+_NOISE_KURTOSIS = 3.0
+_TWO_LEVELS = 7.0  # how far that of packed objects falls short, times the root of their number
+_PLENTY = 200  # blobs, beyond which that margin narrows no more
 _GRAIN = 2  # pixels: the coarsest level at which noise is taken to grow stronger
 _DECAY = 0.75  # by which it weakens at least, from level to level beyond that
 
@@ -58,6 +61,7 @@ class _Survey:
     tree: trees.ComponentTree
     quartile: float
     mean: float
+    kurtosis: float
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ class _Slopes:
     clutter: float
     mean: float
     least: float
+    kurtosis: float
 
 
 def find_blobs(pictures: Sequence[Picture], noise: Noise, ease: float) -> Array:
@@ -81,13 +86,17 @@ def find_blobs(pictures: Sequence[Picture], noise: Noise, ease: float) -> Array:
     found = []
     for scale in sorted({tile.scale for tile in tiles}):
         own = [index for index, tile in enumerate(tiles) if tile.scale == scale]
-        usual = [(surveys[index].quartile, surveys[index].mean) for index in own]
-        quartile, mean = np.average(usual, 0, [tiles[index].weight for index in own])
+        usual = [(surveys[i].quartile, surveys[i].mean, surveys[i].kurtosis) for i in own]
+        quartile, mean, kurtosis = np.average(usual, 0, [tiles[index].weight for index in own])
+        # One object may fill a small level, whose usual slopes are then its own.
+        is_small = max(pictures[0].shape) / scale < 3 * _THICKNESSES[1]
+        is_past_grain = scale > (1 if is_small else _GRAIN)
         slopes = _Slopes(
             quartile,
-            min(quartile, _DECAY * levels[-1].clutter) if scale > _GRAIN else quartile,
+            min(quartile, _DECAY * levels[-1].clutter) if is_past_grain else quartile,
             mean * (levels[0].mean / mean) ** _FINEST_SAY if levels else mean,
             noise.least_contrast(pictures[0], SMOOTHING * scale) / _EDGE_WIDTH,
+            kurtosis,
         )
         levels.append(slopes)
         forest = [surveys[index].tree for index in own]
@@ -113,7 +122,17 @@ def _survey(tile: Tile) -> _Survey:
     tree = trees.component_tree(band, np.log(slope + mean / 100), picture.valid, _LEAST_PIXELS)
     # In Gaussian noise the two are equal. Blocks of equal pixels lower the first.
     quartile = float(max(slopes[len(slopes) // 4], 0.6 * slopes[len(slopes) // 2]))
-    return _Survey(tree, quartile, mean)
+    values = band.reshape(-1) if picture.valid is None else band[picture.valid]
+    return _Survey(tree, quartile, mean, _kurtosis(values[:: len(values) // 4000 * 2 + 1]))
+
+
+def _kurtosis(values: Array) -> float:
+    """Return the kurtosis less the squared skewness: 1 for two levels, and 3 or more for noise."""
+    if len(values) < 2 or (deviation := values.std(dtype=float)) < _ROUNDING:
+        return _NOISE_KURTOSIS
+    scores = (values - values.mean(dtype=float)) / deviation
+    squares = scores * scores
+    return float((squares * squares).mean() - (squares * scores).mean() ** 2)
 
 
 def _best_blobs(
@@ -151,8 +170,10 @@ def _best_blobs(
     best = np.flatnonzero(trees.best_nodes(nodes.parent, scores)[suited])
 
     measures = slope[best], vote[best], dark[best]
-    is_tiny = scale == 1 and len(best) < _MANY  # so the usual slopes are the objects' own
-    certain = _stand_out(*measures, 0 if is_tiny else usual.quartile / ease, usual.least / ease)
+    is_tiny = scale == 1 and len(best) < _MANY
+    is_packed = (_NOISE_KURTOSIS - usual.kurtosis) * min(len(best), _PLENTY) ** 0.5 > _TWO_LEVELS
+    quartile = 0 if is_tiny or is_packed else usual.quartile  # there it is that of the objects
+    certain = _stand_out(*measures, quartile / ease, usual.least / ease)
     possible = certain | _stand_out(*measures, usual.clutter / ease, usual.least / ease)
     kept = best[possible]
     blobs = np.zeros(len(kept), BLOB)

@@ -20,7 +20,8 @@ from napari_fuzzyseg.methods.watershed.objects.trial import Trial
 _NEAR = 3.0  # the factor by which blobs may differ from a size that the user gave
 _RIVAL = 0.25  # the share of the most votes that earns another population a trial
 _MOST_TRIALS = 4
-_SOFT = 1.5  # the sharpness below which uncertain blobs are uneven light or coarse noise
+_SOFT = 1.7  # the sharpness below which uncertain blobs are uneven light or coarse noise
+_SPECK = 1.0  # the votes of one; uneven light leaves fainter blobs where it meets the border
 _MODEST_RADIUS = 30.0
 _BLANK_RADIUS = 8.0
 _UNREACHED = 10.0  # a contrast that nothing in the fitted range has
@@ -31,6 +32,12 @@ _CLEAR_SIGNAL = 6  # of the clutter
 _CLEAR_RISE = 0.4  # of the ground under a blob, likewise
 _CLEAR_RADIUS = 2.5  # pixels
 
+_MOST_RINGS = 100  # that are looked at
+_SOME_RINGS = 0.1  # the share of them with a core that earns a trial as hollow objects
+_FILLING_GAIN = 1.5  # in quality, which that trial must reach: it fills gaps between objects too
+_CONCENTRIC = 0.3  # of a ring's radius
+_SMALLEST_CORE = 0.2  # of the typical radius
+
 _DIM_SIGNAL = 20  # of the clutter
 _DIM_QUANTILE = 0.3
 _DIM_SHARE = 2.5  # how many times that contrast the typical one may be
@@ -38,6 +45,15 @@ _FADING = 30.0  # how many times dimmer than the fitted image another may be
 _ABOVE_CLUTTER = 3.0
 _ABOVE_NOISE = (10.0, 30.0)  # standard deviations: the limits of what clutter may count as
 _NOISE_SMOOTHING = 0.2  # radii
+
+_NOTHING = (
+    "No objects stand out from the noise or texture. If there are some, raise 'sensitivity' or "
+    "outline a few as examples."
+)
+_UNSURE = (
+    "Most of what stands out does not look like objects, so the result is unsure. Check it, and "
+    "set 'object_size' or outline a few examples."
+)
 
 
 def calibrate(survey: Survey, *, dark: bool | None, radius: float | None) -> Trial:
@@ -61,18 +77,39 @@ def calibrate(survey: Survey, *, dark: bool | None, radius: float | None) -> Tri
         look = _proposal(survey, blobs, population)
         look = look if radius is None else look.resized(radius, radius, radius)
         trial = Trial.run(look, survey.pictures, blobs, population.shares)
+        if _hollow_share(population, blobs, survey) > _SOME_RINGS:
+            filled = Trial.run(look.replace(hollow=True), survey.pictures, blobs, population.shares)
+            trial = filled if filled.quality > _FILLING_GAIN * trial.quality else trial
         certain = np.average(blobs["certain"], weights=population.shares) > 0.5
         merit = population.votes * trial.quality
-        if merit > best_merit and (certain or trial.sharpness > _SOFT):
+        if merit <= best_merit:
+            continue
+        if certain or trial.sharpness > _SOFT:
+            least_votes = least_votes if best_merit else _RIVAL * population.votes
             best, best_merit = trial, merit
-            least_votes = least_votes or _RIVAL * population.votes
+        else:
+            least_votes = max(least_votes, _SPECK)
     if not best_merit:
         return best
     look = best.corrected()
     contrast = min(look.contrast, _DIM_SHARE * _dim_contrast(blobs, look))
-    return replace(
-        best, look=look.replace(contrast=contrast, faintest=min(look.faintest, contrast))
-    )
+    faintest = min(look.faintest, contrast)
+    if look.tiled:  # what passed for clutter is the cells themselves
+        floor = _ABOVE_NOISE[0] * _smoothed_noise(survey, look.radius)
+        faintest = min(faintest, max(floor, contrast / _FADING))
+    return replace(best, look=look.replace(contrast=contrast, faintest=faintest))
+
+
+def doubts(survey: Survey, trial: Trial, *, is_sized: bool) -> tuple[str, ...]:
+    """Return a note if a reading finds nothing, or drops most of its foreground as debris.
+
+    With a size from the user, dropping what has another size is intended.
+    """
+    if survey.binary or not any(np.ptp(picture.grey) for picture in survey.pictures):
+        return ()
+    if not trial.detections:
+        return (_NOTHING,)
+    return (_UNSURE,) if trial.kept_share < 0.5 and not is_sized else ()
 
 
 def _blank(survey: Survey, dark: bool, radius: float) -> Appearance:
@@ -93,12 +130,27 @@ def _blank(survey: Survey, dark: bool, radius: float) -> Appearance:
 def _proposal(survey: Survey, blobs: Array, population: Population) -> Appearance:
     radius, shares = population.radius, population.shares
     contrast, clutter = (weighted_median(blobs[name], shares) for name in ("contrast", "clutter"))
-    noise = survey.noise.after(survey.pictures[0], _NOISE_SMOOTHING * radius)
+    noise = _smoothed_noise(survey, radius)
     faintest = np.clip(_ABOVE_CLUTTER * clutter, *np.multiply(_ABOVE_NOISE, noise))
     look = _blank(survey, population.dark, radius)
     look = look.replace(contrast=contrast, faintest=np.clip(faintest, contrast / _FADING, contrast))
     radii = np.append(_other_sizes(blobs, population, contrast), radius)
     return look.resized(radius, radii.min(), radii.max())
+
+
+def _smoothed_noise(survey: Survey, radius: float) -> float:
+    return survey.noise.after(survey.pictures[0], _NOISE_SMOOTHING * radius)
+
+
+def _hollow_share(population: Population, blobs: Array, survey: Survey) -> float:
+    """Return the share of a population's best blobs that have a core of the other polarity."""
+    best = population.shares.argsort()[-_MOST_RINGS:]
+    rings, cores = blobs[best], survey.blobs[survey.blobs["dark"] != population.dark]
+    cores = cores[cores["radius"] > _SMALLEST_CORE * population.radius]
+    gaps = cdist(rings["centre"], cores["centre"]) / rings["radius"][:, None]
+    is_core = (gaps < _CONCENTRIC) & np.greater.outer(rings["radius"], cores["radius"])
+    is_core &= np.equal.outer(rings["source"], cores["source"])
+    return float(np.average(is_core.any(axis=1), weights=population.shares[best]))
 
 
 def _are_clear(blobs: Array, dark: bool) -> Mask:
@@ -125,6 +177,7 @@ def _other_sizes(blobs: Array, population: Population, contrast: float) -> Array
     ground = weighted_median(blobs["ground"], population.shares)
     clear = blobs[
         _are_clear(blobs, population.dark)
+        & blobs["certain"]
         & (blobs["contrast"] > _CLEAR_CONTRAST * contrast)
         & (np.abs(np.log(ratios)) > 2 * SIZE_SPREAD)
         & (np.abs(np.log(ratios)) < math.log(WIDEST_SPREAD))
@@ -152,9 +205,11 @@ def _is_mask(survey: Survey) -> bool:
 def _try_binary(survey: Survey, dark: bool, radius: float | None) -> Trial:
     """Measure the sizes on the foreground itself, which depends on the polarity alone."""
     blobs = survey.blobs[survey.blobs["dark"] == dark]
-    guess = next((population.radius for population in populations(blobs)), _BLANK_RADIUS)
+    leading = next(iter(populations(blobs)), None)
+    guess = leading.radius if leading else _BLANK_RADIUS
     modest = min(guess, _MODEST_RADIUS)  # or the gaps in one great clump would pass for pinholes
     look = _blank(survey, dark, modest).resized(modest, modest, 2 * guess)
+    look = look.replace(hollow=leading is not None and _hollow_share(leading, blobs, survey) > 0.5)
     radii = Trial.run(look, survey.pictures, blobs, blobs["vote"]).radii
     radius = radius or (weighted_median(radii, radii) if len(radii) else guess)
     round_ones = blobs["radius"][blobs["concavity"] < _CLEAR_CONCAVITY]

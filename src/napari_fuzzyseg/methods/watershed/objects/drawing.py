@@ -45,6 +45,8 @@ def draw(detection: Detection, look: Appearance | None) -> Drawing:
         spacing = detection.picture.spacing
         distance, nearest = ndi.distance_transform_edt(basins == 0, spacing, True, True)
         basins = basins[tuple(nearest)] * (with_borders(detection, look) & (distance < look.radius))
+    if look and look.binary and look.hollow:
+        basins *= level > 0.5
     if grid.is_coarse:
         inside = basins > 0
         level = np.where(inside, level.clip(JUST_INSIDE), np.minimum(level, JUST_OUTSIDE))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def foreground_reach(look: Appearance) -> float:
     """Return how far from a pixel the image bears on its foreground."""
     smoothings = _GRID_SMOOTHING + _BACKGROUND_SMOOTHING + _CONTRAST_SMOOTHING + _PEAK_SMOOTHING
     reaches = 2 * _GRID_STEP + _CONTRAST_REACH + _PEAK_REACH + 3 * smoothings
-    return 2 * _background_reach(look) + reaches * look.radius
+    return 2 * _background_reach(look) + reaches * look.radius + look.hollow * look.largest
 
 
 def find_foreground(
@@ -73,7 +73,9 @@ def find_foreground(
         mask = picture.grey > 0.5
         if picture.valid is not None:
             mask &= picture.valid
-        return Foreground(mask, mask.astype(np.float32), mask.astype(np.float32))
+        level = mask.astype(np.float32)
+        found = Foreground(mask, level, level)
+        return replace(_filled(found, picture, look), level=level) if look.hollow else found
     grid = Grid.spaced(picture, _GRID_STEP * look.radius)
     coarse = grid.shrink(_GRID_SMOOTHING * look.radius)
     background = _background(coarse, look) + _SINKING * noise(_GRID_SMOOTHING * look.radius)
@@ -96,7 +98,17 @@ def find_foreground(
     # A nucleolus makes a shallow hole; a gap between objects is deeper.
     largest = _LARGEST_HOLE * picture.ball_volume(look.largest)
     mask = without_holes(level > 0.5, level > _DEEPEST_HOLE / 2, picture.valid, largest)
-    return Foreground(mask, height, level)
+    found = Foreground(mask, height, level)
+    return _filled(found, picture, look) if look.hollow else found
+
+
+def _filled(found: Foreground, picture: Picture, look: Appearance) -> Foreground:
+    """Fill hollow objects up to the height of their rims."""
+    largest = _LARGEST_HOLE * picture.ball_volume(look.largest)
+    mask = without_holes(found.mask, ~found.mask, picture.valid, largest)
+    rims = dilate(found.height, window_radii(picture.spacing, look.largest / min(picture.spacing)))
+    level = np.where(mask & ~found.mask, 1, found.level)
+    return Foreground(mask, np.where(mask, rims, found.height), level)
 
 
 def _smoothing(look: Appearance, noise: Callable[[float], float], n_dimensions: int) -> float:

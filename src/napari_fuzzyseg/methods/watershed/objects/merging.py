@@ -19,6 +19,8 @@ _ROUNDS = 24  # which bounds the time, and how far one merge can sway another
 # The log odds that a boundary is real, by `boundary_features`.
 _WEIGHTS = np.array([5.6, 4.0, 2.4, -1.2, 2.4, 0.7])
 _OFFSET = 0.7
+_WAIST = 1.4
+_FLAT_GROOVE = -0.35  # what is measured between two flat discs
 
 _SLIGHT_NOTCH = 0.65  # the foreground's share around a point of the outline; a straight one has 0.5
 _SLIGHT_CONCAVITY = 0.02
@@ -74,7 +76,23 @@ def merge(
 
 def boundary_evidence(regions: Regions, boundaries: Boundaries, volume: float) -> Array:
     """Return the log odds that each boundary is real. `volume` is that of a typical object."""
-    return (boundary_features(regions, boundaries, volume) * _WEIGHTS).sum(axis=1) + _OFFSET
+    features = boundary_features(regions, boundaries, volume)
+    heights = regions.height[np.stack([boundaries.first, boundaries.second])].clip(1e-3)
+    return (features * _WEIGHTS).sum(axis=1) + _OFFSET + _WAIST * _waist(features, heights)
+
+
+def _waist(features: Array, heights: Array) -> Array:
+    """Tell how much each boundary is like a neck between two round, flat, equally bright objects.
+
+    Such objects have no groove, and the background beside their neck even makes it seem a ridge.
+    """
+    neck, _, _, concavity, groove, size = features.T
+    is_narrow = np.interp(neck, (0, 0.12), (0, 1))
+    is_round = np.interp(concavity, (-2.8, -2.4), (1, 0))
+    is_flat = np.interp(np.abs(groove - _FLAT_GROOVE), (0.1, 0.3), (1, 0))
+    is_alike = np.interp(np.abs(np.log(heights[0] / heights[1])), (0.015, 0.045), (1, 0))
+    is_pair = np.interp(size, (0.7, 1), (1, 0))
+    return is_narrow * is_round * is_flat * is_alike * is_pair
 
 
 def boundary_features(regions: Regions, boundaries: Boundaries, volume: float) -> Array:

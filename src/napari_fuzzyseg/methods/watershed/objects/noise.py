@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.noise import noise_deviation
 from napari_fuzzyseg.kernels.filters import closing, opening
+from napari_fuzzyseg.methods.watershed.objects.appearance import MAX_NOISE
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 
 _SAMPLE_SIZE = 1 << 13
@@ -20,6 +21,9 @@ _SMOOTH = 1e-3  # of the range; the peaks of an image with less noise are no imp
 _MARGIN = 5.0  # standard deviations
 _DITHERED = 0.8  # steps of noise; with less, rounding and compression leave flat patches
 _BANDS = 4  # steps, by which such patches differ
+_LINES = 32  # on which blocks are sought
+_LEAST_BLOCKS = 8  # along an axis
+_UNLIKE = 0.55  # the share of neighbouring blocks that differ, which a drawing does not reach
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,17 @@ class Noise:
 
         Clipped noise and sparse photons leave most of those flat, so lone spikes count too.
         """
+        originals = list(map(_before_enlarging, pictures))
+        grain = math.sqrt(pictures[0].grey.size / originals[0].grey.size)
         count = _SAMPLE_SIZE // len(pictures)
-        around = np.concatenate([_neighborhoods(picture, count) for picture in pictures])
+        around = np.concatenate([_neighborhoods(picture, count) for picture in originals])
         if not len(around):
             return cls(0, quantum)
         middle, others = around[:, 4], np.delete(around, 4, axis=1).T.copy()
         spikes = np.maximum(middle - others.max(axis=0), others.min(axis=0) - middle)
         plain, (rare, rarest) = noise_deviation(around), np.quantile(spikes, _RARE) / _RARE_SPIKE
+        if grain > 1:  # blurred, blocks of noise are like much stronger noise in single pixels
+            return cls(min(grain * max(plain, rare), MAX_NOISE), quantum)
         if plain > quantum / 10 and rarest > _IMPULSE * max(plain, quantum, _SMOOTH):
             return cls(plain, quantum, impulses=True)
         return cls(max(plain, rare), quantum)
@@ -62,6 +70,25 @@ def without_impulses(picture: Picture) -> Picture:
     """Remove the specks under three pixels wide from each plane, by an opening and a closing."""
     grey = picture.grey if picture.valid is None else np.where(picture.valid, picture.grey, np.nan)
     return picture.showing(np.nan_to_num(closing(opening(grey, (1, 1)), (1, 1))))
+
+
+def _before_enlarging(picture: Picture) -> Picture:
+    """Return one pixel of each block, if a noisy picture was enlarged without interpolation."""
+    kept = []
+    for axis in (-2, -1):
+        lines = np.moveaxis(picture.grey, axis, -1)
+        lines = lines[..., :: lines.shape[-2] // _LINES + 1, :]
+        changes = (lines[..., 1:] != lines[..., :-1]).reshape(math.prod(lines.shape[:-1]), -1)
+        starts = np.flatnonzero(changes.any(axis=0))
+        widths = np.diff(starts)
+        if len(widths) < _LEAST_BLOCKS or np.median(widths) < 2 or np.ptp(widths) > 1:
+            return picture
+        if changes[:, starts].mean() < _UNLIKE:
+            return picture
+        kept.append(starts)
+    rows, columns = np.ix_(*kept)
+    valid = None if picture.valid is None else picture.valid[..., rows, columns]
+    return replace(picture, grey=picture.grey[..., rows, columns], valid=valid)
 
 
 def _neighborhoods(picture: Picture, count: int) -> Array:

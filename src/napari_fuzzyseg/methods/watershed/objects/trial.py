@@ -66,6 +66,11 @@ class Trial:
         slopes = self._each(lambda found: found.candidates.slope) / self._heights
         return self.look.radius * float(np.average(slopes, weights=self._masses))
 
+    @property
+    def kept_share(self) -> float:
+        """The share of the foreground that is taken for objects."""
+        return float(np.average(self._each(lambda found: found.odds) > 0, weights=self._masses))
+
     def corrected(self) -> Appearance:
         """Return the appearance with the contrast that was found, and whether it is a sheet."""
         look, heights = self.look, self._heights
