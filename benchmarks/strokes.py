@@ -105,10 +105,13 @@ def speed(data: Path) -> Iterator[SpeedCase]:
         yield from _cold_and_warm("1 MP RGB", name, peer, image, strokes, "0.1 s")
     ct = next(read_set(data / "ct-organs"))
     zoom = np.divide((200, 512, 512), ct.image.shape)
-    volume, liver = ndi.zoom(ct.image, zoom, order=1), ndi.zoom(ct.truth == 2, zoom, order=0)
-    strokes = np.zeros(volume.shape, np.uint8)
-    strokes[100] = scenes.dabs(1 + liver[100], per_class=20, radius=4)
-    yield from _cold_and_warm("512 × 512 × 200", "FuzzyConnectedness", "", volume, strokes, "1 s")
+    volume = ndi.zoom(ct.image, zoom, order=1)
+    organs = ndi.zoom(ct.truth[len(ct.truth) // 2], zoom[1:], order=0)
+    for truth in (1 + (organs == 2), organs):
+        strokes = np.zeros(volume.shape, np.uint8)
+        strokes[100] = scenes.dabs(truth, per_class=20, radius=4)
+        size = f"512 × 512 × 200, {len(np.unique(strokes[100])) - 1} classes"
+        yield from _cold_and_warm(size, "FuzzyConnectedness", "", volume, strokes, "1 s")
 
 
 def _cold_and_warm(

@@ -7,7 +7,7 @@ from skimage.measure import label
 
 from napari_fuzzyseg.kernels.graphs import by_node
 from napari_fuzzyseg.kernels.interpolation import enlarged_rows
-from napari_fuzzyseg.kernels.paths import cheapest_paths
+from napari_fuzzyseg.kernels.paths import cheapest_paths, spanning_forest
 from napari_fuzzyseg.methods.strokes.regions import Regions
 
 
@@ -71,3 +71,12 @@ def test_enlarging_agrees_with_scipy(steps):
     expected = ndi.zoom(coarse, steps, order=1, mode="nearest", grid_mode=True)
     rows = enlarged_rows(coarse[None], steps, expected.shape, 7, expected.size - 5)
     np.testing.assert_allclose(rows[0], expected.ravel()[7:-5], atol=1e-6)
+
+
+def test_the_spanning_forest_parts_at_the_dearest_link():
+    first = np.arange(5, dtype=np.int32)
+    starts, targets, links = by_node(first, first + 1, 6)
+    costs = np.array([3, 3, 3, 4, 1], np.float32)[links]  # summed costs would part sooner
+    owners, free = np.array([0, 1, 1, 1, 0, 1], np.int32), np.isin(range(6), [1, 2, 3, 4])
+    spanning_forest(starts, targets, costs, free, np.array([0, 5]), owners)
+    assert owners.tolist() == [0, 0, 0, 0, 1, 1]

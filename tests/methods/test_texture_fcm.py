@@ -110,3 +110,14 @@ def test_a_damaged_model_is_refused(path, value, cause):
     part[path[-1]] = value
     with pytest.raises(fs.InputError, match=cause):
         type(model)(method=METHOD, **stored)
+
+
+@pytest.mark.parametrize(
+    ("depth", "scale", "expected"), [(1, "auto", 10), (5, "auto", 16), (5, 6, 6)]
+)
+def test_a_volume_is_seen_at_a_wider_scale(depth, scale, expected):
+    image = np.random.default_rng(0).normal(size=(depth, 30, 40))
+    painted = np.zeros(image.shape, np.uint8)
+    painted[0, 5], painted[0, 25] = 1, 2
+    model = fs.fit(image, fs.TextureFCM(scale=scale), scribbles=painted)
+    assert model.texture.scales[-1] == expected

@@ -1,10 +1,11 @@
 """Finds everything that looks like the strokes, by colour and multiscale texture."""
 
+import math
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, Matrix, as_matrix
@@ -39,6 +40,7 @@ from napari_fuzzyseg.methods.strokes.features import (
 from napari_fuzzyseg.methods.strokes.paint import painted_classes, thinned
 
 _FINEST_SCALE, _N_SCALES = 0.7, 5
+_PLANE_SCALE, _VOLUME_SCALE = 10.0, 16.0  # organs of one density differ in their surroundings
 _WIDEST_SCALE = 256
 _SURE = 8  # only a pixel that is nearly certain outvotes its neighbours
 _ITERATIONS = 5
@@ -73,15 +75,14 @@ class TextureFCM(ClassMethod):
     working_bytes = 200
 
     scale: Annotated[
-        float,
+        Annotated[float, Field(ge=2, le=64)] | Literal["auto"],
         parameters.basic(
             "Texture scale",
-            "The widest blur at which texture is measured, in pixels. Raise it for coarse ones.",
-            ge=2,
-            le=64,
+            "The widest blur at which texture is measured, in pixels. Raise it for coarse ones. "
+            "Auto is 10 in a plane and 16 in a volume.",
             examples=[4, 8, 12, 24],
         ),
-    ] = 10.0
+    ] = "auto"
     smoothing: Annotated[
         int,
         parameters.basic(
@@ -100,7 +101,7 @@ class TextureFCM(ClassMethod):
     def learn(self, frames: Sequence[Frame], memo: Memo) -> tuple["TextureFCMModel", Apply]:
         """The strokes say what there is to learn, so the frames are not screened."""
         encoder = memo.get("encoder", lambda: fit_encoder(frames))
-        scales = np.geomspace(_FINEST_SCALE, self.scale, _N_SCALES).round(3)
+        scales = np.geomspace(_FINEST_SCALE, self._widest(frames), _N_SCALES).round(3)
         texture = Texture(scales=tuple(scales.tolist()), n_textured=MOST_TEXTURED)
 
         def features_of(frame: Frame) -> Features:
@@ -131,6 +132,12 @@ class TextureFCM(ClassMethod):
             class_levels=memo.get("levels", levels, len(classes)),
         )
         return model, lambda frame: model.label(frame, features_of(frame))
+
+    def _widest(self, frames: Sequence[Frame]) -> float:
+        if self.scale != "auto":
+            return self.scale
+        is_deep = any(math.prod(frame.shape[:-2]) > 1 for frame in frames)
+        return _VOLUME_SCALE if is_deep else _PLANE_SCALE
 
     def _centres(self, scores: Floats) -> Array:
         """Run fuzzy c-means on a sample's scores, with each centre tied to its own class."""
@@ -170,6 +177,10 @@ class TextureFCMModel(Model):
         if lengths != {self.n_classes}:
             raise ValueError("each class needs a row of the mixing, and a centre among all scores")
         return self
+
+    @property
+    def scale(self) -> float:
+        return self.texture.scales[-1]
 
     def apply(self, frame: Frame) -> Result:
         return self.label(frame, Features(frame, self.encoder, self.texture))
