@@ -7,7 +7,7 @@ from scipy import ndimage as ndi
 from skimage.draw import circle_perimeter
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.methods.strokes import grid
+from napari_fuzzyseg.methods.strokes import grid, seeds
 from tests.pictures import discs, grey, noisy
 
 METHOD = fs.FuzzyConnectedness()
@@ -138,3 +138,10 @@ def test_a_frame_or_an_image_without_strokes_is_refused():
     for image in (grey(), da.from_array(grey())):
         with pytest.raises(fs.InputError, match="Texture from strokes"):
             np.asarray(fs.segment(image, model).labels)
+
+
+def test_crossed_strokes_tell_a_size_and_a_line_or_a_dab_does_not():
+    line = np.zeros((60, 60), bool)
+    line[28:33] = True
+    paints = line, discs(line.shape, [(30, 30)], 4), line | line.T
+    assert [seeds._patchiness(np.argwhere(each).T) for each in paints] == [0, 0, 1]

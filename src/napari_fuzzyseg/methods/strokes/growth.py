@@ -49,8 +49,9 @@ def grow(graph: RegionGraph, seeds: Seeds, likeness: float, seed: int) -> Floats
     at = np.flatnonzero(rivals != owners)
     winners = flood.snapped(totals, owners, at[misfits[rivals[at], at] < _RULED_OUT])
     memberships = _voted(graph, winners, scores, seeds.regions)
-    ratios = np.where(winners[at] == owners[at], totals[at] / rival_totals[at], 1)
-    _share(memberships, (owners[at], at), (rivals[at], at), ratios)
+    ratios = np.zeros_like(totals)
+    ratios[at] = np.where(winners[at] == owners[at], totals[at] / rival_totals[at], 1)
+    _share(memberships, (owners[at], at), (rivals[at], at), _diffused(graph, ratios)[at])
     return memberships
 
 
@@ -99,6 +100,15 @@ class Flood:
         roots = np.flatnonzero(beside & ~free & (totals < np.inf))
         spanning_forest(*links, self.graph.edges, free, roots, owners)
         return owners
+
+
+def _diffused(graph: RegionGraph, doubt: Floats) -> Floats:
+    """Let doubt cross an outline that has no edge, and fade where it only lines an edge."""
+    vote = partial(votes, graph.starts, graph.targets, graph.couplings)
+    weights = vote(np.ones_like(doubt))
+    for _ in range(_VOTES):
+        doubt = vote(doubt) / weights
+    return doubt
 
 
 def _share(

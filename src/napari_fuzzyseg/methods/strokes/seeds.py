@@ -16,6 +16,8 @@ _FEW_LOOKALIKES = 0.35  # of the surround's paint
 _COLOUR_RANGE = (0.02, 0.98)  # quantiles of a class's paint
 _COMPACT = (2.2, 7.0)  # ratios of the paint's spreads, over which the weight below comes in
 _UNFAMILIAR = 3.0
+_ROUND = (0.2, 0.4)  # the breadth of paint over its length, from a line to a patch
+_BROAD = (2.5, 5.0)  # its breadth in pixels, from a dab to a patch
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ def class_scores(graph: RegionGraph, seeds: Seeds, seed: int) -> tuple[Floats, i
         score, rim = appearance.scorer(), graph.features[:, thinned(graph.rim)]
         areas = sum(score(each).mean(axis=1) for each in (graph.sample, rim) if each.size)
         surround = _most_widespread(areas * seeds.spreads)
-        appearance = appearance.with_unfamiliar(_claims(seeds.spreads, surround))
+        appearance = appearance.with_unfamiliar(_claims(graph, seeds, surround))
     else:
         surround = int(seeds.spreads.argmin())
     score = appearance.scorer()
@@ -80,11 +82,20 @@ def _without_lookalikes(painted: list[Floats], surround: int, values: Array) -> 
     return kept
 
 
-def _claims(spreads: Array, surround: int) -> Array:
+def _claims(graph: RegionGraph, seeds: Seeds, surround: int) -> Array:
     """Return each class's claim to what looks like no stroke, by the area that its paint spans.
 
-    Strokes that huddle together mark something small, and have shown all its looks.
+    Strokes that huddle together mark something small, and have shown all its looks. A single line
+    or dab says nothing of size.
     """
-    ratio = spreads[surround] / np.exp(np.log(np.delete(spreads, surround)).mean())
-    weight = np.interp(np.log(ratio), np.log(_COMPACT), (0, _UNFAMILIAR))
+    spreads, others = seeds.spreads, [n for n in range(len(seeds.spreads)) if n != surround]
+    patchiness = np.mean([_patchiness(graph.centres[:, seeds.of_class(n)]) for n in others])
+    ratio = spreads[surround] / np.exp(np.log(spreads[others]).mean())
+    weight = patchiness * np.interp(np.log(ratio), np.log(_COMPACT), (0, _UNFAMILIAR))
     return weight * np.where(np.arange(len(spreads)) == surround, 1, ratio**-2)
+
+
+def _patchiness(places: Floats) -> float:
+    """Return 1 for paint that ranges over a patch, and down to 0 for a line or a dab."""
+    breadth, length = np.sqrt(1 + np.linalg.eigvalsh(np.cov(places, bias=True))[-2:])
+    return float(np.interp(breadth / length, _ROUND, (0, 1)) * np.interp(breadth, _BROAD, (0, 1)))
