@@ -22,7 +22,8 @@ _UNPAINTED = 1.0  # for the surround to begin in a region that is surely its own
 _PER_DOUBT = 15.0  # and for each unit of the odds against that
 
 _HOPELESS = 5  # times the owner's cost
-_CLOSE = 3
+_CLOSE = 4  # times the owner's cost, from which on a rival takes a share
+_DOUBT_STEPS = 10
 _RULED_OUT = 11  # a misfit
 _TIE = 0.9  # of its lead is the most that an owner loses
 
@@ -106,7 +107,7 @@ def _diffused(graph: RegionGraph, doubt: Floats) -> Floats:
     """Let doubt cross an outline that has no edge, and fade where it only lines an edge."""
     vote = partial(votes, graph.starts, graph.targets, graph.couplings)
     weights = vote(np.ones_like(doubt))
-    for _ in range(_VOTES):
+    for _ in range(_DOUBT_STEPS):
         doubt = vote(doubt) / weights
     return doubt
 
