@@ -16,6 +16,7 @@ from benchmarks.scores import object_f1
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.methods.watershed.examples import training
+from napari_fuzzyseg.methods.watershed.examples.complement import Complement
 from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
 
 TARGETS = {
@@ -55,23 +56,30 @@ def unseen_f1(labels: Array, truth: Array) -> float:
     return object_f1(labels, truth) if labels.any() or truth.any() else 1.0
 
 
+def learned_alone(example: Example, without: Sequence[str] = ()) -> Array:
+    """Segment without the complement, which would hide what an ablation costs."""
+    with patch.object(Complement, "fit", lambda *_: None):
+        return unseen(example, without)
+
+
 def with_fixed_clusters(example: Example) -> Array:
     with (
         patch.object(training, "anchored_priors", lambda *_: Clusters.around(0)),
         patch.object(training, "FIRMNESS", 1e9),
     ):
-        return unseen(example)
+        return learned_alone(example)
 
 
 def without_self_training(example: Example) -> Array:
     with patch.object(training, "found_pixels", lambda *_: {}):
-        return unseen(example)
+        return learned_alone(example)
 
 
 CONTENDERS: dict[str, Callable[[Example], Array]] = {
     "from examples": unseen,
     "unaided": partial(unseen, without=("examples", "background")),
-    "without strokes": partial(unseen, without=("background",)),
+    "learned alone": learned_alone,
+    "without strokes": partial(learned_alone, without=("background",)),
     "without self-training": without_self_training,
     "with fixed clusters": with_fixed_clusters,
 }

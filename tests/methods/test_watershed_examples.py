@@ -428,3 +428,71 @@ def test_examples_must_say_which_image_they_outline():
 def test_other_methods_refuse_examples():
     with pytest.raises(fs.InputError, match="FCM does not learn from examples"):
         fs.segment(NUCLEI, fs.FCM(), examples=EXAMPLES)
+
+
+def brown_and_blue():
+    truth = lattice(10, 8)
+    colours = np.array([(235, 232, 225), (70, 35, 15), (140, 165, 215)])
+    image = colours[(truth > 0) * (1 + truth % 2)] + 3 * grain((*truth.shape, 3))
+    return image.clip(0, 255).astype(np.uint8), truth, outlines(truth * (truth % 2 == 0))
+
+
+def bright_and_faint():
+    truth = lattice(10, 8)
+    image = 10 + (truth > 0) * np.where(truth % 2, 35, 200) + 1.5 * grain(truth.shape)
+    return image, truth, outlines(truth * (truth % 2 == 0))
+
+
+def small_and_large():
+    small = lattice(7, 12)
+    big = discs(small.shape, [(60, 60), (70, 200), (200, 130)], 24)
+    small *= ~np.isin(small, small[ndi.binary_dilation(big, iterations=4)])
+    truth = ndi.label((small > 0) | big)[0]
+    mottle = 1 + 0.9 * ndi.gaussian_filter(grain(truth.shape, 3), 2.5) * 2
+    image = 10 + 100 * ndi.gaussian_filter(1.0 * (truth > 0), 1) * mottle + 3 * grain(truth.shape)
+    return image, truth, outlines(truth * ~big)
+
+
+@pytest.mark.parametrize("scene", [brown_and_blue, bright_and_faint, small_and_large])
+def test_objects_unlike_every_example_are_not_lost(scene):
+    image, truth, examples = scene()
+    result = segment(image, examples)
+    assert f1(result.labels, truth) == 1
+    assert np.mean((result.memberships[1] > 0.5) != (result.labels > 0)) < 0.005
+    assert f1(fs.segment(image, result.model.replace(complement=None)).labels, truth) < 1
+
+
+def test_a_stroke_on_one_unlike_object_leaves_out_its_kind():
+    image, truth, examples = brown_and_blue()
+    strokes = ndi.binary_erosion(truth == 27, iterations=5)
+    labels = segment(image, examples, {"background": strokes}).labels
+    assert f1(labels, truth * (truth % 2 == 0)) == 1
+
+
+def test_rods_are_not_joined_by_round_things():
+    truth = np.zeros((200, 300), int)
+    for number, (row, column) in enumerate(np.ndindex(7, 3), 1):
+        truth[12 + 26 * row : 22 + 26 * row, 10 + 70 * column : 60 + 70 * column] = number
+    pillars = discs(truth.shape, [(50, 260), (140, 260)], 11)
+    image = ndi.gaussian_filter(10 + 200.0 * (truth > 0) + 35 * pillars, 1) + grain(truth.shape)
+    assert fs.segment(image, fs.WatershedFCM()).labels[pillars].any()
+    assert f1(segment(image, outlines(truth)).labels, truth) == 1
+
+
+def test_sections_do_no_worse_than_no_examples():
+    image, truth = spheres((1, 1, 1))
+    examples = (truth == 1) & (np.indices(truth.shape)[0] == 7)  # a cap, far smaller than the whole
+    result = segment(image, examples)
+    assert f1(result.labels, truth) == 1
+    assert result.model.complement.leads
+
+
+def test_completed_objects_are_the_same_in_a_window_and_at_another_pixel_size():
+    image, truth, examples = bright_and_faint()
+    model = fs.fit(image, fs.WatershedFCM(), examples=examples)
+    strip, (_, halo) = np.tile(image, 4), halo_of(model, (1, 1))
+    window = fs.Image(strip).frame(0, (slice(None), slice(470 - halo, 560 + halo)))
+    part, whole = apply_model(model, window), fs.segment(strip, model)
+    assert same_partition(part.labels[:, halo:-halo], whole.labels[:, 470:560])
+    halved = fs.segment(image[::2, ::2], model.rescaled((1, 1), (2, 2)))
+    assert f1(halved.labels, truth[::2, ::2]) == 1

@@ -26,6 +26,7 @@ from napari_fuzzyseg.methods.clustering.loop import Solution
 from napari_fuzzyseg.methods.parameters import AUTO, advanced, basic
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.methods.watershed.examples.appearance import AnyAppearance, LearnedAppearance
+from napari_fuzzyseg.methods.watershed.examples.complement import Complement
 from napari_fuzzyseg.methods.watershed.examples.detection import detect_learned, learned_reach
 from napari_fuzzyseg.methods.watershed.examples.outlines import Outlines
 from napari_fuzzyseg.methods.watershed.examples.planes import ALL_CHANNELS
@@ -54,7 +55,6 @@ BOUNDARY_STRENGTH = "boundary strength"
 _MOST_PIXELS = 10**9
 _ROUNDING_MARGIN = 8  # pixels, for the filters' reaches
 _CHART_BINS = 30
-_SMALLEST_RADIUS = 1.0  # pixels; objects too small to see at a coarse level still show as specks
 
 
 class WatershedFCM(Method):
@@ -167,7 +167,7 @@ class WatershedFCM(Method):
                 padding,
                 taught.evidence,
                 taught.clustered,
-            )
+            ).replace(complement=taught.complement)
         survey, notes = survey_channels(frames, self.channel, max(ease_of(self.sensitivity), 1))
         trial = calibrate(
             survey,
@@ -214,6 +214,8 @@ class WatershedFCMModel(Model):
     """What is segmented: the name of a channel or a stain, or else an index."""
     appearance: AnyAppearance
     clusters: Clusters
+    complement: Complement | None = None
+    """Finds what a learned appearance misses."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -223,6 +225,10 @@ class WatershedFCMModel(Model):
             self.appearance.check_planes(self.encoder.n_features)
         elif self.encoder.n_features != 1:
             raise ValueError("objects found unaided need an encoder with one feature")
+        if self.complement is not None and not (
+            self.from_examples and self.complement.encoder.n_channels == self.encoder.n_channels
+        ):
+            raise ValueError("a complement needs a learned appearance of the same channels")
         return self
 
     @property
@@ -247,6 +253,7 @@ class WatershedFCMModel(Model):
     @property
     def working_bytes(self) -> int:
         look, plain = self.appearance, self.method.working_bytes
+        plain *= 1 if self.complement is None else 2
         return plain + (look.feature_bytes if isinstance(look, LearnedAppearance) else 0)
 
     @property
@@ -263,24 +270,30 @@ class WatershedFCMModel(Model):
     def halo(self, spacing: Spacing) -> tuple[int, ...]:
         look = self.appearance
         reach = detection_reach(look) if isinstance(look, Appearance) else learned_reach(look)
+        if self.complement is not None:
+            reach = max(reach, detection_reach(self.complement.appearance))
         reaches = window_radii(spacing, math.ceil(reach))
         return tuple(reach + _ROUNDING_MARGIN for reach in reaches)
 
     def rescaled(self, spacing: Spacing, new_spacing: Spacing) -> Self:
-        look, ratio = self.appearance, min(spacing) / min(new_spacing)
-        if isinstance(look, LearnedAppearance):
-            return super().rescaled(spacing, new_spacing).replace(appearance=look.scaled(ratio))
-        radii = (
-            max(ratio * r, _SMALLEST_RADIUS) for r in (look.radius, look.smallest, look.largest)
-        )
-        return super().rescaled(spacing, new_spacing).replace(appearance=look.resized(*radii))
+        ratio, complement = min(spacing) / min(new_spacing), self.complement
+        if complement is not None:
+            complement = complement.replace(appearance=complement.appearance.scaled(ratio))
+        model = super().rescaled(spacing, new_spacing)
+        return model.replace(appearance=self.appearance.scaled(ratio), complement=complement)
 
     def apply(self, frame: Frame) -> Result:
         method, look = self.method, self.appearance
+        unpadded = replace(frame, valid=without_padding(frame, self.padding))
         with progress.stage(0, 0.7):
-            detection = self._detect(replace(frame, valid=without_padding(frame, self.padding)))
+            detection = self._detect(unpadded)
         picture = detection.grid.picture
         drawing = draw(detection, look if isinstance(look, Appearance) else None)
+        if self.complement is not None and isinstance(look, LearnedAppearance):
+            with progress.stage(0.7, 0.9):
+                drawing = self.complement.completed(
+                    drawing, unpadded, look.form, method.sensitivity
+                )
         basins, markers = drawing.hierarchy.basins, None
         if frame.scribbles is not None:
             relief, height = map(

@@ -14,6 +14,9 @@ from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.kernels.watershed import number_in_order
 from napari_fuzzyseg.methods.watershed.objects.hierarchy import relabel
 
+REDRAWN = 0.6
+"""The least intersection over union of an outline and the object that is found there."""
+
 _LEAST_REMAINDER = 1 / 3  # of an object, when an example has taken its share
 
 
@@ -28,6 +31,14 @@ def mostly_within(example: Example, labels: Array) -> Array:
     covered, counts = np.unique(labels[example.box][example.inside], return_counts=True)
     totals = np.bincount(labels[surroundings(example, labels.shape)].ravel())[covered]
     return covered[(2 * counts > totals) & (covered > 0)]
+
+
+def best_match(example: Example, labels: Array) -> tuple[int, float]:
+    """Return the object that covers most of an example, and their intersection over union."""
+    shared = np.bincount(labels[example.box][example.inside], minlength=2)[1:]
+    label = int(shared.argmax()) + 1
+    found = np.count_nonzero(labels[surroundings(example, labels.shape)] == label)
+    return label, shared.max() / (found + np.count_nonzero(example.inside) - shared.max())
 
 
 def struck(labels: Array, strokes: Array, volumes: Array) -> Array:

@@ -6,17 +6,15 @@ from scipy import ndimage as ndi
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.examples import Example, cropped, grown, shifted
 from napari_fuzzyseg.image.frame import Frame, window_radii
-from napari_fuzzyseg.methods.watershed.examples.outlines import surroundings
+from napari_fuzzyseg.methods.watershed.examples.outlines import REDRAWN, best_match, surroundings
 from napari_fuzzyseg.methods.watershed.examples.planes import fit_planes
 from napari_fuzzyseg.methods.watershed.examples.windows import form_of
 from napari_fuzzyseg.methods.watershed.objects.appearance import Appearance
 from napari_fuzzyseg.methods.watershed.objects.detection import detect
 from napari_fuzzyseg.methods.watershed.objects.drawing import draw
-from napari_fuzzyseg.methods.watershed.objects.hierarchy import NEUTRAL_SPLIT
 from napari_fuzzyseg.methods.watershed.objects.noise import Noise
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 
-_REDRAWN = 0.6  # the least intersection over union with the outline
 _MARGIN = 3.0  # radii around a section
 _FAINTEST = 0.4  # of the example's contrast
 _LEAST_CONTRAST = 1e-4
@@ -37,8 +35,8 @@ def deepened(example: Example, frame: Frame, channel: int | str) -> Example:
     inside = np.median(picture.grey[section.box][section.inside])
     contrast = inside - np.quantile(picture.grey[around], (0.2, 0.8))
     labels = _unaided(picture, radius, float(max(contrast, key=abs)))
-    label, overlap = _best_match(section, labels)
-    if overlap < _REDRAWN:
+    label, overlap = best_match(section, labels)
+    if overlap < REDRAWN:
         return example
     whole = labels == label
     whole[around] = False
@@ -61,13 +59,4 @@ def _unaided(picture: Picture, radius: float, contrast: float) -> Array:
         faintest=_FAINTEST * abs(contrast),
         noise=Noise.of([picture], 0).deviation,
     )
-    hierarchy = draw(detect(picture, look, look.prior_clusters), look).hierarchy
-    return hierarchy.groups(NEUTRAL_SPLIT).take(hierarchy.basins)
-
-
-def _best_match(example: Example, labels: Array) -> tuple[int, float]:
-    """Return the object that covers most of an example, and their intersection over union."""
-    shared = np.bincount(labels[example.box][example.inside], minlength=2)[1:]
-    label = int(shared.argmax()) + 1
-    found = np.count_nonzero(labels[surroundings(example, labels.shape)] == label)
-    return label, shared.max() / (found + np.count_nonzero(example.inside) - shared.max())
+    return draw(detect(picture, look, look.prior_clusters), look).hierarchy.objects()

@@ -23,6 +23,7 @@ from napari_fuzzyseg.methods.watershed.examples.boundaries import (
     anchored_priors,
     known_boundaries,
 )
+from napari_fuzzyseg.methods.watershed.examples.complement import Complement
 from napari_fuzzyseg.methods.watershed.examples.detection import flood
 from napari_fuzzyseg.methods.watershed.examples.lessons import Lesson
 from napari_fuzzyseg.methods.watershed.examples.lighting import Lighting
@@ -64,6 +65,7 @@ class Learned:
     look: LearnedAppearance
     evidence: Array
     clustered: tuple[Clusters, Solution]
+    complement: Complement | None
 
 
 def learn(frames: Sequence[Frame], asked_channel: int | str) -> Learned:
@@ -116,6 +118,7 @@ def learn(frames: Sequence[Frame], asked_channel: int | str) -> Learned:
         look.replace(leniency=leniency),
         evidence,
         priors.fitted(evidence, FIRMNESS),
+        Complement.fit(parts, asked_channel, form),
     )
 
 

@@ -16,6 +16,7 @@ WIDEST_SPREAD = 16  # the factor by which the smallest and the largest may diffe
 Radius = Annotated[float, Field(ge=MIN_RADIUS, le=MAX_RADIUS)]
 Contrast = Annotated[float, Field(ge=1e-9, le=100)]
 
+_SPECK_RADIUS = 1.0  # pixels; objects too small to see at a coarse level still show as specks
 _SAMPLING = 2.6  # the radius, in pixels, over the square of the distance between points
 _BINARY_THRESHOLD = -1.35  # the evidence from which a boundary in a binary image is real
 _SMALL_SHARE = 2.0  # filters that suit objects of one size still show those this much smaller
@@ -68,6 +69,11 @@ class Appearance(Declared):
     def prior_clusters(self) -> Clusters:
         """The clusters of boundaries to start from. A binary image has no texture to allow for."""
         return Clusters.around(_BINARY_THRESHOLD) if self.binary else Clusters.prior(self.radius)
+
+    def scaled(self, factor: float) -> Self:
+        """Return it for objects that are this many times as wide."""
+        radii = self.radius, self.smallest, self.largest
+        return self.resized(*(max(factor * radius, _SPECK_RADIUS) for radius in radii))
 
     def resized(self, radius: float, smallest: float, largest: float) -> Self:
         """Return it with other radii, brought within their limits."""

@@ -32,6 +32,10 @@ class Hierarchy:
         weak = (self.strength < 1 - split) | (split <= 0)
         return connected_groups(self.n_basins + 1, self.first[weak], self.second[weak])
 
+    def objects(self) -> Array:
+        """Return the labels at the neutral split."""
+        return relabel(self.basins, self.groups(NEUTRAL_SPLIT))
+
     def redrawn(self, basins: Array) -> tuple[Self, Floats]:
         """Move to another drawing of some of the basins, which is renumbered in place.
 
