@@ -14,7 +14,7 @@ from napari_fuzzyseg.io.ome_zarr.reading import read_zarr
 from napari_fuzzyseg.io.zarr_folders import is_zarr
 from napari_fuzzyseg.progress import reporting
 from tests.io.zarrs import layer_data, opened, stream_labels, write_ome_zarr
-from tests.pictures import colour, discs, grey, noisy
+from tests.pictures import colour, discs, grey, noisy, strokes
 
 TWO = fs.FCM(n_classes=2)
 
@@ -26,8 +26,8 @@ def out(tmp_path):
     return tmp_path / "out" / "labels.ome.zarr"
 
 
-def run(path, method, out, **options):
-    source = read_zarr(path)
+def run(path, method, out, scribbles=None, **options):
+    source = read_zarr(path).replace(scribbles=scribbles)
     model = fs.fit(source, method)
     table = stream_labels(source, model, out, **options)
     return table, fs.segment(source.replace(data=np.asarray(source)), model)
@@ -88,7 +88,8 @@ def test_every_method_writes_and_measures_as_in_memory(method, tmp_path, out):
         scale=[1, 2, 2],
         levels=[(2, 286, 288)],
     )
-    table, expected = run(path, method, out)
+    painted = np.stack([strokes(truth)] * 2) if method.needs_scribbles else None
+    table, expected = run(path, method, out, painted)
     levels = layer_data(out)[0]
     assert len(levels) == 2
     assert_array_equal(levels[0], expected.labels)
