@@ -185,11 +185,11 @@ def test_nothing_is_added_once_the_layer_or_the_dock_is_gone(
 ):
     started, resume, segment = threading.Event(), threading.Event(), engine.segment
 
-    def slow(*arguments):
+    def slow(*arguments, **options):
         with progress.reporting(lambda _: None):  # deaf to Cancel, like a long library call
             started.set()
             resume.wait(60)
-            return segment(*arguments)
+            return segment(*arguments, **options)
 
     monkeypatch.setattr(engine, "segment", slow)
     viewer.add_image(pictures.colour())
@@ -215,7 +215,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.engine import run as engine
 from napari_fuzzyseg.widgets.methods import FCMWidget
 
-def endless(*_):
+def endless(*_, **__):
     while True:
         progress.report()
         time.sleep(0.01)

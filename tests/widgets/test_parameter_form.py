@@ -10,7 +10,8 @@ from tests import pictures
 def test_a_channel_counts_once_it_is_typed_in_full(qtbot, typed, channel):
     form, edits = ParameterForm(fs.WatershedFCM), []
     form.edited.connect(lambda name: edits.append(name))
-    line = form.controls["channel"].line.native
+    line = form.controls["channel"].box.lineEdit()
+    line.selectAll()
     qtbot.keyClicks(line, typed)
     assert (edits, form.value.channel) == ([], "auto")
     qtbot.keyClick(line, Qt.Key.Key_Return)
@@ -19,9 +20,10 @@ def test_a_channel_counts_once_it_is_typed_in_full(qtbot, typed, channel):
 
 def test_the_form_shows_a_loaded_channel_and_the_one_that_was_picked(qtbot):
     form = ParameterForm(fs.WatershedFCM)
-    line = form.controls["channel"].line.native
+    box = form.controls["channel"].box
     form.value = fs.WatershedFCM(channel=0)
-    assert line.text() == "0"
+    assert box.currentText() == "0"
     form.value = fs.WatershedFCM()
+    form.offer({"channel": ["brightness", "haematoxylin"]})
     form.show_chosen(fs.fit(pictures.colour(), fs.WatershedFCM()))
-    assert (line.text(), line.placeholderText()) == ("", "auto: brightness")
+    assert box.currentText() == "auto: brightness"

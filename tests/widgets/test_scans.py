@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QApplication
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.engine.workspace import Workspace
 from napari_fuzzyseg.widgets.layers import ct_windows
 from napari_fuzzyseg.widgets.layers.origins import is_corrected
 from napari_fuzzyseg.widgets.measure import MeasureWidget
@@ -234,5 +235,6 @@ def test_a_preview_takes_in_strokes_of_other_slices(viewer, open_scan, dock):
     for number, painted in [(4, image.data > 120), (6, abs(image.data - 90) < 10)]:
         strokes[tuple(np.argwhere(painted)[:9].T)] = number
     lowest = np.s_[0:20, 0:24, 0:1]
-    preview = segment_part(widget.inputs.snapshot(), Recipe(fs.FCM(n_classes=2)), lowest)
+    recipe = Recipe(fs.FCM(n_classes=2))
+    preview = segment_part(widget.inputs.snapshot(), recipe, lowest, Workspace())
     assert preview.result.classes == (4, 6)
