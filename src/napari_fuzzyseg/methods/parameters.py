@@ -90,6 +90,15 @@ Fuzziness = Annotated[
         examples=[1.3, 1.6, 2, 3],
     ),
 ]
+SmoothingRadius = Annotated[
+    int,
+    basic(
+        "Smoothing",
+        "The radius in pixels within which neighbours have a say. 0 keeps the finest detail.",
+        ge=0,
+        le=31,
+    ),
+]
 MaxIter = Annotated[
     int,
     advanced(

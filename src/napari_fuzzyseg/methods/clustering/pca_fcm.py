@@ -65,15 +65,7 @@ class PCAFCM(ClassMethod):
             "Auto takes what separates the classes most clearly.",
         ),
     ] = "auto"
-    smoothing: Annotated[
-        int,
-        parameters.basic(
-            "Smoothing",
-            "The radius in pixels within which neighbours have a say. 0 keeps the finest detail.",
-            ge=0,
-            le=31,
-        ),
-    ] = 5
+    smoothing: parameters.SmoothingRadius = 5
     fuzziness: parameters.Fuzziness = 2.0
     max_iter: parameters.MaxIter = 300
     tol: parameters.Tol = 1e-3

@@ -83,15 +83,7 @@ class TextureFCM(ClassMethod):
             examples=[4, 8, 12, 24],
         ),
     ] = "auto"
-    smoothing: Annotated[
-        int,
-        parameters.basic(
-            "Smoothing",
-            "The radius in pixels within which neighbours have a say. 0 keeps the finest detail.",
-            ge=0,
-            le=31,
-        ),
-    ] = 4
+    smoothing: parameters.SmoothingRadius = 4
     fuzziness: parameters.Fuzziness = 2.0
     seed: parameters.Seed = 0
 
