@@ -6,6 +6,7 @@ from .comparison.comparison import Comparison as Comparison
 from .comparison.public import compare as compare
 from .comparison.public import find_best as find_best
 from .comparison.public import sweep as sweep
+from .edit.editor import Editor as Editor
 from .errors import InputError as InputError
 from .errors import SegmentationWarning as SegmentationWarning
 from .image.image import Image as Image

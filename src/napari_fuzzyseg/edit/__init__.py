@@ -1,0 +1,1 @@
+"""Corrections of labels by clicks and drags, free of Qt."""

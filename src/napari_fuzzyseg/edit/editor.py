@@ -1,0 +1,144 @@
+"""`Editor`: corrects a label image, one gesture for each fix."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.brief_help import BriefHelp
+from napari_fuzzyseg.edit.add import add_object
+from napari_fuzzyseg.edit.canvas import Canvas, Point
+from napari_fuzzyseg.edit.change import Change
+from napari_fuzzyseg.edit.cut import cut_object
+from napari_fuzzyseg.edit.merge import merge_clicked, merge_crossed
+from napari_fuzzyseg.edit.remove import remove_object
+from napari_fuzzyseg.edit.split import split_object
+from napari_fuzzyseg.edit.stores import LabelStore, OwnLabels, SharedLabels
+from napari_fuzzyseg.image.image import Image, Spacing
+
+
+class Editor(metaclass=BriefHelp):
+    """Correct any label image by clicks, with outlines found from the image.
+
+    A point is an index along each axis of the labels. A gesture acts on the frame of its points,
+    and leaves all other objects alone. One that is impossible raises `InputError`.
+
+    Parameters
+    ----------
+    image
+        An `Image` or an array, as for `segment`. Only windows of it are read, so it may be lazy.
+    labels
+        Object numbers with 0 for the background, which are copied. An array, or an `Image`, which
+        is aligned by its affine.
+    spacing, channel_axis, rgb, frame_axis
+        As for `segment`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_fuzzyseg as fs
+    >>> image = np.zeros((40, 60))
+    >>> image[10:20, 10:20] = image[20:30, 40:50] = 1
+    >>> editor = fs.Editor(image, np.zeros((40, 60), int))
+    >>> editor.add((14, 15)), editor.add((25, 44))
+    (1, 2)
+    >>> editor.remove((12, 12))
+    1
+    >>> np.unique(editor.labels).tolist()
+    [0, 2]
+    """
+
+    _shown_in_help = ("labels", "add", "remove", "merge", "merge_along", "split", "cut", "undo")
+
+    def __init__(
+        self,
+        image: Any,
+        labels: Any,
+        *,
+        spacing: Spacing | None = None,
+        channel_axis: int | None = None,
+        rgb: bool | None = None,
+        frame_axis: int | None = None,
+    ) -> None:
+        checked = Image.of(
+            image, spacing=spacing, channel_axis=channel_axis, rgb=rgb, frame_axis=frame_axis
+        )
+        self._start(checked, OwnLabels(labels, checked))
+
+    @classmethod
+    def in_place(
+        cls, image: Image, read: Callable[[], Any], write: Callable[[Change], None]
+    ) -> Self:
+        """Return an editor of labels that others change too, and whose owner keeps the history.
+
+        `read` returns them as they are now, and `write` makes a change to them.
+        """
+        editor = cls.__new__(cls)
+        editor._start(image, SharedLabels(read, write, image))
+        return editor
+
+    def _start(self, image: Image, store: LabelStore) -> None:
+        self.image = image
+        self._store = store
+        self._done: list[Change] = []
+        self._undone: list[Change] = []
+
+    @property
+    def labels(self) -> Array:
+        """The labels as they are now. Their type widens when it runs out of numbers."""
+        return self._store.read()
+
+    def add(self, point: Point) -> int:
+        """Outline the object at a point, and return its new number."""
+        canvas, (click,) = self._under([point])
+        return self.apply(add_object(canvas, click)).new_numbers[0]
+
+    def remove(self, point: Point) -> int:
+        """Remove the object at a point, and return the number that it had."""
+        canvas, (click,) = self._under([point])
+        return self.apply(remove_object(canvas, click)).old_numbers[0]
+
+    def merge(self, a: Point, b: Point, *more: Point) -> int:
+        """Merge the objects at some points, and return the first one's number, which they get."""
+        return self.apply(merge_clicked(*self._under([a, b, *more]))).new_numbers[0]
+
+    def merge_along(self, path: Sequence[Point]) -> int:
+        """Merge the objects that a polyline crosses, and return the first one's number."""
+        return self.apply(merge_crossed(*self._under(path, may_leave=True))).new_numbers[0]
+
+    def split(self, a: Point, b: Point) -> int:
+        """Split an object between two points, and return the new number of the part at `b`."""
+        return self.apply(split_object(*self._under([a, b]))).new_numbers[0]
+
+    def cut(self, line: Sequence[Point], *, depth_axis: int | None = None) -> int:
+        """Split an object along a polyline, and return the new number of the smaller part.
+
+        A volume is cut along `depth_axis`, 0 to 2 for Z, Y, X: by default across the line's plane.
+        """
+        canvas, vertices = self._under(line, may_leave=True)
+        return self.apply(cut_object(canvas, vertices, depth_axis)).new_numbers[0]
+
+    def apply(self, change: Change) -> Change:
+        """Make a change, as every gesture does, and return it."""
+        self._store.write(change)
+        if isinstance(self._store, OwnLabels):
+            self._done.append(change)
+            self._undone.clear()
+        return change
+
+    def undo(self) -> bool:
+        """Take back the last gesture, which `redo` makes again. Return whether there was one."""
+        return self._step(self._done, self._undone)
+
+    def redo(self) -> bool:
+        """Make the last undone gesture again. Return whether there was one."""
+        return self._step(self._undone, self._done)
+
+    def _step(self, source: list[Change], target: list[Change]) -> bool:
+        if not source:
+            return False
+        target.append(source.pop().reversed())
+        self._store.write(target[-1])
+        return True
+
+    def _under(self, points: Sequence[Point], *, may_leave: bool = False) -> tuple[Canvas, Array]:
+        return Canvas.under(self.image, self.labels, points, may_leave=may_leave)
