@@ -43,6 +43,9 @@ contributions:
     - id: napari-fuzzyseg.watershed_fcm
       title: Touching objects (watershed + FCM)
       python_name: napari_fuzzyseg.widgets.methods:WatershedFCMWidget
+    - id: napari-fuzzyseg.cells_from_nuclei
+      title: Cells from nuclei
+      python_name: napari_fuzzyseg.widgets.methods:CellsFromNucleiWidget
     - id: napari-fuzzyseg.superpixel_fcm
       title: Superpixel FCM
       python_name: napari_fuzzyseg.widgets.methods:SuperpixelFCMWidget
@@ -158,6 +161,8 @@ contributions:
       display_name: Mixture threshold (GMM)
     - command: napari-fuzzyseg.watershed_fcm
       display_name: Touching objects (watershed + FCM)
+    - command: napari-fuzzyseg.cells_from_nuclei
+      display_name: Cells from nuclei
     - command: napari-fuzzyseg.superpixel_fcm
       display_name: Superpixel FCM
     - command: napari-fuzzyseg.color_spaces
@@ -268,6 +273,7 @@ contributions:
       - command: napari-fuzzyseg.bias_fcm
       - command: napari-fuzzyseg.gmm_threshold
       - command: napari-fuzzyseg.watershed_fcm
+      - command: napari-fuzzyseg.cells_from_nuclei
       - command: napari-fuzzyseg.superpixel_fcm
     napari/layers/measure:
       - command: napari-fuzzyseg.measure

@@ -19,7 +19,7 @@ from benchmarks.cases import Example, QualityCase, SpeedCase, read_set
 from benchmarks.scores import mean_dice
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import comparable_methods
 from napari_fuzzyseg.methods.suggestions import search_space
 
 N_CLASSES = 4
@@ -46,7 +46,7 @@ def quality(data: Path) -> Iterator[QualityCase]:
 
 def speed(data: Path) -> Iterator[SpeedCase]:
     image = immunohistochemistry()
-    methods = [method() for method in all_methods().values() if not method.needs_scribbles]
+    methods = [method() for method in comparable_methods().values() if not method.needs_scribbles]
 
     def scikit_fuzzy() -> None:
         from skfuzzy import cmeans

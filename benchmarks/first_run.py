@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import comparable_methods
 
 SCRIPT = """
 import sys, time, dask.array, numba, pydantic, scipy.ndimage, skimage.data
@@ -25,7 +25,7 @@ print(time.perf_counter() - start)
 
 def main() -> None:
     print("| Method | First ever | Later launches |\n|---|---|---|")
-    for method in all_methods().values():
+    for method in comparable_methods().values():
         with tempfile.TemporaryDirectory() as cache:
             command = [sys.executable, "-c", SCRIPT, method.__name__]
             env = os.environ | {"NUMBA_CACHE_DIR": cache}

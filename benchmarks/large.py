@@ -22,7 +22,7 @@ from napari_fuzzyseg.engine.run import by_tiles
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.ome_zarr.reading import read_zarr
 from napari_fuzzyseg.io.ome_zarr.writing import segment_to_zarr
-from napari_fuzzyseg.methods.registry import all_methods, method_named
+from napari_fuzzyseg.methods.registry import comparable_methods, method_named
 
 CHUNK = 1024
 NOISE = 6  # grey levels; no two chunks are alike, and they compress as poorly as a real slide's
@@ -31,7 +31,7 @@ SAMPLING_SECONDS = 0.01
 
 @click.command()
 @click.option("--megapixels", default=1000, show_default=True, help="Of the larger image.")
-@click.option("--method", "name", default="fcm", type=click.Choice(list(all_methods())))
+@click.option("--method", "name", default="fcm", type=click.Choice(list(comparable_methods())))
 def main(megapixels: int, name: str) -> None:
     """Fit, segment, measure and write multiscale labels, beside only reading the image."""
     print("| Pixels | Time | CPU time | Peak memory | Only reading it |\n|---|---|---|---|---|")

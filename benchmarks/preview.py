@@ -11,7 +11,7 @@ import numpy as np
 from skimage import data
 
 from napari_fuzzyseg import scenes
-from napari_fuzzyseg.methods.registry import all_methods, method_named
+from napari_fuzzyseg.methods.registry import comparable_methods, method_named
 
 CANCEL_AFTER = (0.02, 0.1, 0.2, 0.35, 0.5)  # seconds
 
@@ -51,7 +51,7 @@ def main() -> None:
     colour = np.tile(data.immunohistochemistry(), (2, 2, 1))[:1000, :1000].copy()
     viewer = napari.Viewer(show=False)  # painting the canvas would time the graphics card
     print("| Method | Preview, grey | Preview, RGB | Slowest Cancel |\n|---|---|---|---|")
-    for method in map(method_named, sys.argv[1:] or all_methods()):
+    for method in map(method_named, sys.argv[1:] or comparable_methods()):
         times = []
         for image in (grey, colour, np.tile(colour, (4, 4, 1))):
             viewer.add_image(image)

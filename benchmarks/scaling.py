@@ -20,7 +20,7 @@ from benchmarks.cases import Example, best_time
 from benchmarks.objects import distance_recipe
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import comparable_methods
 
 
 def images(n_pixels: float) -> Iterator[tuple[str, Array]]:
@@ -100,7 +100,7 @@ def main(sizes: list[float]) -> None:
         method(n_classes=peers.K)
         if "tol" in method.model_fields and not method.finds_objects
         else method()
-        for method in all_methods().values()
+        for method in comparable_methods().values()
         if not method.needs_scribbles  # those are timed in strokes.py
     ]
     columns = "".join(f" {size:g} MP: ms | floor | against | MB |" for size in sizes)

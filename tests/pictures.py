@@ -68,8 +68,15 @@ def strokes(truth=None):
     return (lattice * (outside + 2 * inside)).astype(np.uint8)
 
 
+def seeds(truth=None):
+    """The middle of each blob of a mask, numbered."""
+    truth = discs() if truth is None else truth
+    plane = np.ones((1,) * (truth.ndim - 2) + (7, 7), bool)
+    return ndi.label(ndi.binary_erosion(truth, plane, border_value=1))[0].astype(np.uint16)
+
+
 def segment(image, method, truth=None, **facts):
-    """`fs.segment`, with strokes on this mask or on the discs if the method needs them."""
+    """`fs.segment`, with strokes or seeds on this mask or on the discs if the method needs them."""
     return fs.segment(image, method, **guides(method, truth) | facts)
 
 
@@ -79,6 +86,8 @@ def fit(image, method, truth=None, **facts):
 
 def guides(method, truth=None):
     """The keywords that a method or a model needs for a picture of this mask."""
+    if getattr(method, "method", method).needs_seeds:
+        return {"seeds": seeds(truth)}
     if hasattr(method, "method"):
         needed = method.method.grows_from_scribbles
     else:

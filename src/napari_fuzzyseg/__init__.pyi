@@ -29,5 +29,6 @@ from .methods.strokes.fuzzy_connectedness import FuzzyConnectedness as FuzzyConn
 from .methods.strokes.texture_fcm import TextureFCM as TextureFCM
 from .methods.threshold.gmm_threshold import GMMThreshold as GMMThreshold
 from .methods.threshold.otsu import Otsu as Otsu
+from .methods.watershed.cells_from_nuclei import CellsFromNuclei as CellsFromNuclei
 from .methods.watershed.superpixel_fcm import SuperpixelFCM as SuperpixelFCM
 from .methods.watershed.watershed_fcm import WatershedFCM as WatershedFCM

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.checks import check_seeds
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError, warn
 from napari_fuzzyseg.image.image import OVERLAYS, Image, Spacing
@@ -20,6 +21,7 @@ def segment(
     scribbles: Any = None,
     examples: Any = None,
     background: Any = None,
+    seeds: Any = None,
     spacing: Spacing | None = None,
     channel_axis: int | None = None,
     rgb: bool | None = None,
@@ -41,10 +43,13 @@ def segment(
     scribbles
         Painted class numbers, 0 where unpainted. Given like the mask.
     examples
-        For `WatershedFCM`: one or a few outlined objects, from which it learns to find the rest.
-        Shaped like the labels, with 0 elsewhere. They stay as outlined.
+        For `WatershedFCM` and `CellsFromNuclei`: one or a few outlined objects, from which it
+        learns to find the rest. Shaped like the labels, with 0 elsewhere. They stay as outlined.
     background
-        For `WatershedFCM`: strokes on what is not an object. Given like the mask.
+        For the same methods: strokes on what is not an object. Given like the mask.
+    seeds
+        For `CellsFromNuclei`: numbered objects, such as nuclei, each of which grows into the cell
+        of that number. Given like the mask.
     spacing
         The pixel size along each spatial axis. Like the next three, it overrides an `Image`'s own.
     channel_axis
@@ -78,12 +83,13 @@ def segment(
         scribbles=scribbles,
         examples=examples,
         background=background,
+        seeds=seeds,
         spacing=spacing,
         channel_axis=channel_axis,
         rgb=rgb,
         frame_axis=frame_axis,
     )
-    _check_takes_examples(Recipe.of(method).method, examples, background)
+    _check_takes(Recipe.of(method).method, examples, background, seeds)
     with reporting(progress):
         result = run.segment(checked, Recipe.of(method))
     warn([*checked.notes_since(image), *result.notes])
@@ -98,6 +104,7 @@ def fit(
     scribbles: Any = None,
     examples: Any = None,
     background: Any = None,
+    seeds: Any = None,
     spacing: Spacing | None = None,
     channel_axis: int | None = None,
     rgb: bool | None = None,
@@ -113,7 +120,7 @@ def fit(
         zarr arrays, only a bounded, seeded sample is held in memory.
     method
         A method such as `FCM(n_classes=3)`.
-    mask, scribbles, examples, background
+    mask, scribbles, examples, background, seeds
         As for `segment`. With a list of images they may be lists, with None for an image without.
         The examples must be.
     spacing, channel_axis, rgb, frame_axis, progress
@@ -133,7 +140,7 @@ def fit(
     """
     if isinstance(images, Iterator):
         images = list(images)
-    overlays = dict(zip(OVERLAYS, (mask, scribbles, examples, background), strict=True))
+    overlays = dict(zip(OVERLAYS, (mask, scribbles, examples, background, seeds), strict=True))
     if isinstance(images, list | tuple):
         each = _per_image(overlays, len(images))
     else:
@@ -145,7 +152,9 @@ def fit(
         for image, own in zip(images, each, strict=True)
     ]
     _check_one_scale(checked)
-    _check_takes_examples(Recipe.of(method).method, examples, background)
+    _check_takes(Recipe.of(method).method, examples, background, seeds)
+    for image in checked:
+        check_seeds(Recipe.of(method).method, image)
     with reporting(progress):
         model = run.fit(checked, method)
     warn(
@@ -169,7 +178,9 @@ def _per_image(overlays: dict[str, Any], n_images: int) -> list[dict[str, Any]]:
     return [overlays | {name: each[n] for name, each in listed.items()} for n in range(n_images)]
 
 
-def _check_takes_examples(method: Method, examples: Any, background: Any) -> None:
+def _check_takes(method: Method, examples: Any, background: Any, seeds: Any) -> None:
+    if seeds is not None and not method.needs_seeds:
+        raise InputError(f"{type(method).__name__} does not grow from seeds. Use CellsFromNuclei.")
     if not method.takes_examples and (examples is not None or background is not None):
         raise InputError(
             f"{type(method).__name__} does not learn from examples or background strokes. "

@@ -11,7 +11,7 @@ import napari_fuzzyseg as fs
 from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import all_methods, comparable_methods
 from tests import pictures
 from tests.batch.folders import contents, fill, names
 
@@ -32,7 +32,7 @@ def table_in(out):
     return pd.read_csv(out / "measurements.csv")
 
 
-@pytest.mark.parametrize("name", all_methods())
+@pytest.mark.parametrize("name", comparable_methods())
 def test_labels_equal_those_of_segment(images, out, name, tmp_path):
     method = all_methods()[name]()
     tifffile.imwrite(tmp_path / "strokes.tif", pictures.strokes())

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.cli import main
 from napari_fuzzyseg.methods.parameters import parameters_of
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import all_methods, comparable_methods
 from tests import pictures
 from tests.batch.folders import contents, fill, names
 
@@ -26,7 +26,7 @@ def fuzzyseg(line, *more):
     return CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
 
 
-@pytest.mark.parametrize("name", all_methods())
+@pytest.mark.parametrize("name", comparable_methods())
 def test_every_parameter_is_an_option(name):
     method, options = all_methods()[name], []
     help_text = fuzzyseg(f"run --method {name} --help").output

@@ -14,7 +14,7 @@ from napari_fuzzyseg.io.ome_zarr.reading import read_zarr
 from napari_fuzzyseg.io.zarr_folders import is_zarr
 from napari_fuzzyseg.progress import reporting
 from tests.io.zarrs import layer_data, opened, stream_labels, write_ome_zarr
-from tests.pictures import colour, discs, grey, noisy, strokes
+from tests.pictures import colour, discs, grey, guides, noisy
 
 TWO = fs.FCM(n_classes=2)
 
@@ -26,8 +26,8 @@ def out(tmp_path):
     return tmp_path / "out" / "labels.ome.zarr"
 
 
-def run(path, method, out, scribbles=None, **options):
-    source = read_zarr(path).replace(scribbles=scribbles)
+def run(path, method, out, overlays=None, **options):
+    source = read_zarr(path).replace(**overlays or {})
     model = fs.fit(source, method)
     table = stream_labels(source, model, out, **options)
     return table, fs.segment(source.replace(data=np.asarray(source)), model)
@@ -88,7 +88,7 @@ def test_every_method_writes_and_measures_as_in_memory(method, tmp_path, out):
         scale=[1, 2, 2],
         levels=[(2, 286, 288)],
     )
-    painted = np.stack([strokes(truth)] * 2) if method.needs_scribbles else None
+    painted = {name: np.stack([each] * 2) for name, each in guides(method, truth).items()}
     table, expected = run(path, method, out, painted)
     levels = layer_data(out)[0]
     assert len(levels) == 2

@@ -16,8 +16,10 @@ from tests.pictures import (
     fit,
     foreground,
     grey,
+    guides,
     noisy,
     same_partition,
+    seeds,
     segment,
     smallest_region,
     strokes,
@@ -139,6 +141,7 @@ def test_non_finite_pixels_do_not_spread(method, picture):
 def test_constant_image_gives_one_class_and_a_warning(method, shape, value):
     flat = shape[:2] if shape[-1] == 3 else shape
     painted = {"scribbles": np.ones(flat, np.uint8)} if method.needs_scribbles else {}
+    painted |= {"seeds": np.zeros(flat, np.uint8)} if method.needs_seeds else {}
     for variant in (method, type(method)()):
         with pytest.warns(fs.SegmentationWarning, match="constant"):
             result = segment(np.full(shape, value, np.uint8), variant, **painted)
@@ -159,7 +162,9 @@ def test_fewer_values_than_classes(method):
 def test_thin_images(method, shape):
     image = np.random.default_rng(0).random(shape)
     dabs = (image == image.min()) + 2 * (image == image.max())
-    assert_well_formed(segment(image, method, scribbles=dabs * method.needs_scribbles), shape)
+    painted = {"seeds": dabs} if method.needs_seeds else {}
+    result = segment(image, method, scribbles=dabs * method.needs_scribbles, **painted)
+    assert_well_formed(result, shape)
 
 
 def test_hot_pixels_change_nothing_else(method):
@@ -233,7 +238,9 @@ def test_any_number_of_channels(method, n_channels):
 def test_touching_spheres_in_thick_slices(method):
     spacing = (5, 1, 1)
     truth = discs((11, 50, 76), [(25, 25, 23), (25, 25, 53)], 16, spacing)
-    result = segment(noisy(truth), method, truth, spacing=spacing)
+    nuclei = seeds(discs(truth.shape, [(25, 25, 23), (25, 25, 53)], 11, spacing))
+    given = {"seeds": nuclei} if method.needs_seeds else {}
+    result = segment(noisy(truth), method, truth, spacing=spacing, **given)
     assert_well_formed(result, truth.shape)
     assert error_rate(result, truth) < CLOSE
     assert result.labels.max() == 2
@@ -243,8 +250,11 @@ def test_frames_share_classes_and_are_not_mixed(method):
     frames = np.stack([grey(), grey(1)[::-1], np.full_like(grey(), 50)], axis=1)
     truth = np.stack([TRUTH, TRUTH[::-1], TRUTH & False], axis=1)
     painted = np.stack([strokes(each) for each in truth.swapaxes(0, 1)], axis=1)
+    given = {"scribbles": painted * method.needs_scribbles}
+    if method.needs_seeds:
+        given["seeds"] = np.stack([seeds(each) for each in truth.swapaxes(0, 1)], axis=1)
     with pytest.warns(fs.SegmentationWarning, match="Blank frames: 2"):
-        result = segment(frames, method, scribbles=painted * method.needs_scribbles, frame_axis=1)
+        result = segment(frames, method, frame_axis=1, **given)
     assert_well_formed(result, frames.shape)
     assert error_rate(result, truth) < CLOSE
     assert same_partition(
@@ -265,8 +275,9 @@ def test_frames_share_classes_and_are_not_mixed(method):
     ],
 )
 def test_bad_input_names_its_cause(method, image, facts, cause):
+    given = {"seeds": np.broadcast_to(np.uint8(0), image.shape)} if method.needs_seeds else {}
     with pytest.raises(fs.InputError, match=cause):
-        fs.segment(image, method, **facts)
+        fs.segment(image, method, **facts | given)
 
 
 def test_input_and_global_random_state_are_left_alone(method):
@@ -291,6 +302,7 @@ def test_a_window_with_its_halo_matches_the_whole(method):
         pytest.skip(method.needs_whole_frame)
     image = Image.of(noisy(np.tile(TRUTH, (7, 5)), noise=25))
     model = fit(image.data, method, np.tile(TRUTH, (7, 5)))
+    image = image.replace(**guides(model, np.tile(TRUTH, (7, 5))))
     whole = apply_model(model, image.frame())
     core = (slice(203, 262), slice(215, 277))
     window = tuple(
@@ -327,9 +339,9 @@ def test_scribbles_number_the_classes_and_stay_as_painted(method):
     assert np.mean((result.labels == 3) != TRUTH) < CLOSE
 
 
-def test_without_the_strokes_that_it_needs_a_method_says_so(method):
-    if method.needs_scribbles:
-        with pytest.raises(fs.InputError, match="needs strokes"):
+def test_without_the_strokes_or_seeds_that_it_needs_a_method_says_so(method):
+    if method.needs_scribbles or method.needs_seeds:
+        with pytest.raises(fs.InputError, match=r"needs (strokes|seeds)"):
             fs.segment(grey(), method)
     else:
         assert fs.segment(grey(), method).labels.any()

@@ -12,7 +12,7 @@ import napari_fuzzyseg as fs
 from napari_fuzzyseg import progress, scenes
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.methods.parameters import parameters_of
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import comparable_methods
 from napari_fuzzyseg.widgets.compare.grid import grid_shape
 from napari_fuzzyseg.widgets.compare.lineup import sweepable_parameters, usual_values
 from napari_fuzzyseg.widgets.compare.widget import CompareWidget
@@ -280,7 +280,7 @@ def test_tiles_come_one_by_one_and_cancel_keeps_those_that_are_done(
     assert widget.results.export_button.enabled
 
 
-@pytest.mark.parametrize("method", all_methods().values())
+@pytest.mark.parametrize("method", comparable_methods().values())
 def test_every_proposed_sweep_is_valid(method):
     for parameter in sweepable_parameters(method):
         swept = {method(**{parameter.name: value}) for value in usual_values(parameter).split()}

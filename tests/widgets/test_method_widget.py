@@ -38,13 +38,14 @@ def test_run_on_the_defaults_shows_what_segment_gives(viewer, dock, run, method)
     widget = dock(widget_type(method))
     painted = [viewer.add_labels(each) for each in pictures.guides(method).values()]
     for layer in painted:
-        widget.inputs.scribbles.value = layer
+        (widget.inputs.seeds if method.needs_seeds else widget.inputs.scribbles).value = layer
     run(widget)
 
     expected = pictures.segment(image.data, method())
-    labels = viewer.layers[-1 - len(painted)]
+    under, over = (painted, []) if method.needs_seeds else ([], painted)
+    labels = viewer.layers[-1 - len(over)]
     np.testing.assert_array_equal(labels.data, expected.labels)
-    assert [layer for layer in viewer.layers if layer.visible] == [image, labels, *painted]
+    assert [layer for layer in viewer.layers if layer.visible] == [image, *under, labels, *over]
     assert recipe_from_dict(labels.metadata["fuzzyseg"]["recipe"]).model == expected.model
     for name, values in expected.maps.items():
         np.testing.assert_array_equal(widget.results.layers[name].data, values)

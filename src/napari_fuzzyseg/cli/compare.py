@@ -17,7 +17,7 @@ from napari_fuzzyseg.comparison.truth import TruthKind, TruthZero
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import load_recipe
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import comparable_methods
 
 
 @click.command(short_help="Rank the methods on a data set.")
@@ -35,8 +35,8 @@ from napari_fuzzyseg.methods.registry import all_methods
     "methods",
     metavar="NAME",
     multiple=True,
-    type=click.Choice(list(all_methods()), case_sensitive=False),
-    help=f"A method to enter; repeat it for more. One of {', '.join(all_methods())}.  "
+    type=click.Choice(list(comparable_methods()), case_sensitive=False),
+    help=f"A method to enter; repeat it for more. One of {', '.join(comparable_methods())}.  "
     "[default: those that suit the first image]",
 )
 @click.option(
@@ -92,7 +92,7 @@ def compare(
     \b
     fuzzyseg compare images --truth masks --out report
     """
-    chosen = [all_methods()[name] for name in dict.fromkeys(methods)]
+    chosen = [comparable_methods()[name] for name in dict.fromkeys(methods)]
     candidates = [Candidate(method.__name__, Recipe(method())) for method in chosen] + [
         Candidate(str(path), Recipe.of(load_recipe(path)), keeps_class_count=True)
         for path in dict.fromkeys(recipes)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 
 
@@ -21,6 +22,15 @@ def check_some_valid(frames: Sequence[Frame]) -> None:
         raise InputError(
             "No pixel is left to segment: the mask is empty, or all that it covers is "
             "transparent, NaN or infinite. Check the mask and the image."
+        )
+
+
+def check_seeds(method: Method, image: Image) -> None:
+    """Refuse a method that needs seeds if none were given. Empty ones merely give no objects."""
+    if method.needs_seeds and image.seeds is None:
+        raise InputError(
+            f"{method.title} needs seeds. Find the nuclei first, as with Touching objects "
+            "(WatershedFCM), and give their labels as seeds."
         )
 
 

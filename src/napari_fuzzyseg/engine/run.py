@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Window, is_lazy
 from napari_fuzzyseg.engine.apply import apply_model
-from napari_fuzzyseg.engine.checks import check_method, check_some_valid
+from napari_fuzzyseg.engine.checks import check_method, check_seeds, check_some_valid
 from napari_fuzzyseg.engine.memory import check_memory
 from napari_fuzzyseg.engine.notes import blank_notes, fading_notes, sampled_values, scale_notes
 from napari_fuzzyseg.engine.recipe import Recipe
@@ -41,6 +41,7 @@ def segment(
     are. The whole of a lazy image gives a result of dask arrays. With the same `workspace`, a run
     after a new stroke is quicker.
     """
+    check_seeds(recipe.method, image)
     if window is None and is_lazy(image.data):
         return by_tiles(image, recipe).result()
     if window is None:
@@ -81,6 +82,7 @@ def by_tiles(image: Image, recipe: Recipe) -> "TiledSegmentation":
     """Return the graph that labels an image tile by tile. With a model, no pixel is read yet."""
     from napari_fuzzyseg.engine.tiles import fitting, graph
 
+    check_seeds(recipe.method, image)
     graph.check_can_be_tiled(image, recipe)
     model, _ = recipe.prepare(lambda: fitting.frames_to_fit([image], recipe.method))
     return graph.TiledSegmentation(image, model, is_own_fit=recipe.model is None)

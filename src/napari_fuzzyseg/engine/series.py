@@ -23,7 +23,7 @@ def stack_frames(results: Sequence[Result], axis: int) -> Result:
 
     return Result(
         first.model,
-        labels=joined("labels", _stack_numbered if first.method.finds_objects else np.stack),
+        labels=joined("labels", _stack_numbered if first.method.numbers_objects else np.stack),
         memberships=joined("memberships", np.stack, axis + 1),
         uncertainty=joined("uncertainty", np.stack),
         oversegmentation=joined("oversegmentation", _stack_numbered),

@@ -17,8 +17,9 @@ PAINTINGS = {
     "scribbles": "whole class numbers",
     "examples": "whole object numbers",
     "background": "a mask or whole numbers",
+    "seeds": "whole object numbers",
 }
-"""The fields that hold what a user has painted, and what each may hold."""
+"""The fields that hold what was painted or found before, and what each may hold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,8 @@ class Frame:
 
     `pixels` has shape (*spatial, channel) and the input's own dtype. It is usually a view of the
     user's array, so it is never written to. `valid` is None when every pixel counts, and
-    each of `scribbles`, `examples` and `background` when nothing is painted there. `origin` places
-    the window within `full_shape`.
+    each of `scribbles`, `examples`, `background` and `seeds` when it is empty there. `origin`
+    places the window within `full_shape`.
     """
 
     pixels: Array
@@ -41,6 +42,7 @@ class Frame:
     channel_names: tuple[str, ...] = ()
     examples: Array | None = None
     background: Array | None = None
+    seeds: Array | None = None
 
     @classmethod
     def of(

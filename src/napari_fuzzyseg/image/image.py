@@ -52,7 +52,7 @@ class Image(metaclass=BriefHelp):
         A name for each channel, or none.
     frame_interval
         The seconds from one frame to the next, if known.
-    mask, scribbles, examples, background
+    mask, scribbles, examples, background, seeds
         As for `segment`.
     pyramid
         Coarser versions of the data, with the same axes, for display.
@@ -89,6 +89,7 @@ class Image(metaclass=BriefHelp):
     scribbles: Any
     examples: Any
     background: Any
+    seeds: Any
     pyramid: tuple[Any, ...]
     is_labels: bool
     class_names: Mapping[int, str]
@@ -111,6 +112,7 @@ class Image(metaclass=BriefHelp):
         scribbles: Any = None,
         examples: Any = None,
         background: Any = None,
+        seeds: Any = None,
         pyramid: Sequence[Any] = (),
         is_labels: bool = False,
         class_names: Mapping[int, str] | None = None,
@@ -145,7 +147,8 @@ class Image(metaclass=BriefHelp):
             notes=tuple(notes) if spacing is None else _without_step_note(notes),
             **dict.fromkeys(OVERLAYS),
         )
-        for name, overlay in zip(OVERLAYS, (mask, scribbles, examples, background), strict=True):
+        given = (mask, scribbles, examples, background, seeds)
+        for name, overlay in zip(OVERLAYS, given, strict=True):
             if isinstance(overlay, Image):
                 aligned = align(overlay, self, name)
                 overlay, fields["notes"] = aligned.data, (*self.notes, *aligned.notes)

@@ -73,6 +73,8 @@ class Method(Declared):
     """Whether it cannot be fitted without scribbles. It learns from what lies around them too."""
     grows_from_scribbles: ClassVar[bool] = False
     """Whether even its model needs scribbles, in every frame that it labels."""
+    needs_seeds: ClassVar[bool] = False
+    """Whether it grows given objects, as its model does too. Its labels are their numbers."""
     takes_examples: ClassVar[bool] = False
     """Whether it uses outlined objects, and strokes on the background."""
     finds_objects: ClassVar[bool] = False
@@ -136,6 +138,11 @@ class Method(Declared):
     def post_processing_halo(self) -> int:
         """How many pixels further than the model `post_process` reaches."""
         return 0
+
+    @property
+    def numbers_objects(self) -> bool:
+        """Whether it numbers objects itself, so that those of frames and tiles must be joined."""
+        return self.finds_objects and not self.needs_seeds
 
     @property
     def drops_whole_objects(self) -> bool:

@@ -52,6 +52,8 @@ def _returns(method: type["Method"]) -> str:
     scribbles = " It uses scribbles, if there are any." * method.guided
     if method.needs_scribbles:
         scribbles = " It needs scribbles."
+    if method.needs_seeds:
+        scribbles = " It needs seeds."
     return f"A method for `segment` or `fit`.{scribbles} Its result holds {', '.join(held)}."
 
 

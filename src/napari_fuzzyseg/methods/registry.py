@@ -22,6 +22,11 @@ def all_methods() -> dict[str, type[Method]]:
     return dict(sorted(found.items()))
 
 
+def comparable_methods() -> dict[str, type[Method]]:
+    """Return those that need no earlier result, and so can be set against each other."""
+    return {name: method for name, method in all_methods().items() if not method.needs_seeds}
+
+
 def method_named(name: str) -> type[Method]:
     """Return the method with this command-line name."""
     if name not in all_methods():

@@ -11,6 +11,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from napari_fuzzyseg.arrays import Array, label_dtype
 from napari_fuzzyseg.engine.apply import halo_of
+from napari_fuzzyseg.engine.checks import check_seeds
 from napari_fuzzyseg.engine.memory import bytes_needed, free_bytes
 from napari_fuzzyseg.engine.notes import sampled_values, scale_notes
 from napari_fuzzyseg.engine.recipe import Recipe
@@ -65,6 +66,7 @@ class TiledSegmentation:
         joined: bool = True,
         tile_shape: Shape | None = None,
     ) -> None:
+        check_seeds(model.method, image)
         check_can_be_tiled(image, Recipe.of(model))
         model.encoder.check(image.n_channels)
         self.model, self._joined = model, joined
@@ -136,7 +138,7 @@ class TiledSegmentation:
 
     def dtype(self, output: str) -> np.dtype[Any]:
         """Return an output's type. That of ids cannot wait until they are counted."""
-        if output in numbered_outputs(self.model.method):
+        if output == BASINS or (output == LABELS and self.model.method.finds_objects):
             return joining.ID_DTYPE
         return label_dtype(max(self.model.classes)) if output == LABELS else np.dtype(np.float32)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Window
 from napari_fuzzyseg.engine.apply import apply_model
-from napari_fuzzyseg.engine.tiles.joining import Seams, positional_ids
+from napari_fuzzyseg.engine.tiles.joining import ID_DTYPE, Seams, positional_ids
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.methods.base import Method, Model
 
@@ -41,7 +41,7 @@ class LabelledTile:
 
 def numbered_outputs(method: Method) -> list[str]:
     """Return the outputs whose values are ids, which mean nothing outside their tile."""
-    return [LABELS] * method.finds_objects + [BASINS] * method.oversegments
+    return [LABELS] * method.numbers_objects + [BASINS] * method.oversegments
 
 
 def label_tile(
@@ -59,6 +59,8 @@ def label_tile(
         slice(part.start - at, part.stop - at)
         for part, at in zip(window, frame.origin, strict=True)
     )
+    if model.method.needs_seeds:
+        outputs[LABELS] = outputs[LABELS].astype(ID_DTYPE)
     seams = {}
     for name in numbered_outputs(model.method):
         if joined:

@@ -56,7 +56,7 @@ def segment_to_zarr(
                 stack.enter_context(replacing(final)), coming, tiled.tiles.shape
             )
         with progress.stage(0, _FINEST_SHARE):
-            write = _write_objects if model.method.finds_objects else _write_classes
+            write = _write_objects if model.method.numbers_objects else _write_as_labelled
             totals, samples = write(tiled, pyramids)
         with progress.stage(_FINEST_SHARE, 1):
             progress.staged_map(Pyramid.finish, list(pyramids.values()))
@@ -72,7 +72,7 @@ def _store(pyramid: Pyramid, tiles: Tiles, place: Place, tile: Task) -> Task:
     return pyramid.store({"T": place[0]} | classes | window, tile)
 
 
-def _write_classes(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> Sums:
+def _write_as_labelled(tiled: TiledSegmentation, pyramids: Mapping[str, Pyramid]) -> Sums:
     totals, samples, *_ = zip(*_label_all(tiled, pyramids, lambda place: []), strict=True)
     return totals, samples
 

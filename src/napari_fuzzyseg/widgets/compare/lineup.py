@@ -13,7 +13,7 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import comparable_methods
 from napari_fuzzyseg.methods.suggestions import DEFAULT_METHOD, suggested_methods
 from napari_fuzzyseg.widgets.compare.tile import is_tile
 from napari_fuzzyseg.widgets.layers.origins import origins
@@ -31,7 +31,7 @@ class MethodTicks(Row):
     def __init__(self) -> None:
         self.boxes = {
             method: CheckBox(text=method.__name__, tooltip=f"{method.title}. {method.good_for}")
-            for method in all_methods().values()
+            for method in comparable_methods().values()
         }
         # Long names share a column, or three columns would not fit the dock.
         boxes = sorted(self.boxes.values(), key=lambda box: -len(box.text))
@@ -59,7 +59,7 @@ class Sweep(Form):
 
     def __init__(self) -> None:
         self.method = Choice(
-            choices=[(method.__name__, method) for method in all_methods().values()],
+            choices=[(method.__name__, method) for method in comparable_methods().values()],
             value=DEFAULT_METHOD,
             label="Method",
             tooltip="The method whose parameter is varied.",

@@ -1,4 +1,4 @@
-"""Picks the image, its axes and level, further channels, the mask and the scribbles."""
+"""Picks the image, its axes and level, further channels, the mask, scribbles and seeds."""
 
 import math
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.axes import CHANNEL_AXES, name_axes
 from napari_fuzzyseg.widgets.axes import file_axes, guess_axes
 from napari_fuzzyseg.widgets.inputs.layer_image import levels_of
+from napari_fuzzyseg.widgets.inputs.seeds import likeliest_seeds
 from napari_fuzzyseg.widgets.inputs.selection import Selection
 from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask
 from napari_fuzzyseg.widgets.layers.ct_windows import WindowChoice
@@ -34,6 +35,8 @@ class InputPicker(Form):
     ----------
     scribbles
         Whether to offer a layer of scribbles.
+    seeds
+        Whether to ask for a layer of seeds.
     labels_as_image
         Whether a Labels layer, or one of its classes, may be the image.
     most_pixels
@@ -49,6 +52,7 @@ class InputPicker(Form):
         viewer: Viewer,
         *,
         scribbles: bool = True,
+        seeds: bool = False,
         labels_as_image: bool = False,
         most_pixels: float = COMFORTABLE_PIXELS,
         offers: Callable[[Layer], bool] = lambda _: True,
@@ -100,11 +104,16 @@ class InputPicker(Form):
         self.scribbles = overlay_choice(
             "Scribbles", "A few strokes per class guide the result.", Labels
         )
+        self.seeds = overlay_choice(
+            "Seeds", "Numbered objects, such as nuclei. One cell grows from each.", Labels
+        )
+        self._wants_seeds = seeds
+        self._offered_seeds: Layer | None = None
         self.ct_window = WindowChoice()
         rows = [self.only_label, self.level, self.channel_axis, self.frame_axis, self.channels]
-        rows += [self.mask, self.scribbles]
+        rows += [self.seeds, self.mask, self.scribbles]
         super().__init__([self.image, self.ct_window, *rows])
-        self.scribbles.visible = scribbles
+        self.scribbles.visible, self.seeds.visible = scribbles, seeds
         self._select_likeliest_image()
         self._adapt_to_image()
         self.image.changed.connect(self._on_image_changed)
@@ -122,18 +131,21 @@ class InputPicker(Form):
     @property
     def layers(self) -> list[Layer]:
         """All the layers that are chosen."""
-        overlays = [self.mask.value, self.scribbles.value]
+        overlays = [self.seeds.value, self.mask.value, self.scribbles.value]
         return self.image_layers + [layer for layer in overlays if layer is not None]
 
     def reset_choices(self, *_: Any) -> None:
         before, image = self.layers, self.image.value
         undecided = image is self._stand_in
         with self.picked.blocked():
-            for choice in (self.image, self.mask, self.scribbles):
+            seeds_undecided = self.seeds.value in (None, self._offered_seeds)
+            for choice in (self.image, self.seeds, self.mask, self.scribbles):
                 choice.reset_choices()
             if undecided or self.image.value is not image:
                 self._select_likeliest_image()
             self._list_siblings()
+            if seeds_undecided or self.seeds.value is None:
+                self._select_likeliest_seeds()
         if self.layers != before:
             self.picked.emit()
 
@@ -149,6 +161,10 @@ class InputPicker(Form):
                     own.value = given.value
         self.picked.emit()
 
+    def keep_seeds(self) -> None:
+        """Hold on to the chosen seeds, whatever objects are found later."""
+        self._offered_seeds = None
+
     def snapshot(self, level: int | None = None) -> Selection:
         """Note the present choice, at the chosen level or another."""
         if (layer := self.image.value) is None:
@@ -163,6 +179,7 @@ class InputPicker(Form):
             if isinstance(mask, Shapes)
             else source.overlay(mask, "mask"),
             scribbles=source.overlay(self.scribbles.value, "layer of scribbles"),
+            seeds=source.overlay(self.seeds.value, "layer of seeds"),
             only_label=self.only_label.value if isinstance(layer, Labels) else None,
         )
 
@@ -183,6 +200,13 @@ class InputPicker(Form):
         if originals:
             self.image.value = active if active in originals else originals[-1]
         self._stand_in = None if originals else self.image.value
+
+    def _select_likeliest_seeds(self) -> None:
+        if self._wants_seeds:
+            self.seeds.reset_choices()
+            images = [self.image.value, *self.channels.choices]
+            self._offered_seeds = likeliest_seeds(self.seeds.choices[1:], images)
+            self.seeds.value = self._offered_seeds
 
     def _on_changed(self) -> None:
         self.channels.visible = self._takes_more_channels()
@@ -212,6 +236,7 @@ class InputPicker(Form):
         self.frame_axis.visible = has_axes
         self.channels.value = []
         self._list_siblings()
+        self._select_likeliest_seeds()
 
     def _list_siblings(self) -> None:
         chosen = self.channels.value

@@ -39,6 +39,7 @@ class Selection:
     scribbles: Overlay | None = None
     examples: Overlay | ShapeObjects | None = None
     background: Overlay | None = None
+    seeds: Overlay | None = None
     only_label: int | None = None
     markers: Array | None = None
 

@@ -82,7 +82,8 @@ class MethodWidget(Dock):
         self.inputs = InputPicker(
             self.viewer,
             scribbles=method.guided and not method.finds_objects,
-            labels_as_image=method.finds_objects,
+            seeds=method.needs_seeds,
+            labels_as_image=method.finds_objects and not method.needs_seeds,
             # Classes survive in the coarse levels of a lazy result; small objects do not.
             most_pixels=COMFORTABLE_PIXELS if method.finds_objects else math.inf,
             offers=lambda layer: not self.results.owns(layer),
@@ -235,6 +236,10 @@ class MethodWidget(Dock):
             self.runner.cancel()
             self.runner.status.say("Paint a few strokes to start.")
             return
+        if method.needs_seeds and self.inputs.seeds.value is None:
+            self.runner.cancel()
+            self.runner.status.say("Choose the seeds to start.")
+            return
         with self.runner.reporting_errors():
             keeps_level = method.finds_objects or method.grows_from_scribbles
             source = self._snapshot(None if keeps_level else self._shown_level())
@@ -258,6 +263,7 @@ class MethodWidget(Dock):
         self, source: Selection, work: Callable[[], Segmentation], *, in_view: bool = False
     ) -> None:
         self._running_on = source.layers
+        self.inputs.keep_seeds()
         self.preview.drop_request()
         self.preview.follows_view = in_view
         on_done = partial(self._on_segmented, None if self.recipe.model else self._n_edits)
