@@ -1,0 +1,198 @@
+"""The editor's gestures beside plain stand-ins from scikit-image.
+
+`python -m benchmarks.editing DATA` prints the quality table. Its rows pool the trials of all
+images, because some have one object and some have no two that touch.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+from scipy import ndimage as ndi
+from skimage import filters, segmentation
+
+import napari_fuzzyseg as fs
+from benchmarks.cases import Example, SpeedCase, read_set
+from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.edit.canvas import box_of, corner
+from napari_fuzzyseg.scenes import touching_nuclei
+
+SETS = (
+    "nuclei-dsb2018",
+    "nuclei-u2os",
+    "particles-emps",
+    "nuclei-monuseg",
+    "nuclei-ki67",
+    "cells-cornea",
+    "seeds-sorghum",
+    "bacteria-ecoli",
+    "cells-phase",
+    "nuclei3d-synthetic",
+    "nuclei3d-embryo",
+)
+TRIALS_PER_IMAGE = 20
+SIDE = 2000  # of the 4 MP image
+
+Pixel = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Labels with one error, and a click in each of the true objects that it concerns."""
+
+    example: Example
+    labels: Array
+    clicks: tuple[Pixel, ...]
+
+    def iou(self, corrected: Array) -> float:
+        """Return the IoU of the worst of the clicked objects."""
+        truth = self.example.truth
+        return min(
+            iou(corrected == corrected[at], truth == truth[at]) if corrected[at] else 0.0
+            for at in self.clicks
+        )
+
+
+def iou(one: Mask, other: Mask) -> float:
+    return np.count_nonzero(one & other) / np.count_nonzero(one | other)
+
+
+def click_in(mask: Mask, rng: np.random.Generator, spacing: Sequence[float] | None = None) -> Pixel:
+    """Return where a person might click: any pixel at least a third as deep as the deepest."""
+    box = box_of(mask)
+    depth = ndi.distance_transform_edt(np.pad(mask[box], 1), spacing)
+    return tuple((rng.choice(np.argwhere(depth >= depth.max() / 3)) - 1 + corner(box)).tolist())
+
+
+def touching_pairs(labels: Array) -> Array:
+    """Return the numbers of each two objects that share a face, as (pair, 2)."""
+    pairs = []
+    for axis in range(labels.ndim):
+        along = np.moveaxis(labels, axis, 0)
+        touch = (along[1:] != along[:-1]) & (along[1:] > 0) & (along[:-1] > 0)
+        pairs.append(np.column_stack([along[1:][touch], along[:-1][touch]]))
+    return np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0)
+
+
+def examples_of(folder: Path) -> list[Example]:
+    """Read a set, with the keywords that `Editor` needs for it."""
+    spacing = {"spacing": (2.18, 1, 1)} if folder.name == "nuclei3d-embryo" else {}
+    return [
+        replace(e, facts=spacing | ({"channel_axis": -1} if e.image.ndim > e.truth.ndim else {}))
+        for e in read_set(folder)
+    ]
+
+
+def erased(example: Example, seed: int, *, alone: bool = False) -> Iterator[Trial]:
+    """Erase one true object at a time, or all of them if it is to be added `alone`."""
+    truth, rng = example.truth, np.random.default_rng(seed)
+    for number in rng.permutation(np.unique(truth[truth > 0]))[:TRIALS_PER_IMAGE]:
+        labels = np.zeros_like(truth) if alone else truth * (truth != number)
+        at = click_in(truth == number, rng, example.facts.get("spacing"))
+        yield Trial(example, labels, (at,))
+
+
+def joined(example: Example, seed: int) -> Iterator[Trial]:
+    """Give one number to two true objects that touch, a pair at a time."""
+    truth, rng = example.truth, np.random.default_rng(seed)
+    for pair in rng.permutation(touching_pairs(truth))[:TRIALS_PER_IMAGE]:
+        clicks = (click_in(truth == n, rng, example.facts.get("spacing")) for n in pair)
+        yield Trial(example, np.where(truth == pair[1], pair[0], truth), tuple(clicks))
+
+
+def edited(trial: Trial) -> Array:
+    """Add at one click, or split between two. A refusal counts as a failure."""
+    editor = fs.Editor(trial.example.image, trial.labels, **trial.example.facts)
+    try:
+        (editor.add if len(trial.clicks) == 1 else editor.split)(*trial.clicks)
+    except fs.InputError:
+        return np.zeros_like(trial.labels)
+    return editor.labels
+
+
+def flooded(trial: Trial) -> Array:
+    """The stand-in for add: a flood on the click's side of Otsu's threshold in a window."""
+    (at,), labels = trial.clicks, trial.labels.astype(np.int32)
+    areas = np.bincount(labels.ravel())[1:]
+    reach = round(1.5 * np.median(areas[areas > 0]) ** (1 / labels.ndim)) if areas.any() else 40
+    window = tuple(slice(max(index - reach, 0), index + reach + 1) for index in at)
+    seed, free = tuple(at - corner(window)), labels[window] == 0
+    grey = filters.gaussian(trial.example.image[window].reshape(*free.shape, -1).mean(axis=-1))
+    bright = grey > filters.threshold_otsu(grey.ravel())
+    found = segmentation.flood((bright == bright[seed]) & free, seed, connectivity=1)
+    labels[window][found] = len(areas) + 1
+    return labels
+
+
+def distance_split(trial: Trial) -> Array:
+    """The stand-in for split: a watershed of the distance map from the two clicks."""
+    inside = trial.labels == trial.labels[trial.clicks[0]]
+    box, parts = box_of(inside), np.zeros(inside.shape, np.int32)
+    parts[tuple(np.transpose(trial.clicks))] = 1, 2
+    depth = ndi.distance_transform_edt(inside[box], trial.example.facts.get("spacing"))
+    parts[box] = segmentation.watershed(-depth, parts[box], mask=inside[box])
+    return parts
+
+
+Trials = Callable[[Example, int], Iterator[Trial]]
+GESTURES: dict[str, tuple[Trials, Callable[[Trial], Array]]] = {
+    "add": (erased, flooded),
+    "add, no object yet": (partial(erased, alone=True), flooded),
+    "split": (joined, distance_split),
+}
+
+
+def speed(data: Path) -> Iterator[SpeedCase]:
+    scenes = [touching_nuclei(seed) for seed in range(49)]
+    image, truth = (
+        np.ascontiguousarray(np.block([tiles[row::7] for row in range(7)])[:SIDE, :SIDE])
+        for tiles in (
+            [image for image, _ in scenes],
+            [(truth + np.int32(100 * n)) * (truth > 0) for n, (_, truth) in enumerate(scenes)],
+        )
+    )
+    for name, (trials, stand_in) in GESTURES.items():
+        trial = next(trials(Example(image, truth), 0))
+        editor = fs.Editor(image, trial.labels)
+        gesture = editor.add if len(trial.clicks) == 1 else editor.split
+        yield SpeedCase(
+            f"Editor on 4 MP: {name}",
+            "0.05 s",
+            partial(_and_undo, editor, partial(gesture, *trial.clicks)),
+            {"scikit-image's stand-in": partial(stand_in, trial)},
+        )
+
+
+def _and_undo(editor: fs.Editor, gesture: Callable[[], object]) -> None:
+    gesture()
+    editor.undo()
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.argument("sets", nargs=-1)
+def main(data: Path, sets: tuple[str, ...]) -> None:
+    """Print the share of trials with an IoU above 0.5, and in brackets their median IoU."""
+    print("| Set | Gesture | Trials | Held-out half | All | Stand-in |\n|---|---|---|---|---|---|")
+    for name in sets or SETS:
+        examples = examples_of(data / name)
+        for gesture, (trials, stand_in) in GESTURES.items():
+            rows = [
+                (index % 2, trial.iou(edited(trial)), trial.iou(stand_in(trial)))
+                for index, example in enumerate(examples)
+                for trial in trials(example, index)
+            ]
+            odd, ours, theirs = np.reshape(rows, (-1, 3)).T
+            cells = " | ".join(map(_summary, (ours[odd == 1], ours, theirs)))
+            print(f"| {name} | {gesture} | {len(rows)} | {cells} |", flush=True)
+
+
+def _summary(ious: Array) -> str:
+    return f"{np.mean(ious > 0.5):.1%} ({np.median(ious):.2f})" if len(ious) else ""
+
+
+if __name__ == "__main__":
+    main()
