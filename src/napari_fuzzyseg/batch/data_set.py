@@ -24,6 +24,7 @@ from napari_fuzzyseg.comparison.report import Section, html_report
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.csv_text import to_csv
+from napari_fuzzyseg.io.outlines.painting import OutlineKind
 from napari_fuzzyseg.io.recipes import recipe_text
 
 REPORT = "report.html"
@@ -47,25 +48,28 @@ def compare_files(
     plan: ComparisonPlan,
     *,
     truth: Path | None = None,
+    truth_nuclei: bool = False,
     reading: Reading | None = None,
     on_failure: Callable[[str, str], object] = lambda name, reason: None,
 ) -> DataSetReport:
     """Rank methods on files and folders, holding one image at a time.
 
     `truth` is a folder or a file. Methods that are suggested for the first image serve for all.
+    `truth_nuclei` takes the nuclei of the cells in a GeoJSON truth.
     """
     out, reading = out.resolve(), reading or Reading()
     inputs = find_inputs(paths, reading, out)
     truths = companions([item.series for item in inputs], truth) if truth else {}
     inputs = [item for item in inputs if not truth or item.series in truths]
     builder, manifest = _ReportBuilder(inputs, on_failure), Manifest(out)
+    kind: OutlineKind = "nuclei" if truth_nuclei else plan.truth_kind
     with manifest.locked():
         for index, item in enumerate(inputs):
             try:
-                image = item.open(reading)
-                known = (
-                    read_companion(truths[item.series], item.series, "truth") if truths else None
-                )
+                image, known = item.open(reading), None
+                if truths:
+                    known = read_companion(truths[item.series], item.series, "truth", image, kind)
+                    image = image.replace(notes=(*image.notes, *known.notes))
                 with progress.stage(index / len(inputs), (index + 1) / len(inputs)):
                     comparison = plan.run(image, known)
             except InputError as error:

@@ -75,7 +75,8 @@ class Input:
             image = image.replace(unit=reading.unit)
             image = Image.of(image, spacing=_spacing_for(image, reading.spacing))
         if reading.mask:
-            image = Image.of(image, mask=read_companion(self.masks, self.series, "mask"))
+            mask = read_companion(self.masks, self.series, "mask", image, "mask")
+            image = Image.of(image.replace(notes=(*image.notes, *mask.notes)), mask=mask)
         if self.scribbles:
             painted = read_companion(self.scribbles, self.series, "file of scribbles")
             image = Image.of(image, scribbles=painted)
@@ -98,7 +99,11 @@ def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Inpu
     listed = list_images(paths, out)
     masks = companions(listed, reading.mask) if reading.mask else dict.fromkeys(listed, ())
     painted = reading.scribbles
-    images = companions(masks, painted, _SCRIBBLE_ENDINGS) if painted else dict.fromkeys(masks, ())
+    images = (
+        companions(masks, painted, _SCRIBBLE_ENDINGS, outlines=False)
+        if painted
+        else dict.fromkeys(masks, ())
+    )
     if not images:
         raise InputError(
             f"There is no image in {', '.join(map(str, paths))}. The formats are "

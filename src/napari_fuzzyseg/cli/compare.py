@@ -26,7 +26,8 @@ from napari_fuzzyseg.methods.registry import comparable_methods
     "--truth",
     metavar="DIR",
     type=shared_options.EXISTING,
-    help="A folder of label images named like the images. Without it there are only hints.",
+    help="A folder of label images, GeoJSON or ROI files, named like the images. Without it "
+    "there are only hints.",
 )
 @shared_options.out_option
 @click.option(
@@ -66,6 +67,9 @@ from napari_fuzzyseg.methods.registry import comparable_methods
     help="What the truth's numbers stand for.",
 )
 @click.option(
+    "--truth-nuclei", is_flag=True, help="Of the cells in a GeoJSON truth, take the nuclei."
+)
+@click.option(
     "--surface-tolerance",
     metavar="LENGTH",
     type=click.FloatRange(0),
@@ -81,6 +85,7 @@ def compare(
     n_classes: int | None,
     truth_zero: TruthZero,
     truth_kind: TruthKind,
+    truth_nuclei: bool,
     surface_tolerance: float | None,
     **options: Any,
 ) -> None:
@@ -106,6 +111,7 @@ def compare(
             out,
             plan,
             truth=truth,
+            truth_nuclei=truth_nuclei,
             reading=shared_options.reading_of(options),
             on_failure=lambda name, why: terminal.warn(f"{name} was left out. {why}", "red"),
         )

@@ -60,7 +60,7 @@ def results_suffix(source: Path) -> str:
 
 def list_series(path: Path) -> Sequence[Series]:
     """Return the images at a path."""
-    with _explaining_failures():
+    with explaining_failures():
         return _known_format(path).list_series(path)
 
 
@@ -84,7 +84,7 @@ def read_image(source: Series | Path, *, as_labels: bool = False) -> Image:
     As labels, a palette's indices are class numbers, and so are the greys or colours of RGB.
     """
     series = source if isinstance(source, Series) else choose_series(source)
-    with _explaining_failures():
+    with explaining_failures():
         image = _known_format(series.path).read(series, as_labels).noting_unknown_steps()
     return to_labels(image) if as_labels else image
 
@@ -119,7 +119,7 @@ def read_layout(path: Path) -> Image | None:
     Its data is a `Placeholder`. None stands for a file that does not tell, or cannot be read.
     """
     try:
-        with _explaining_failures():
+        with explaining_failures():
             return _known_format(path).read_layout(path)
     except InputError:
         return None
@@ -142,7 +142,8 @@ def _known_format(path: Path) -> Format:
 
 
 @contextmanager
-def _explaining_failures() -> Iterator[None]:
+def explaining_failures() -> Iterator[None]:
+    """Turn what a decoder raises into an `InputError`."""
     try:
         yield
     except (InputError, MemoryError):

@@ -13,6 +13,9 @@ from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.io.atomic import replacing
+from napari_fuzzyseg.io.labelled import LabelKind, Labelled
+from napari_fuzzyseg.io.outlines.files import outline_suffix, read_outlines, write_outlines
+from napari_fuzzyseg.io.outlines.painting import OutlineKind
 from napari_fuzzyseg.io.zarr_folders import check_replaceable
 
 
@@ -22,6 +25,8 @@ def read(
     series: int | str | None = None,
     axes: str | None = None,
     labels: bool = False,
+    like: Image | None = None,
+    kind: OutlineKind = "auto",
 ) -> Image:
     """Read an image with its axes, geometry and channel names, as `fuzzyseg run` does.
 
@@ -35,6 +40,12 @@ def read(
         The axes, such as "TYX" or "ZCYX", in place of those that the file states.
     labels
         Whether to read a palette's indices, or the colours of RGB, as class numbers.
+    like
+        For QuPath's GeoJSON and ImageJ's ROIs: the image that they were drawn on. They come as
+        labels on its grid.
+    kind
+        What such outlines become: numbered "objects", "classes", the "nuclei" of QuPath's cells,
+        or one "mask".
 
     Returns
     -------
@@ -58,8 +69,14 @@ def read(
     """
     path = checks.path(path)
     try:
-        chosen = files.choose_series(path, series)
-        image = files.read_image(chosen, as_labels=labels)
+        if outline_suffix(path):
+            if like is None:
+                raise InputError("Outlines have no grid of their own. Give their image as `like`.")
+            image = read_outlines(path, Image.of(like), kind)
+        elif like is not None or kind != "auto":
+            raise InputError("`like` and `kind` are for GeoJSON and ROI files. Leave them out.")
+        else:
+            image = files.read_image(files.choose_series(path, series), as_labels=labels)
         image = image.with_axes(axes) if axes else image
     except InputError as error:
         raise InputError(f"Cannot read {path}. {error}") from error
@@ -73,10 +90,12 @@ def write(
     *,
     like: Image | None = None,
     class_names: Mapping[int, str] | None = None,
+    kind: LabelKind = "auto",
 ) -> None:
     """Write labels, memberships or an image, in the format that the name's suffix asks for.
 
-    The file gets its name only when it is whole.
+    The file gets its name only when it is whole. Labels become outlines in a `.geojson` for
+    QuPath, and in a `.zip` of ROIs for ImageJ.
 
     Parameters
     ----------
@@ -89,6 +108,9 @@ def write(
         the image itself, or like its memberships. An `Image` is aligned by its affine.
     class_names
         For labels: names by class number, which `read` gives back. PNG cannot hold them.
+        In outlines of objects, they give each object's class.
+    kind
+        For outlines: whether the labels number "objects" or "classes".
 
     Raises
     ------
@@ -118,7 +140,11 @@ def write(
         check_replaceable(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as partial:
-            files.write_image(partial, image)
+            if outline_suffix(path):
+                ground = None if like is None else Image.of(like)
+                write_outlines(partial, Labelled.of(image, kind, ground))
+            else:
+                files.write_image(partial, image)
     except InputError as error:
         raise InputError(f"Cannot write {path}. {error}") from error
 

@@ -1,0 +1,1 @@
+"""Labels as polygons: QuPath's GeoJSON and ImageJ's ROI files."""

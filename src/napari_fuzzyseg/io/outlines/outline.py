@@ -1,0 +1,81 @@
+"""`Outline`: what the formats have in common."""
+
+import colorsys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.labelled import Labelled
+from napari_fuzzyseg.io.outlines.tracing import Polygon, trace
+
+_GOLDEN_TURN = 0.382  # successive hues stay far apart
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outline:
+    """An object or a class in one plane. It has no polygons if it is a line, a point or a text.
+
+    Attributes
+    ----------
+    t, z
+        Its frame and its slice. None stands for all.
+    label
+        Its number in the labels that it was traced from, or 0.
+    is_object
+        Whether it is an object or a class, or None if its file does not say.
+    nucleus
+        The polygons of a cell's nucleus.
+    """
+
+    polygons: Sequence[Polygon]
+    t: int | None = 0
+    z: int | None = 0
+    label: int = 0
+    is_object: bool | None = None
+    class_name: str = ""
+    color: tuple[int, ...] | None = None
+    nucleus: Sequence[Polygon] = ()
+
+    @property
+    def rings(self) -> list[Array]:
+        return [ring for polygon in self.polygons for ring in polygon]
+
+
+def outlines_of(labelled: Labelled) -> Iterator[Outline]:
+    """Yield the outline of each label in each plane."""
+    names = sorted({labelled.class_of(label) for label in labelled.labels.class_names})
+    for t, z, plane in labelled.planes():
+        for label, polygons in trace(plane).items():
+            name = labelled.class_of(label)
+            number = names.index(name) + 1 if name and labelled.objects else label
+            yield Outline(
+                polygons=polygons,
+                t=t,
+                z=z,
+                label=label,
+                is_object=labelled.objects,
+                class_name=name,
+                color=_color(number) if name else None,
+            )
+
+
+def closed_ring(points: object) -> Array:
+    """Return a file's points as a ring."""
+    ring = np.array(points, float)[:, :2]
+    if not np.isfinite(ring).all():
+        raise InputError("An outline has a coordinate that is not a number. Export it again.")
+    return np.concatenate([ring, ring[:1]])
+
+
+def stated_label(value: object) -> int:
+    """Return the label that a file states, or 0 if that is none."""
+    text = str(value).removesuffix(".0")
+    return int(text) if text.isdecimal() and int(text) < 2**53 else 0
+
+
+def _color(number: int) -> tuple[int, ...]:
+    shares = colorsys.hsv_to_rgb((number - 1) * _GOLDEN_TURN % 1, 0.8, 0.95)
+    return tuple(round(255 * share) for share in shares)
