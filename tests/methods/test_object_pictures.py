@@ -233,6 +233,7 @@ def test_one_channel_is_chosen_and_named(channels):
         "channel": "DNA",
         "object_size": pytest.approx(24, rel=0.1),
         "polarity": "bright",
+        "kind": "solid",
     }
     assert_finds(result.labels, TRUTH)
 

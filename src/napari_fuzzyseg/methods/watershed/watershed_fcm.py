@@ -1,7 +1,7 @@
 """Touching objects: over-segment by watershed, then merge by fuzzy c-means on the boundaries."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Mask, Window
+from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.image import Image
@@ -25,7 +25,8 @@ from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
 from napari_fuzzyseg.methods.clustering.loop import Solution
 from napari_fuzzyseg.methods.parameters import AUTO, advanced, basic
 from napari_fuzzyseg.methods.result import Result
-from napari_fuzzyseg.methods.watershed.examples.appearance import AnyAppearance, LearnedAppearance
+from napari_fuzzyseg.methods.watershed.appearances import AnyAppearance
+from napari_fuzzyseg.methods.watershed.examples.appearance import LearnedAppearance
 from napari_fuzzyseg.methods.watershed.examples.complement import Complement
 from napari_fuzzyseg.methods.watershed.examples.detection import detect_learned, learned_reach
 from napari_fuzzyseg.methods.watershed.examples.outlines import Outlines
@@ -38,17 +39,21 @@ from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
 from napari_fuzzyseg.methods.watershed.objects.cut import Cut
 from napari_fuzzyseg.methods.watershed.objects.detection import (
     NEUTRAL_SENSITIVITY,
-    Detection,
     detect,
     detection_reach,
     ease_of,
 )
-from napari_fuzzyseg.methods.watershed.objects.drawing import draw
+from napari_fuzzyseg.methods.watershed.objects.drawing import Drawing, draw
 from napari_fuzzyseg.methods.watershed.objects.hierarchy import NEUTRAL_SPLIT
 from napari_fuzzyseg.methods.watershed.objects.markers import Markers
 from napari_fuzzyseg.methods.watershed.objects.migration import from_version_1
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 from napari_fuzzyseg.methods.watershed.objects.survey import survey_channels
+from napari_fuzzyseg.methods.watershed.spots.appearance import Spots
+from napari_fuzzyseg.methods.watershed.spots.calibration import calibrate_spots
+from napari_fuzzyseg.methods.watershed.spots.choice import are_specks, shows_spots
+from napari_fuzzyseg.methods.watershed.spots.detection import find_spots
+from napari_fuzzyseg.methods.watershed.spots.response import Response, response_reach
 
 BOUNDARY_STRENGTH = "boundary strength"
 
@@ -77,7 +82,7 @@ class WatershedFCM(Method):
 
     name = "watershed-fcm"
     title = "Touching objects (watershed + FCM)"
-    good_for = "Counting and separating nuclei, cells, bacteria, particles or seeds."
+    good_for = "Counting and separating nuclei, cells, bacteria, particles, seeds or foci."
     guided = True
     takes_examples = True
     finds_objects = True
@@ -132,6 +137,14 @@ class WatershedFCM(Method):
         Literal["auto", "bright", "dark"],
         advanced("Objects are", "Whether objects are brighter or darker than their background."),
     ] = "auto"
+    kind: Annotated[
+        Literal["auto", "solid", "spots"],
+        advanced(
+            "Kind",
+            "Solid objects have an edge, like nuclei. Spots are small peaks, like foci. Auto seeks "
+            "spots if the objects are tiny, or if the mask is made of nuclei.",
+        ),
+    ] = "auto"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -169,22 +182,27 @@ class WatershedFCM(Method):
                 taught.clustered,
             ).replace(complement=taught.complement)
         survey, notes = survey_channels(frames, self.channel, max(ease_of(self.sensitivity), 1))
-        trial = calibrate(
-            survey,
-            dark=None if self.polarity == AUTO else self.polarity == "dark",
-            radius=None if self.object_size == "auto" else self.object_size / 2,
-        )
-        notes += doubts(survey, trial, is_sized=self.object_size != AUTO)
-        channel, clustered = survey.channel, trial.look.prior_clusters.fitted(trial.evidence)
-        return self._model(
-            channel.name, channel.encoder, trial.look, padding, trial.evidence, clustered, notes
-        )
+        dark = None if self.polarity == AUTO else self.polarity == "dark"
+        radius = None if self.object_size == "auto" else self.object_size / 2
+        trial = calibrate(survey, dark=dark, radius=radius)
+        look: Appearance | Spots
+        if self.kind == "spots" or (
+            self.kind == AUTO and shows_spots(survey.pictures[0], trial, radius)
+        ):
+            if dark is None:  # fluorescent foci are bright, even where nucleoli are dark
+                dark = trial.look.dark and (frames[0].rgb or are_specks(trial))
+            look, evidence = calibrate_spots(survey.pictures, dark=dark, radius=radius), np.empty(0)
+        else:
+            look, evidence = trial.look, trial.evidence
+            notes += doubts(survey, trial, is_sized=radius is not None)
+        channel, clustered = survey.channel, trial.look.prior_clusters.fitted(evidence)
+        return self._model(channel.name, channel.encoder, look, padding, evidence, clustered, notes)
 
     def _model(
         self,
         channel: int | str,
         encoder: Encoder,
-        look: Appearance | LearnedAppearance,
+        look: AnyAppearance,
         padding: Padding | None,
         evidence: Array,
         clustered: tuple[Clusters, Solution],
@@ -242,6 +260,11 @@ class WatershedFCMModel(Model):
         return "dark" if self.appearance.dark else "bright"
 
     @property
+    def kind(self) -> Literal["solid", "spots"]:
+        """Whether the objects have an edge, or are small peaks."""
+        return "spots" if isinstance(self.appearance, Spots) else "solid"
+
+    @property
     def from_examples(self) -> bool:
         """Whether it was learned from outlined examples."""
         return isinstance(self.appearance, LearnedAppearance)
@@ -258,7 +281,8 @@ class WatershedFCMModel(Model):
 
     @property
     def finding(self) -> str:
-        kind = f"{self.polarity} objects about {self.object_size:.0f} pixels wide"
+        things = "spots" if self.kind == "spots" else "objects"
+        kind = f"{self.polarity} {things} about {self.object_size:.0f} pixels wide"
         if self.encoder.n_channels > 1:
             kind += f", in {'channel ' * isinstance(self.channel, int)}{self.channel}"
         return f"{'Learned from the examples' if self.from_examples else 'Found unaided'}: {kind}."
@@ -269,6 +293,8 @@ class WatershedFCMModel(Model):
 
     def halo(self, spacing: Spacing) -> tuple[int, ...]:
         look = self.appearance
+        if isinstance(look, Spots):
+            return (response_reach(look.sigma) + _ROUNDING_MARGIN,) * len(spacing)
         reach = detection_reach(look) if isinstance(look, Appearance) else learned_reach(look)
         if self.complement is not None:
             reach = max(reach, detection_reach(self.complement.appearance))
@@ -285,20 +311,10 @@ class WatershedFCMModel(Model):
     def apply(self, frame: Frame) -> Result:
         method, look = self.method, self.appearance
         unpadded = replace(frame, valid=without_padding(frame, self.padding))
-        with progress.stage(0, 0.7):
-            detection = self._detect(unpadded)
-        picture = detection.grid.picture
-        drawing = draw(detection, look if isinstance(look, Appearance) else None)
-        if self.complement is not None and isinstance(look, LearnedAppearance):
-            with progress.stage(0.7, 0.9):
-                drawing = self.complement.completed(
-                    drawing, unpadded, look.form, method.sensitivity
-                )
+        picture, drawing, landscape = self._draw(unpadded)
         basins, markers = drawing.hierarchy.basins, None
         if frame.scribbles is not None:
-            relief, height = map(
-                detection.grid.enlarge, (detection.basins.relief, detection.foreground.height)
-            )
+            relief, height = landscape()
             markers = Markers(frame.scribbles, picture, basins, relief, height, look.radius)
         faces: list[Window | Mask] = [*picture.faces()] if method.drop_border else []
         if method.drop_border and self.padding is not None:
@@ -313,11 +329,25 @@ class WatershedFCMModel(Model):
         maps = {BOUNDARY_STRENGTH: drawing.strength}
         return Result(self, labels, memberships, uncertainty, basins, maps, recut=cut)
 
-    def _detect(self, frame: Frame) -> Detection:
+    def _draw(self, frame: Frame) -> tuple[Picture, Drawing, Callable[[], Iterable[Floats]]]:
+        """Find the objects. The function gives the relief and the height, which markers need."""
         look, sensitivity = self.appearance, self.method.sensitivity
-        if isinstance(look, LearnedAppearance):
-            return detect_learned(frame, self.encoder, look, self.clusters, sensitivity)
-        return detect(Picture.of(frame, self.encoder), look, self.clusters, sensitivity)
+        if isinstance(look, Spots):
+            picture = Picture.of(frame, self.encoder)
+            response = Response.of(picture, look.sigma, dark=look.dark)
+            drawing = find_spots(response, look, ease_of(sensitivity))
+            return picture, drawing, lambda: (-response.band, response.band)
+        with progress.stage(0, 0.7):
+            if isinstance(look, LearnedAppearance):
+                found = detect_learned(frame, self.encoder, look, self.clusters, sensitivity)
+            else:
+                found = detect(Picture.of(frame, self.encoder), look, self.clusters, sensitivity)
+        drawing = draw(found, look if isinstance(look, Appearance) else None)
+        if self.complement is not None and isinstance(look, LearnedAppearance):
+            with progress.stage(0.7, 0.9):
+                drawing = self.complement.completed(drawing, frame, look.form, sensitivity)
+        images = found.basins.relief, found.foreground.height
+        return found.grid.picture, drawing, lambda: map(found.grid.enlarge, images)
 
 
 def _chart(evidence: Array, clusters: Clusters) -> Chart | None:

@@ -1,9 +1,9 @@
 """What examples teach: the size and shape of an object, and a classifier of its zones."""
 
 from enum import IntEnum
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Field, model_validator
 
 from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.image.texture import Texture
@@ -12,7 +12,6 @@ from napari_fuzzyseg.methods.watershed.examples.lighting import Lighting
 from napari_fuzzyseg.methods.watershed.objects.appearance import (
     MAX_RADIUS,
     MIN_RADIUS,
-    Appearance,
     Radius,
 )
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
@@ -96,15 +95,3 @@ class LearnedAppearance(Declared):
         return self.replace(
             form=self.form.replace(radius=radius), texture=self.texture.replace(scales=scales)
         )
-
-
-def _origin(look: Any) -> str:
-    is_learned = isinstance(look, LearnedAppearance) or (isinstance(look, dict) and "form" in look)
-    return "learned" if is_learned else "unaided"
-
-
-AnyAppearance = Annotated[
-    Annotated[Appearance, Tag("unaided")] | Annotated[LearnedAppearance, Tag("learned")],
-    Discriminator(_origin),
-]
-"""A faulty recipe is told what is wrong with its own kind of appearance, not with the other."""

@@ -67,6 +67,17 @@ class Trial:
         return self.look.radius * float(np.average(slopes, weights=self._masses))
 
     @property
+    def length(self) -> float:
+        """The candidates' mean volume over that of the largest ball inside."""
+        lengths = self._each(lambda found: found.candidates.length)
+        return float(np.average(lengths, weights=self._masses))
+
+    @property
+    def cover(self) -> float:
+        """The share of the windows that is foreground."""
+        return float(np.mean([d.picture.share(d.foreground.mask) for d in self.detections]))
+
+    @property
     def kept_share(self) -> float:
         """The share of the foreground that is taken for objects."""
         return float(np.average(self._each(lambda found: found.odds) > 0, weights=self._masses))
