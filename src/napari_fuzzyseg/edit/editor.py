@@ -8,6 +8,7 @@ from napari_fuzzyseg.brief_help import BriefHelp
 from napari_fuzzyseg.edit.add import add_object
 from napari_fuzzyseg.edit.canvas import Canvas, Point
 from napari_fuzzyseg.edit.change import Change
+from napari_fuzzyseg.edit.classes.gestures import ClassGestures
 from napari_fuzzyseg.edit.cut import cut_object
 from napari_fuzzyseg.edit.merge import merge_clicked, merge_crossed
 from napari_fuzzyseg.edit.remove import remove_object
@@ -16,7 +17,7 @@ from napari_fuzzyseg.edit.stores import LabelStore, OwnLabels, SharedLabels
 from napari_fuzzyseg.image.image import Image, Spacing
 
 
-class Editor(metaclass=BriefHelp):
+class Editor(ClassGestures, metaclass=BriefHelp):
     """Correct any label image by clicks, with outlines found from the image.
 
     A point is an index along each axis of the labels. A gesture acts on the frame of its points,

@@ -22,11 +22,14 @@ from napari_fuzzyseg.methods.clustering.centres import CentreModel
 from napari_fuzzyseg.methods.clustering.fcm import FCM
 from napari_fuzzyseg.methods.clustering.problem import Problem
 from napari_fuzzyseg.methods.result import Result, classify
-from napari_fuzzyseg.methods.watershed.superpixels import Flooding, Relief, Superpixels
+from napari_fuzzyseg.methods.watershed.superpixels import (
+    Flooding,
+    Relief,
+    Superpixels,
+    usual_flat_share,
+)
 
 _LIGHTNESS = 0.5  # shading varies lightness within one object far more than it varies hue
-# Flat pixels join up far sooner in a volume, and would leak through every faint boundary.
-_FLAT_IN_2D, _FLAT_IN_3D = 0.5, 0.2
 _TEXTURE = 8.0  # brings a gradient per pixel to the scale of the colour differences
 
 Flood = tuple[Superpixels, Floats]
@@ -108,9 +111,7 @@ class SuperpixelFCM(FCM):
         return encoder
 
     def _flat_share(self, frame: Frame) -> float:
-        if not isinstance(self.flat_share, str):
-            return self.flat_share
-        return _FLAT_IN_3D if sum(n > 1 for n in frame.shape) == 3 else _FLAT_IN_2D
+        return usual_flat_share(frame) if isinstance(self.flat_share, str) else self.flat_share
 
     def _pose_basins(
         self, frames: Sequence[Frame], encoder: Encoder, floods: Mapping[Frame, Flood]

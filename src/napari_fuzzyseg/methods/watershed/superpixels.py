@@ -12,7 +12,7 @@ from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
-from napari_fuzzyseg.image.sample import spread_positions
+from napari_fuzzyseg.image.sample import draw_sample, spread_positions
 from napari_fuzzyseg.kernels import filters
 from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.kernels.watershed import watershed
@@ -21,6 +21,9 @@ _SIGMA = 0.7
 _DEEPEST_FILL = 0.03  # a deeper hollow in the gradient is a small object, not texture
 _TEXTURE_QUANTILE = 0.75  # stronger gradients are outlines, which say nothing about texture
 _GRADIENT_SAMPLE = 1 << 16
+# Flat pixels join up far sooner in a volume, and would leak through every faint boundary.
+_FLAT_IN_2D, _FLAT_IN_3D = 0.5, 0.2
+_GRAIN = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,3 +90,15 @@ class Flooding(Declared):
         features = superpixels.means([*relief.features, np.minimum(relief.gradient, self.roughest)])
         features[-1] *= texture
         return superpixels, features
+
+
+def usual_flat_share(frame: Frame) -> float:
+    return _FLAT_IN_3D if sum(n > 1 for n in frame.shape) == 3 else _FLAT_IN_2D
+
+
+def oversegment(frame: Frame) -> Array:
+    """Return the basins of a frame or a window, by its own contrast."""
+    if not frame.n_valid:
+        return np.zeros(frame.shape, np.intp)
+    relief = Relief.of(frame, Encoder.fit([frame], draw_sample([frame], 0), "auto"), _GRAIN)
+    return Flooding.fit([relief], usual_flat_share(frame), 0).flood(relief, 0)[0].basins

@@ -1,0 +1,1 @@
+"""Corrections of classes, whose number stands for any number of islands."""
