@@ -85,7 +85,7 @@ def example_of(seed: int, **scene: float) -> Example:
 def quality(data: Path) -> Iterator[QualityCase]:
     ours, every = {"WatershedFCM": fs.WatershedFCM()}, []
     for name, scene in SCENES.items():
-        examples = [example_of(seed, **scene) for seed in range(20, 26)]
+        examples = [example_of(seed, **scene) for seed in range(30, 36)]
         every += examples
         settings = [
             partial(laplacian_blobs, sigma=scene.get("sigma", 1.5), threshold=threshold)

@@ -85,3 +85,15 @@ def test_a_stored_model_gives_the_same_foci_by_tiles(tmp_path):
     tiled = np.asarray(fs.segment(da.from_array(image[1], 110), model, mask=nuclei).labels)
     assert model == whole.model
     assert matched(tiled, whole.labels, 0.999) == whole.labels.max() == len(np.unique(tiled)) - 1
+
+
+def test_foci_that_crowd_every_nucleus_are_not_taken_for_noise():
+    image, nuclei, counts = nuclei_with_foci(20, radius=18)
+    found = counts_in(nuclei, fs.segment(image[1], fs.WatershedFCM(), mask=nuclei).labels)
+    assert np.mean(found == counts) >= 0.9
+
+
+def test_blurred_noise_is_not_taken_for_foci():
+    image, nuclei, _ = nuclei_with_foci(15, most=0, across=4)
+    blurred = ndi.gaussian_filter(image[1].astype(float), 1)
+    assert not fs.segment(blurred, fs.WatershedFCM(kind="spots"), mask=nuclei).labels.any()

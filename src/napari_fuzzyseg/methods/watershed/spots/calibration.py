@@ -24,7 +24,10 @@ _SAMPLE_PIXELS = 1 << 18
 _SPOT_REACH = 2.5  # sigmas
 _MISFIT = 2  # pixels, by which a mask may overshoot its nuclei
 _LEAST_INTERIOR = 0.05  # of the mask
-_CLIP, _CLIPPINGS = 3.5, 3  # standard deviations, and rounds
+_THINNING = 3  # neighbours in the band are nearly equal
+_WHITE_GRAIN = 0.3  # at a sigma of 1
+_QUIETEST = 0.03  # the share of the pixels that is always taken for noise
+_CLIP, _CLIPPINGS = 3.5, 5  # standard deviations, and rounds
 _THRESHOLDS = (4.5, 6.0)  # noise passes the second about once in a hundred million pixels
 _AMPLE = 14.0  # beyond which a wider filter gains nothing, and joins close spots
 _TYPICAL_SHARE = 0.55  # of the typical spot's height, where the threshold lies between those two
@@ -84,17 +87,22 @@ def calibrate_spots(pictures: Sequence[Picture], *, dark: bool, radius: float | 
 
 
 def _grain(responses: Sequence[Response]) -> float:
-    """Measure the band's noise by sigma clipping, away from spots and from the mask's edge."""
-    reach = [round(_SPOT_REACH * responses[0].sigma)] * responses[0].band.ndim
+    """Measure the band's noise by sigma clipping, away from spots and from the mask's edge.
+
+    It starts from that of white noise. From above, crowded spots would all pass for noise.
+    """
+    sigma, ndim = responses[0].sigma, responses[0].band.ndim
+    reach, grain = [round(_SPOT_REACH * sigma)] * ndim, _WHITE_GRAIN / sigma ** (ndim / 2)
     ratios, highest = [], []
     for each in responses:
         ratio, inner = each.band / each.roughness.clip(_ROUNDING), _interior(each)
-        ratios.append(np.abs(ratio[inner]))
-        highest.append(dilate(ratio, reach)[inner])
-    sizes, nearby, grain = np.concatenate(ratios), np.concatenate(highest), math.inf
+        ratios.append(np.abs(ratio[inner][::_THINNING]))
+        highest.append(dilate(ratio, reach)[inner][::_THINNING])
+    sizes, nearby = np.concatenate(ratios), np.concatenate(highest)
+    quietest = np.quantile(nearby, _QUIETEST)
     for _ in range(_CLIPPINGS):
-        if len(between := sizes[nearby < _CLIP * grain]):
-            grain = max(float(np.median(between)) / _QUARTILE, _ROUNDING)
+        between = sizes[nearby <= max(_CLIP * grain, quietest)]
+        grain = max(float(np.median(between)) / _QUARTILE, _ROUNDING)
     return grain
 
 

@@ -47,11 +47,12 @@ def _asks_for_foci(picture: Picture, trial: Trial) -> bool:
         return False
     volumes = np.bincount(ndi.label(picture.valid)[0].ravel())[1:]
     is_several = volumes.max() < volumes.sum() / (_SEVERAL - 1)
+    has_outside = picture.valid.mean() < _FILLING
     if not len(trial.radii):
-        return bool(is_several)
+        return bool(is_several or has_outside)
     n_dimensions = max(picture.n_dimensions, 1)
     volume = weighted_median(volumes, volumes) * np.prod(picture.spacing)
     size = trial.look.radius / (volume / BALL_VOLUMES[n_dimensions]) ** (1 / n_dimensions)
-    if trial.cover > _FILLING and size > _OWN_SIZE and picture.valid.mean() < _FILLING:
+    if trial.cover > _FILLING and size > _OWN_SIZE and has_outside:
         return True
     return bool(is_several and size > _FOCUS_SIZE and trial.sharpness < _PEAKED)
