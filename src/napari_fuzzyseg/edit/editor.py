@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.brief_help import BriefHelp
 from napari_fuzzyseg.edit.add import add_object
@@ -11,9 +13,12 @@ from napari_fuzzyseg.edit.change import Change
 from napari_fuzzyseg.edit.classes.gestures import ClassGestures
 from napari_fuzzyseg.edit.cut import cut_object
 from napari_fuzzyseg.edit.merge import merge_clicked, merge_crossed
+from napari_fuzzyseg.edit.places import Place, Ranking
 from napari_fuzzyseg.edit.remove import remove_object
+from napari_fuzzyseg.edit.review import Review
 from napari_fuzzyseg.edit.split import split_object
 from napari_fuzzyseg.edit.stores import LabelStore, OwnLabels, SharedLabels
+from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image, Spacing
 
 
@@ -30,6 +35,8 @@ class Editor(ClassGestures, metaclass=BriefHelp):
     labels
         Object numbers with 0 for the background, which are copied. An array, or an `Image`, which
         is aligned by its affine.
+    review
+        The `review` of an earlier editor of these labels. By default all are the machine's.
     spacing, channel_axis, rgb, frame_axis
         As for `segment`.
 
@@ -48,13 +55,27 @@ class Editor(ClassGestures, metaclass=BriefHelp):
     [0, 2]
     """
 
-    _shown_in_help = ("labels", "add", "remove", "merge", "merge_along", "split", "cut", "undo")
+    _shown_in_help = (
+        "labels",
+        "add",
+        "remove",
+        "merge",
+        "merge_along",
+        "split",
+        "cut",
+        "undo",
+        "review",
+        "doubtful",
+        "places",
+        "accept",
+    )
 
     def __init__(
         self,
         image: Any,
         labels: Any,
         *,
+        review: Review | None = None,
         spacing: Spacing | None = None,
         channel_axis: int | None = None,
         rgb: bool | None = None,
@@ -63,30 +84,41 @@ class Editor(ClassGestures, metaclass=BriefHelp):
         checked = Image.of(
             image, spacing=spacing, channel_axis=channel_axis, rgb=rgb, frame_axis=frame_axis
         )
-        self._start(checked, OwnLabels(labels, checked))
+        self._start(checked, OwnLabels(labels, checked), review)
 
     @classmethod
     def in_place(
-        cls, image: Image, read: Callable[[], Any], write: Callable[[Change], None]
+        cls,
+        image: Image,
+        read: Callable[[], Any],
+        write: Callable[[Change], None],
+        review: Review | None = None,
     ) -> Self:
         """Return an editor of labels that others change too, and whose owner keeps the history.
 
         `read` returns them as they are now, and `write` makes a change to them.
         """
         editor = cls.__new__(cls)
-        editor._start(image, SharedLabels(read, write, image))
+        editor._start(image, SharedLabels(read, write, image), review)
         return editor
 
-    def _start(self, image: Image, store: LabelStore) -> None:
+    def _start(self, image: Image, store: LabelStore, review: Review | None) -> None:
         self.image = image
         self._store = store
         self._done: list[Change] = []
         self._undone: list[Change] = []
+        self._review = _checked(review, image) or Review.of(self.labels, image.label_frame_axis)
+        self._rankings: dict[int, Ranking] = {}
 
     @property
     def labels(self) -> Array:
         """The labels as they are now. Their type widens when it runs out of numbers."""
         return self._store.read()
+
+    @property
+    def review(self) -> Review:
+        """What has been reviewed. It is immutable, and belongs with the labels as they are now."""
+        return self._review
 
     def add(self, point: Point) -> int:
         """Outline the object at a point, and return its new number."""
@@ -118,6 +150,29 @@ class Editor(ClassGestures, metaclass=BriefHelp):
         canvas, vertices = self._under(line, may_leave=True)
         return self.apply(cut_object(canvas, vertices, depth_axis)).new_numbers[0]
 
+    def doubtful(self, frame: int | None = None) -> list[int]:
+        """Return the numbers of the objects that are not yet reviewed, most doubtful first."""
+        return list(dict.fromkeys(place.number for place in self.places(frame) if place.number))
+
+    def places(self, frame: int | None = None) -> list[Place]:
+        """Return the unreviewed objects and the probable misses, most doubtful first.
+
+        They are those of one frame, or of all. The first call reads and measures the frame.
+        """
+        frames = range(self.image.n_frames) if frame is None else [frame]
+        places = [place for index in frames for place in self._places_in(index)]
+        return sorted(places, key=lambda place: -place.doubt)
+
+    def accept(self, point: Point) -> int:
+        """Accept the object at a point, and return its number. On 0, say that none is missing."""
+        canvas, (click,) = self._under([point])
+        review, number = self._review.frames[canvas.index], int(canvas.labels[tuple(click)])
+        review = (
+            review.accepting(canvas.labels, [number]) if number else review.dismissing(tuple(click))
+        )
+        self._review = self._review.with_frame(canvas.index, review)
+        return number
+
     def apply(self, change: Change) -> Change:
         """Make a change, as every gesture does, and return it."""
         self._store.write(change)
@@ -141,5 +196,24 @@ class Editor(ClassGestures, metaclass=BriefHelp):
         self._store.write(target[-1])
         return True
 
+    def _places_in(self, frame: int) -> list[Place]:
+        labels = np.array(self._review.labels_in(self.labels, frame))  # others may go on painting
+        review, ranking = self._review.frames[frame], self._rankings.get(frame)
+        if ranking is None or (places := ranking.open_places(labels, review)) is None:
+            ranking = self._rankings[frame] = Ranking.of(self.image, frame, labels)
+            places = ranking.open_places(labels, review)
+        return places or []
+
     def _under(self, points: Sequence[Point], *, may_leave: bool = False) -> tuple[Canvas, Array]:
         return Canvas.under(self.image, self.labels, points, may_leave=may_leave)
+
+
+def _checked(review: Review | None, image: Image) -> Review | None:
+    if review is not None and not isinstance(review, Review):
+        raise InputError("The review must be an editor's. Read a stored one with Review.from_data.")
+    if review and (review.shape, review.frame_axis) != (image.label_shape, image.label_frame_axis):
+        raise InputError(
+            f"The review is of labels of the shape {review.shape} in {len(review.frames)} "
+            f"frame(s), and the image has {image.label_shape} in {image.n_frames}. Use its own."
+        )
+    return review
