@@ -14,6 +14,7 @@ from .io.public import read as read
 from .io.public import write as write
 from .io.recipes import load_recipe as load_recipe
 from .io.recipes import save_recipe as save_recipe
+from .measurement.classes.public import classify as classify
 from .measurement.table import measure as measure
 from .methods.base import Method as Method
 from .methods.base import Model as Model

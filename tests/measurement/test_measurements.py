@@ -6,10 +6,7 @@ from scipy import ndimage as ndi
 from skimage.measure import regionprops_table
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.csv_text import to_csv
-from napari_fuzzyseg.measurement.label_totals import LabelTotals
-from napari_fuzzyseg.measurement.table import table_of, totals_of
 
 
 def blobs(shape):
@@ -61,11 +58,13 @@ def test_no_labels_give_an_empty_table_with_its_columns():
     assert {"area", "mean_intensity"} <= set(table)
 
 
-def test_windows_add_up_to_the_whole():
-    labels, image = blobs((80, 90))
-    windows = [np.s_[:, :37], np.s_[:41, 37:], np.s_[41:, 37:]]
-    parts = [totals_of(labels[w], Image.of(image).frame(window=w)) for w in windows]
-    merged = table_of(LabelTotals.merged(parts), Image(image))
+@pytest.mark.parametrize("shape", [(80, 90), (20, 30, 25)])
+@pytest.mark.parametrize("factor", [1, 100_000])
+def test_windows_add_up_to_the_whole(shape, factor, monkeypatch):
+    labels, image = blobs(shape)
+    labels = (labels + 1) * factor
+    monkeypatch.setattr("napari_fuzzyseg.measurement.labelled_image._WINDOW_PIXELS", 300)
+    merged = fs.measure(da.from_array(labels), image)
     pd.testing.assert_frame_equal(merged, fs.measure(labels, image), atol=1e-6)
 
 
@@ -107,6 +106,6 @@ def test_lazy_images_are_measured_window_by_window(monkeypatch):
     rng = np.random.default_rng(0)
     labels, image = rng.integers(0, 5, (2, 37, 50)), rng.random((2, 37, 50))
     expected = fs.measure(labels, image, frame_axis=0)
-    monkeypatch.setattr("napari_fuzzyseg.measurement.table._WINDOW_PIXELS", 300)
+    monkeypatch.setattr("napari_fuzzyseg.measurement.labelled_image._WINDOW_PIXELS", 300)
     lazy = da.from_array(image, 16)
     pd.testing.assert_frame_equal(fs.measure(da.from_array(labels), lazy, frame_axis=0), expected)

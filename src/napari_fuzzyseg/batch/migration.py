@@ -27,6 +27,7 @@ from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.batch.tables import as_rows
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.files import results_suffix
+from napari_fuzzyseg.measurement.channel_columns import suffixes_of, with_suffixes
 from napari_fuzzyseg.measurement.table import measure
 from napari_fuzzyseg.methods.registry import method_named
 
@@ -124,6 +125,7 @@ def _measured_again(
         table = measure(labels.data, image)
     except InputError:
         return None
+    stored.columns = pd.Index(with_suffixes(list(stored.columns), suffixes_of(image)))
     shared = stored.columns.drop("mean_uncertainty", errors="ignore")
     if len(table) != len(stored) or not shared.isin(table.columns).all():
         return None

@@ -14,6 +14,7 @@ from napari_fuzzyseg.batch.manifest import Manifest, Writer, text_writer
 from napari_fuzzyseg.batch.provenance import Provenance, labels_file, provenances
 from napari_fuzzyseg.batch.recipe_files import prune_recipes
 from napari_fuzzyseg.io.csv_text import to_csv
+from napari_fuzzyseg.measurement.channel_columns import named_alike
 from napari_fuzzyseg.measurement.table import CLASS_NAME
 
 TABLE = "measurements.csv"
@@ -28,9 +29,14 @@ def as_rows(table: pd.DataFrame) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(table.columns)
-    for row in table.to_numpy(float).tolist():
-        writer.writerow(["" if math.isnan(value) else f"{value:.12g}" for value in row])
+    writer.writerows(map(_as_cell, row) for row in table.to_numpy(object).tolist())
     return text.getvalue()
+
+
+def _as_cell(value: object) -> object:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.12g}"
+    return value
 
 
 def publish_tables(manifest: Manifest) -> list[str]:
@@ -102,12 +108,14 @@ def _join_rows(manifest: Manifest, images: pd.DataFrame, path: Path) -> None:
     Images of different kinds have different columns, and get empty cells in the others.
     """
     headers = dict.fromkeys(manifest.text(name).partition("\n")[0] for name in images.index)
-    columns = list(dict.fromkeys(column for header in csv.reader(headers) for column in header))
+    fields = dict(zip(headers, named_alike(list(csv.reader(headers))), strict=True))
+    columns = list(dict.fromkeys(column for header in fields.values() for column in header))
     cells = csv.reader(io.StringIO(to_csv(images[["file", "unit", "labels_file"]]), newline=""))
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         *leading, last = next(cells)
         writer.writerow([*leading, *columns, last])
         for name, (*leading, last) in zip(images.index, cells, strict=True):
-            rows = csv.DictReader(manifest.text(name).splitlines())
+            header, _, lines = manifest.text(name).partition("\n")
+            rows = csv.DictReader(lines.splitlines(), fields[header])
             writer.writerows([*leading, *map(row.get, columns), last] for row in rows)

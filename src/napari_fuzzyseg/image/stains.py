@@ -24,8 +24,16 @@ _LEAST_ANGLE = 0.15  # radians between two stains
 
 def stain_amounts(rgb: Floats) -> Floats:
     """Turn RGB planes in 0..1 to planes of haematoxylin, eosin and DAB, of about that range."""
-    density = np.log((1 + _STRAY_LIGHT) / (rgb.clip(0) + _STRAY_LIGHT))
-    return mix(np.linalg.inv(_VECTORS).T / _DARKEST, density)
+    return mix(np.linalg.inv(_VECTORS).T / _DARKEST, _density(rgb))
+
+
+def optical_densities(colours: Array) -> Array:
+    """Turn rows of RGB, with white at 1, to rows of the three stains' natural optical densities."""
+    return _density(colours) @ np.linalg.inv(_VECTORS)
+
+
+def _density(rgb: Array) -> Array:
+    return np.log((1 + _STRAY_LIGHT) / (rgb.clip(0) + _STRAY_LIGHT))
 
 
 def stains_in(amounts: Floats) -> tuple[str, ...]:

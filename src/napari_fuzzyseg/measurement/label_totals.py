@@ -28,7 +28,7 @@ class LabelTotals:
     @classmethod
     def of(cls, labels: Array, images: Mapping[str, Array], origin: Sequence[int] = ()) -> Self:
         """Sum up one frame, or a window that starts at `origin`."""
-        numbers, rows = _dense_rows(labels)
+        numbers, rows = dense_rows(labels)
         moments = np.zeros((len(numbers), 4, 4))
         start = np.array([0, 0, 0, *origin][-3:], float)
         add_coordinate_moments(rows.reshape((1, *labels.shape)[-3:]), start, moments)
@@ -41,7 +41,9 @@ class LabelTotals:
 
     @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
-        """Add up the totals of windows that do not overlap."""
+        """Add up the totals of windows that do not overlap. Label 0 is left out."""
+        if len(parts) == 1 and (np.diff(parts[0].labels, prepend=0) > 0).all():
+            return parts[0]
         numbers, rows = np.unique(np.concatenate([p.labels for p in parts]), return_inverse=True)
         moments = np.zeros((len(numbers), 4, 4))
         np.add.at(moments, rows, np.concatenate([part.moments for part in parts]))
@@ -52,10 +54,11 @@ class LabelTotals:
             np.add.at(totals[:, :3], rows, listed[:, :3])
             np.minimum.at(totals[:, 3], rows, listed[:, 3])
             np.maximum.at(totals[:, 4], rows, listed[:, 4])
-        return cls(numbers, moments, values)
+        kept = numbers != 0  # joining tiles may drop an object
+        return cls(numbers[kept], moments[kept], {name: v[kept] for name, v in values.items()})
 
 
-def _dense_rows(labels: Array) -> tuple[Array, Array]:
+def dense_rows(labels: Array) -> tuple[Array, Array]:
     """Return a list of labels and each pixel's place in it, without a row for each unused id."""
     largest = int(labels.max())
     if largest < max(labels.size // 16, 256):

@@ -1,28 +1,27 @@
 """Size, position, shape and intensity of each object or class."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Window, is_lazy
-from napari_fuzzyseg.errors import InputError, SegmentationWarning
+from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image import checks
-from napari_fuzzyseg.image.alignment import align, share_outside
+from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image, Spacing
+from napari_fuzzyseg.measurement.channel_columns import INTEGRATED, suffixes_of
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
+from napari_fuzzyseg.measurement.labelled_image import LabelledImage, Place, check_shape
+from napari_fuzzyseg.measurement.outlines import Outlines, with_next_pixels
+from napari_fuzzyseg.measurement.parents import overlaps_of, with_children, with_parents
 
 CLASS_NAME = "class_name"
 _UNCERTAINTY = "uncertainty"
 _MILLILITRES = {"mm": 1e-3, "cm": 1.0, "m": 1e6}  # in a cube of each unit
-_WINDOW_PIXELS = 1 << 24  # of a lazy image that are held at a time
 _RIGHT_ANGLE = 1e-4  # the cosine that rounding in a file may leave
 
 
@@ -30,6 +29,8 @@ def measure(
     labels: Any,
     image: Any = None,
     *,
+    parents: Any = None,
+    children: Any = None,
     spacing: Spacing | None = None,
     uncertainty: Any = None,
     class_names: Mapping[int, str] | None = None,
@@ -46,6 +47,12 @@ def measure(
         labels are brought onto the image's grid by their affines. One frame's labels serve all.
     image
         An array or an `Image` whose intensities are measured too.
+    parents
+        Labels of the objects that these lie in. They add `parent`: the one that an object
+        overlaps most, or 0.
+    children
+        Labels of the objects that lie in these. They add `n_children`, and with an image
+        `children_integrated_intensity`.
     spacing
         The pixel size, in place of that of the image or the labels.
     uncertainty
@@ -60,9 +67,10 @@ def measure(
     pandas.DataFrame
         A row for each label, or for each frame and label. The columns are `label`, `count`
         (pixels), `area` or `volume`, `centroid_y` and so on, `equivalent_diameter`,
-        `major_axis_length`, `minor_axis_length` and `eccentricity`, in the unit of the spacing.
-        A volume in mm, cm or m adds `volume_ml`, and an image each channel's mean, standard
-        deviation, minimum and maximum.
+        `major_axis_length`, `minor_axis_length`, `eccentricity`, `perimeter` or `surface_area`,
+        `solidity` and `touches_border`, in the unit of the spacing. A volume in mm, cm or m adds
+        `volume_ml`. An image adds each channel's mean, standard deviation, minimum, maximum and
+        sum, under its name if it has one: `mean_intensity_DAPI`, `integrated_intensity_c2`.
 
     Examples
     --------
@@ -71,35 +79,47 @@ def measure(
     >>> table[["label", "area", "mean_intensity"]].to_numpy().tolist()
     [[1.0, 8.0, 15.0], [2.0, 4.0, 50.0]]
     """
-    keywords: dict[str, Any] = {"channel_axis": channel_axis, "rgb": rgb, "frame_axis": frame_axis}
-    source = _with_axes(labels, image, keywords)
-    if isinstance(labels, Image):
-        class_names = labels.class_names if class_names is None else class_names
-        on_grid = _on_grid_of(labels, source) if isinstance(image, Image) else labels
-        source, labels = _calibrated(source, labels), on_grid
-    source = Image.of(source, spacing=spacing)
-    labels = checks.array(labels.data if isinstance(labels, Image) else labels, "label image")
-    has_frames = tuple(labels.shape) != source.spatial_shape
-    if has_frames:
-        _check_shape("image without its channels", source.label_shape, labels.shape)
+    labelled = LabelledImage.of(
+        labels, image, spacing, channel_axis=channel_axis, rgb=rgb, frame_axis=frame_axis
+    )
+    if isinstance(labels, Image) and class_names is None:
+        class_names = labels.class_names
     if isinstance(uncertainty, Image):
-        uncertainty = align(uncertainty, source, _UNCERTAINTY, labels=False).data
+        uncertainty = align(uncertainty, labelled.image, _UNCERTAINTY, labels=False).data
     if uncertainty is not None:
-        _check_shape(_UNCERTAINTY, np.shape(uncertainty), source.label_shape)
+        check_shape(_UNCERTAINTY, np.shape(uncertainty), labelled.image.label_shape)
+    outer = None if parents is None else labelled.with_labels(parents, "parents' image")
+    with progress.stage(0, 1 if children is None else 0.5):
+        table = table_of(labelled, outer, uncertainty)
+    if children is not None:
+        with progress.stage(0.5, 1):
+            inner = table_of(labelled.with_labels(children, "children's image"), labelled)
+        table = with_children(table, inner)
+    return with_class_names(table, checks.class_names(class_names))
 
-    def measure_window(place: tuple[int, Window]) -> LabelTotals:
-        key, frame = source.label_key(*place), source.frame(*place)
-        if image is None:
-            frame = replace(frame, pixels=frame.pixels[..., :0])
-        numbers = checks.labels(labels[key if has_frames else place[1]], "label image")
-        return totals_of(
-            numbers, frame, None if uncertainty is None else np.asarray(uncertainty[key])
-        )
 
-    in_pieces = is_lazy(source.data) or is_lazy(labels)
-    windows = _windows(source.spatial_shape, _WINDOW_PIXELS if in_pieces else math.inf)
-    totals = progress.staged_map(measure_window, list(product(range(source.n_frames), windows)))
-    return with_class_names(table_of_frames(totals, source), checks.class_names(class_names))
+def table_of(
+    labelled: LabelledImage, parents: LabelledImage | None = None, uncertainty: Any = None
+) -> pd.DataFrame:
+    """Return the table that `measure` describes, of labels that are on the image's grid."""
+    overlaps = []
+
+    def sum_up(place: Place) -> tuple[LabelTotals, Outlines]:
+        index, window = place
+        longer = labelled.read_labels(index, with_next_pixels(window))
+        labels = longer[tuple(slice(part.stop - part.start) for part in window)]
+        if parents is not None:
+            overlaps.append(overlaps_of(labels, parents.read_labels(*place)).assign(frame=index))
+        key = labelled.image.label_key(*place)
+        doubt = None if uncertainty is None else np.asarray(uncertainty[key])
+        origin = [part.start for part in window]
+        totals = totals_of(labels, origin, labelled.read_frame(*place), doubt)
+        return totals, Outlines.of(longer, window)
+
+    places = labelled.places() if parents is None else labelled.places(parents)
+    totals, outlines = zip(*progress.staged_map(sum_up, places), strict=True)
+    table = table_of_frames(totals, outlines, labelled.image)
+    return with_parents(table, overlaps) if overlaps else table
 
 
 def with_class_names(table: pd.DataFrame, names: Mapping[int, str]) -> pd.DataFrame:
@@ -111,100 +131,49 @@ def with_class_names(table: pd.DataFrame, names: Mapping[int, str]) -> pd.DataFr
     return named
 
 
-def table_of_frames(totals: Sequence[LabelTotals], image: Image) -> pd.DataFrame:
-    """Join the totals of equally many windows for each frame, frame after frame."""
+def totals_of(
+    labels: Array, origin: Sequence[int], frame: Frame | None, uncertainty: Array | None = None
+) -> LabelTotals:
+    """Sum up a frame, or a window that starts at `origin`."""
+    channels = () if frame is None else np.moveaxis(frame.pixels, -1, 0)
+    images = {str(index): channel for index, channel in enumerate(channels)}
+    if uncertainty is not None:
+        images[_UNCERTAINTY] = uncertainty
+    return LabelTotals.of(labels, images, origin)
+
+
+def table_of_frames(
+    totals: Sequence[LabelTotals], outlines: Sequence[Outlines], image: Image
+) -> pd.DataFrame:
+    """Join the sums of equally many windows for each frame, frame after frame."""
     per_frame, tables = len(totals) // image.n_frames, []
     for index in range(image.n_frames):
-        parts = totals[index * per_frame : (index + 1) * per_frame]
-        tables.append(table_of(LabelTotals.merged(parts) if per_frame > 1 else parts[0], image))
+        own = slice(index * per_frame, (index + 1) * per_frame)
+        summed = LabelTotals.merged(totals[own])
+        geometry = _geometry(summed.moments, Outlines.merged(outlines[own]), image)
+        columns = {"label": summed.labels, **geometry, **_intensities(summed.values, image)}
+        tables.append(pd.DataFrame(columns))
         if image.frame_axis is not None:
             tables[-1].insert(0, "frame", index)
     return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
 
 
-def _windows(shape: tuple[int, ...], most_pixels: float) -> list[Window]:
-    sides = list(shape)
-    while math.prod(sides) > most_pixels:
-        longest = sides.index(max(sides))
-        sides[longest] = 1 << (sides[longest] - 1).bit_length() - 1  # as chunks are cut
-    cuts = zip(shape, sides, strict=True)
-    return list(product(*([slice(a, a + side) for a in range(0, n, side)] for n, side in cuts)))
-
-
-def _on_grid_of(labels: Image, image: Image) -> Image:
-    aligned = align(labels, image, "label image")
-    outside = share_outside(labels, image)
-    cut = f"{outside:.1%} of the labelled pixels lie outside the image, and are not measured."
-    for note in [*aligned.notes, *[cut] * (outside > 0)]:
-        warnings.warn(note, SegmentationWarning, stacklevel=3)
-    return aligned
-
-
-def _with_axes(labels: Any, image: Any, keywords: dict[str, Any]) -> Image:
-    """Return the image, or else the labels. An array's axes follow from those of the labels."""
-    given = labels if image is None else image
-    if isinstance(given, Image):
-        if _are_frames(given, labels):
-            given = given.with_axes(given.axes.replace("Z", "T"))
-        return Image.of(given, **keywords)
-    shape = np.shape(labels.data if isinstance(labels, Image) else labels)
-    if image is None or (np.shape(image) == shape and keywords["channel_axis"] is None):
-        keywords = keywords | {"channel_axis": None, "rgb": False}
-    if (
-        isinstance(labels, Image)
-        and labels.frame_axis is not None
-        and keywords["frame_axis"] is None
-    ):
-        ndim, channels = np.ndim(given), keywords["channel_axis"]
-        comes_later = channels is not None and channels % ndim <= labels.frame_axis
-        keywords = keywords | {"frame_axis": labels.frame_axis + comes_later}
-    return Image.of(given, **keywords)
-
-
-def _are_frames(image: Image, labels: Any) -> bool:
-    """Tell whether an image's depth, for which it states no step, is time by its labels."""
-    is_assumed = "Z" in image.unknown_steps or not image.is_calibrated
-    are_series = isinstance(labels, Image) and (image.label_axes, labels.axes) == ("ZYX", "TYX")
-    return is_assumed and are_series and image.label_shape == labels.data.shape
-
-
-def _calibrated(image: Image, labels: Image) -> Image:
-    """Give an image the pixel size or the unit that only its labels have."""
-    if image.unit or not labels.is_calibrated:
-        return image
-    if "image" not in (image.coordinates, labels.coordinates):  # they share one space
-        return image.replace(unit=labels.unit)
-    if image.spatial_shape == labels.spatial_shape and (labels.unit or not image.is_calibrated):
-        return image.replace(affine=labels.affine, unit=labels.unit)
-    return image
-
-
-def totals_of(labels: Array, frame: Frame, uncertainty: Array | None = None) -> LabelTotals:
-    """Sum up a frame or a window for `table_of`."""
-    if frame.n_channels == 1:
-        names = ["intensity"]
-    else:
-        suffixes = "rgb" if frame.rgb else [f"c{n + 1}" for n in range(frame.n_channels)]
-        names = [f"intensity_{suffix}" for suffix in suffixes]
-    images = dict(zip(names, np.moveaxis(frame.pixels, -1, 0), strict=True))
-    if uncertainty is not None:
-        images[_UNCERTAINTY] = uncertainty
-    return LabelTotals.of(labels, images, frame.origin)
-
-
-def table_of(totals: LabelTotals, image: Image) -> pd.DataFrame:
-    """Turn one frame's totals into the table that `measure` describes."""
-    columns = {"label": totals.labels, **_geometry(totals.moments, image)}
-    for name, values in totals.values.items():
+def _intensities(totals: Mapping[str, Array], image: Image) -> dict[str, Array]:
+    columns, suffixes = {}, suffixes_of(image)
+    for name, values in totals.items():
         count, total, squares, lowest, highest = np.where(values[:, 0] > 0, values.T, np.nan)
-        columns[f"mean_{name}"] = mean = total / count
-        if name != _UNCERTAINTY:
-            columns[f"std_{name}"] = np.sqrt(np.maximum(squares / count - mean**2, 0))
-            columns[f"min_{name}"], columns[f"max_{name}"] = lowest, highest
-    return pd.DataFrame(columns)
+        mean = total / count
+        if name == _UNCERTAINTY:
+            columns[f"mean_{name}"] = mean
+            continue
+        suffix, spread = suffixes[int(name)], np.sqrt(np.maximum(squares / count - mean**2, 0))
+        statistics = {"mean": mean, "std": spread, "min": lowest, "max": highest}
+        columns |= {f"{kind}_intensity{suffix}": each for kind, each in statistics.items()}
+        columns[INTEGRATED + suffix] = total
+    return columns
 
 
-def _geometry(moments: Array, image: Image) -> dict[str, Array]:
+def _geometry(moments: Array, outlines: Outlines, image: Image) -> dict[str, Array]:
     spacing = image.spacing
     ndim, count = len(spacing), moments[:, 0, 0]
     centroids = moments[:, 0, -ndim:] / count[:, None] * spacing
@@ -214,6 +183,7 @@ def _geometry(moments: Array, image: Image) -> dict[str, Array]:
     variances = np.linalg.eigvalsh(shear @ covariances @ shear.T).clip(0)
     least, most = variances[:, 0], variances[:, -1]
     size = count * math.prod(spacing) * np.linalg.det(shear)
+    boundary = outlines.boundary_sizes(count, shear * spacing)
     millilitres = _MILLILITRES.get(image.unit or "") if ndim == 3 else None
     to_length = 2 * math.sqrt(ndim + 2)  # from the spread to the axis of a solid ellipsoid
     return {
@@ -225,6 +195,9 @@ def _geometry(moments: Array, image: Image) -> dict[str, Array]:
         "major_axis_length": to_length * np.sqrt(most),
         "minor_axis_length": to_length * np.sqrt(least),
         "eccentricity": np.sqrt(1 - np.divide(least, most, np.ones(len(most)), where=most > 0)),
+        "perimeter" if ndim == 2 else "surface_area": boundary,
+        "solidity": count / outlines.convex_counts(),
+        "touches_border": outlines.touch_border(image.spatial_shape),
     }
 
 
@@ -235,11 +208,3 @@ def _shear(image: Image) -> Array:
     cosines = directions.T @ directions
     is_square = np.abs(cosines - np.eye(ndim)).max() <= _RIGHT_ANGLE
     return np.eye(ndim) if is_square else np.linalg.cholesky(cosines).T
-
-
-def _check_shape(name: str, shape: tuple[int, ...], of_labels: tuple[int, ...]) -> None:
-    if tuple(shape) != tuple(of_labels):
-        raise InputError(
-            f"The {name} has shape {shape}, but the labels have {of_labels}. "
-            "Pass labels made from this image, and check channel_axis."
-        )

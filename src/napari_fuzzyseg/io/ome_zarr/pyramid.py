@@ -82,6 +82,10 @@ class Pyramid:
         box = tuple(where.get(letter, 0) for letter in self.axes)
         return (partial(_write, self.path / "0", box, order), values)
 
+    def load(self, where: Mapping[str, slice | int]) -> Task:
+        """Return a task that reads from the finest level, with the axes in the file's order."""
+        return (partial(_read, self.path / "0", tuple(where.get(a, 0) for a in self.axes)),)
+
     def finish(self, compute: Any = compute_each) -> None:
         """Fill each coarser level from the one before, once the finest is whole."""
         for level, shape in enumerate(self.shapes[1:], 1):
@@ -134,6 +138,10 @@ def _open(path: Path) -> Any:
     # Opened anew by each task, so that a worker which cannot see it does not write elsewhere.
     check_reachable(path)
     return import_zarr().open_array(path, mode="r+")
+
+
+def _read(path: Path, box: tuple[Any, ...]) -> Array:
+    return _open(path)[box]
 
 
 def _write(path: Path, box: tuple[Any, ...], order: Array, values: Array) -> None:

@@ -21,13 +21,14 @@ from napari_fuzzyseg.io.atomic import remove, replacing
 from napari_fuzzyseg.io.ome_zarr.pyramid import Pyramid
 from napari_fuzzyseg.io.zarr_folders import check_replaceable
 from napari_fuzzyseg.measurement.label_totals import LabelTotals
+from napari_fuzzyseg.measurement.outlines import Outlines, with_next_pixels
 from napari_fuzzyseg.measurement.table import table_of_frames, totals_of, with_class_names
 
 Sums = tuple[Sequence[LabelTotals], Sequence[Array]]
 """Each tile's totals, and a sample of its values."""
 
-_FINEST_SHARE = 0.9  # of the progress bar
-_LABELLING_SHARE = 0.9  # of that, where objects are renumbered afterwards
+_FINEST_SHARE, _OUTLINED_SHARE = 0.85, 0.92  # of the progress bar
+_LABELLING_SHARE = 0.9  # of the first, where objects are renumbered afterwards
 
 
 def segment_to_zarr(
@@ -58,11 +59,11 @@ def segment_to_zarr(
         with progress.stage(0, _FINEST_SHARE):
             write = _write_objects if model.method.numbers_objects else _write_as_labelled
             totals, samples = write(tiled, pyramids)
-        with progress.stage(_FINEST_SHARE, 1):
+        with progress.stage(_FINEST_SHARE, _OUTLINED_SHARE):
+            table = table_of_frames(totals, _outlines(pyramids[LABELS], tiled.tiles), image)
+        with progress.stage(_OUTLINED_SHARE, 1):
             progress.staged_map(Pyramid.finish, list(pyramids.values()))
-        return with_class_names(_table(tiled.tiles, totals), model.class_names), tiled.notes(
-            samples
-        )
+        return with_class_names(table, model.class_names), tiled.notes(samples)
 
 
 def _store(pyramid: Pyramid, tiles: Tiles, place: Place, tile: Task) -> Task:
@@ -126,9 +127,16 @@ def _load(path: Path, numbers: Array) -> Array:
 
 
 def _totals(tile: LabelledTile) -> LabelTotals:
-    return totals_of(tile.outputs[LABELS], tile.frame, tile.outputs.get(UNCERTAINTY))
+    outputs, frame = tile.outputs, tile.frame
+    return totals_of(outputs[LABELS], frame.origin, frame, outputs.get(UNCERTAINTY))
 
 
-def _table(tiles: Tiles, totals: Sequence[LabelTotals]) -> pd.DataFrame:
-    table = table_of_frames(totals, tiles.image)
-    return table[table["label"] > 0].reset_index(drop=True)  # joining may drop an object
+def _outlines(labels: Pyramid, tiles: Tiles) -> list[Outlines]:
+    """Read the labels back, because an outline crosses into tiles that were labelled apart."""
+
+    def outlining(place: Place) -> Task:
+        window = tiles.window(place)
+        box = dict(zip(spatial_letters(tiles.image.axes), with_next_pixels(window), strict=True))
+        return (partial(Outlines.of, window=window), labels.load({"T": place[0]} | box))
+
+    return compute_each(list(map(outlining, tiles.places)))

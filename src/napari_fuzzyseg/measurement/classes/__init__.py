@@ -1,0 +1,1 @@
+"""Sorts measured objects into classes."""

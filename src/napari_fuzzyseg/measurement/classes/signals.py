@@ -1,0 +1,120 @@
+"""The stains or channels of an image's objects, against the background around them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.image.stains import optical_densities
+from napari_fuzzyseg.measurement.channel_columns import MEAN, RGB_SUFFIXES, suffixes_in
+from napari_fuzzyseg.measurement.classes.scale import Signal
+from napari_fuzzyseg.measurement.labelled_image import LabelledImage
+
+DAB = "DAB"
+
+_N_WINDOWS = 16
+_REACH = (32, 256)  # pixels around an object: the least and the most
+_PIXELS_PER_WINDOW = 4096
+_MAD_TO_SIGMA = 1.4826
+
+_SPREAD = 0.08  # of the logarithm
+_COUNTERSTAIN_SPREAD = 0.25  # DNA doubles before a cell divides, which makes it no other kind
+_NOISES_IN_FLOOR = 3
+_TYPICAL_IN_FLOOR = 0.15  # or the logarithm would spread the faintest objects into a class
+_LEAST_FLOOR = 0.01  # of the strongest signal
+_BRIGHT_FLOORS, _BRIGHT_SHARE = 3, 0.5  # of the brightest other channel
+
+_CLEAR = 0.9  # the quantile of the background that counts as white
+_DARKEST_SLIDE = 0.35  # its median, as a share of the brightest object or of white
+# Stains differ from the standard ones, so some haematoxylin and eosin pass for DAB.
+_CROSSTALK = np.array([0.12, 1.3])
+# Optical densities, in natural logarithms
+_DAB_FLOOR, _DAB_LEVEL, _DAB_LIMITS = 0.3, 0.35, (0.25, 0.6)
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """For each channel: the median, the robust deviation and a high quantile."""
+
+    level: Array
+    noise: Array
+    clear: Array
+
+    @classmethod
+    def around(cls, table: pd.DataFrame, labelled: LabelledImage | None) -> Self:
+        """Sample the unlabelled pixels near some of the objects. Without any, it is black."""
+        samples = [np.empty((0, len(suffixes_in(table.columns))))]
+        if labelled is not None and labelled.has_pixels:
+            picked = table.iloc[:: len(table) // _N_WINDOWS + 1]
+            samples += [_pixels_around(row, labelled) for _, row in picked.iterrows()]
+        pixels = np.concatenate(samples)
+        if not len(pixels):
+            return cls(*np.zeros((3, pixels.shape[1])))
+        level, clear = np.quantile(pixels, [0.5, _CLEAR], axis=0)
+        return cls(level, _MAD_TO_SIGMA * np.median(abs(pixels - level), axis=0), clear)
+
+
+def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal], list[Signal]]:
+    """Return the signals that may be markers, and the others."""
+    suffixes = suffixes_in(table.columns)
+    names = [MEAN + suffix for suffix in suffixes]
+    means = table[names].to_numpy(float)
+    if tuple(suffixes) != RGB_SUFFIXES:
+        return _channels(names, means, background), []
+    planes = np.nan_to_num(means.T)
+    distinct = np.sort(np.unique(planes, axis=0, return_index=True)[1])
+    lit = [at for at in distinct if planes[at].any()] or [0]  # the others are no channels
+    every = [_dab(means, background), *_channels(names, means, background)]
+    if not len(table) or (len(lit) > 1 and _is_brightfield(planes.mean(axis=0), background)):
+        return every[:1], every[1:]
+    behind = Background(background.level[lit], background.noise[lit], background.clear[lit])
+    return _channels([names[at] for at in lit], means[:, lit], behind), every
+
+
+def _pixels_around(row: "pd.Series[float]", labelled: LabelledImage) -> Array:
+    """Return the background in the slice through an object, as (pixel, channel)."""
+    spacing = np.array(labelled.image.spacing)
+    centre = np.rint(row.filter(like="centroid_").to_numpy(float) / spacing).astype(int)
+    reach = np.clip(1.5 * row["equivalent_diameter"] / spacing, *_REACH).astype(int)
+    reach[:-2] = 0
+    window = tuple(slice(max(at - r, 0), at + r + 1) for at, r in zip(centre, reach, strict=True))
+    index = int(row.get("frame", 0))
+    pixels = labelled.image.frame(index, window).within(labelled.read_labels(index, window) == 0)
+    return pixels.valid_rows()[:: pixels.n_valid // _PIXELS_PER_WINDOW + 1].astype(float)
+
+
+def _channels(names: list[str], means: Array, background: Background) -> list[Signal]:
+    """The counterstain is the channel in which even the faint objects stand out most."""
+    above = np.nan_to_num(means - background.level) if len(means) else np.zeros((1, len(names)))
+    noises = np.maximum(_NOISES_IN_FLOOR * background.noise, _LEAST_FLOOR * abs(above).max(axis=0))
+    noises[noises == 0] = 1
+    faint, typical = np.quantile(above, [0.1, 0.5], axis=0)
+    floors = np.maximum(noises, _TYPICAL_IN_FLOOR * abs(typical))
+    signals = []
+    for at, name in enumerate(names):
+        others = np.delete(typical, at)
+        is_counterstain = len(others) > 0 and at == (faint / noises).argmax()
+        # One channel alone says nothing: objects are found where it is bright.
+        is_bright = len(others) > 0 and typical[at] >= max(
+            _BRIGHT_FLOORS * noises[at], _BRIGHT_SHARE * others.max()
+        )
+        spread = _COUNTERSTAIN_SPREAD if is_counterstain else _SPREAD
+        level = -np.inf if is_bright else np.inf
+        signals.append(Signal(name, means[:, at], background.level[at], floors[at], spread, level))
+    return signals
+
+
+def _is_brightfield(brightness: Array, background: Background) -> bool:
+    white = background.clear.mean()
+    is_lit = background.level.mean() > _DARKEST_SLIDE * max(white, brightness.max())
+    return bool(is_lit and np.median(brightness) < white)
+
+
+def _dab(colours: Array, background: Background) -> Signal:
+    """Return the DAB in each object's mean colour that its counterstains cannot explain."""
+    white = background.clear if background.clear.all() else np.nanmax(colours, initial=1)
+    stains = optical_densities(colours / white)
+    amounts = stains[:, 2] - stains[:, :2].clip(0) @ _CROSSTALK
+    return Signal(DAB, amounts, 0, _DAB_FLOOR, _SPREAD, _DAB_LEVEL, _DAB_LIMITS)
