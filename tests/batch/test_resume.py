@@ -128,7 +128,7 @@ def test_a_kill_before_any_rename_is_made_good(run, tmp_path, monkeypatch, out):
     assert len(snapshots) > 15
     for snapshot in snapshots:
         shutil.rmtree(tmp_path / out)
-        (tmp_path / out / ".fuzzyseg").mkdir(parents=True)
+        (tmp_path / out / ".fuzzyseg" / "locks").mkdir(parents=True)
         for name, content in snapshot.items():
             (tmp_path / out / name).write_bytes(content)
         assert not run(FCM, out, extras=Extras(memberships=True)).failures

@@ -8,6 +8,7 @@ from napari_fuzzyseg.batch.inputs import Input, Reading
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.provenance import Provenance, contents_of, labels_file, provenances
+from napari_fuzzyseg.batch.review_record import work_checksum
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.files import choose_series
 
@@ -20,7 +21,7 @@ def measure_other_corrections(job: FileJob, in_run: Collection[str]) -> list[str
             continue
         file = labels_file(manifest, stem)
         measured = provenance.corrected or manifest.outputs(stem).get(file)
-        if manifest.checksum(file) in (None, measured):
+        if work_checksum(manifest, file) in (None, measured):
             continue
         if error := _measure(job, stem, provenance):
             notes.append(f"{file} has changed, and its rows are those from before. {error}")

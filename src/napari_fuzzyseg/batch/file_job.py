@@ -9,11 +9,13 @@ import pandas as pd
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import is_lazy
-from napari_fuzzyseg.batch import products
+from napari_fuzzyseg.batch import locks, products
 from napari_fuzzyseg.batch.inputs import Input, Reading
 from napari_fuzzyseg.batch.manifest import KEPT, Manifest, checksum
 from napari_fuzzyseg.batch.output_names import output_files
 from napari_fuzzyseg.batch.provenance import Provenance, contents_of, source_of
+from napari_fuzzyseg.batch.recovery import restore_stores
+from napari_fuzzyseg.batch.review_record import retire_record, with_review, work_checksum
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.batch.tables import as_rows
 from napari_fuzzyseg.engine.recipe import Recipe
@@ -56,7 +58,10 @@ class FileReport:
 
 @dataclass(frozen=True)
 class FileJob:
-    """What is done to every image. `out` is a full path."""
+    """What is done to every image. `out` is a full path.
+
+    `has_claim` is for the Annotate window that has the image open. Other jobs leave its labels be.
+    """
 
     recipe: Recipe
     recipe_id: str
@@ -64,6 +69,7 @@ class FileJob:
     out: Path
     extras: products.Extras
     only_measures: bool = False
+    has_claim: bool = False
 
     def run(self, item: Input, stem: str, *, chunked: bool = False) -> FileReport | None:
         """Make an image's outputs, unless they are there. A failure becomes its report.
@@ -72,7 +78,9 @@ class FileJob:
         Unless `chunked` allows it, such an image is left undone and None is returned.
         """
         try:
-            return self._run(item, stem, chunked)
+            with locks.writing_image(self.out, stem):
+                restore_stores(Manifest(self.out), stem)
+                return self._run(item, stem, chunked)
         except NoWorkersError:
             raise
         except Exception as error:
@@ -92,7 +100,7 @@ class FileJob:
             return report
         if self.only_measures:
             raise InputError("Run on its image again to renew it.")
-        return outputs.segment(image)
+        return outputs.report_if_open() or outputs.segment(image)
 
 
 class _Outputs:
@@ -119,7 +127,7 @@ class _Outputs:
             reading=job.reading.as_data(),
             version=VERSION,
         )
-        self._labels_sum = self._manifest.checksum(self._files["labels"])
+        self._labels_sum = work_checksum(self._manifest, self._files["labels"])
         if self._old and self._is_corrected():
             made = {name: getattr(self._old, name) for name in ("objects", "recipe", "version")}
             self._wanted = replace(self._wanted, corrected=self._labels_sum or "", **made)
@@ -139,6 +147,14 @@ class _Outputs:
             manifest.publish(self._stem, moved.key, {}, asdict(moved), text, staying=self._listed)
         return replace(self._report(old), was_done=True)
 
+    def report_if_open(self) -> FileReport | None:
+        """A person may be at work on labels that a window shows, though nothing is saved yet."""
+        job = self._job
+        if job.has_claim or not (self._old and locks.is_claimed(job.out, self._stem)):
+            return None
+        note = "It is open in Annotate, so its labels stay as they are."
+        return replace(self._report(self._old, note), was_done=True)
+
     def measure_corrected(self, image: Image) -> FileReport | None:
         """Measure labels that a person has changed, and leave them be. None if there are none."""
         path = self._job.out / self._files["labels"]
@@ -153,6 +169,7 @@ class _Outputs:
                 f"{path.name} was corrected, but does not fit the image. {error} "
                 "Save it again, or remove it to have the image segmented anew."
             ) from error
+        made = replace(made, table=with_review(made.table, path, labels.data))
         remade = {self._files[kind] for kind in made.writers}
         staying = {file: known for file, known in self._listed.items() if file not in remade}
         return self._publish(self._wanted, image, made, [*labels.notes], staying)
@@ -160,7 +177,9 @@ class _Outputs:
     def segment(self, image: Image) -> FileReport:
         job = self._job
         with products.make(image, job.recipe, self._extras(), job.out) as made:
-            return self._publish(self._fresh, image, made, self._keep_what_is_not_remade(made))
+            notes = self._keep_what_is_not_remade(made)
+            notes += retire_record(self._manifest, self._files["labels"])
+            return self._publish(self._fresh, image, made, notes)
 
     def _names_of_its_recipe(self) -> Mapping[int, str]:
         """The program in which labels were corrected may have dropped their names."""

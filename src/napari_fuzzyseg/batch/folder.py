@@ -19,6 +19,7 @@ from napari_fuzzyseg.batch.output_names import choose_stems
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.provenance import provenances
 from napari_fuzzyseg.batch.recipe_files import publish_recipe, recipe_id, text_of
+from napari_fuzzyseg.batch.recovery import restore_receipts
 from napari_fuzzyseg.batch.shared_fit import fit_inputs
 from napari_fuzzyseg.batch.tables import SUMMARY, publish_tables, withdraw_tables
 from napari_fuzzyseg.engine.recipe import Recipe
@@ -85,17 +86,11 @@ def run_folder(
     with manifest.locked():
         fit_share = _FIT_SHARE * (fit == "once")
         with progress.stage(0, fit_share):
-            if fit and recipe.model and recipe.model.from_examples:
-                raise InputError(
-                    "This recipe has learned from examples, and a new fit would forget them. "
-                    "Leave the fit as in the recipe."
-                )
-            if fit:
-                model = fit_inputs(inputs, reading, recipe.method) if fit == "once" else None
-                recipe = Recipe(recipe.method, model)
+            recipe = fitted(recipe, fit, inputs, reading)
         notes = list(recipe.model.notes) if fit and recipe.model else []
+        restore_receipts(manifest)
         notes += migrate(manifest, inputs, reading)
-        stems = choose_stems([item.series for item in inputs], out, _names_in(out, inputs))
+        stems = choose_stems([item.series for item in inputs], out, names_in(out, inputs))
         text = text_of(recipe, manifest)
         job = FileJob(recipe, recipe_id(text), reading, out, extras)
         coming = reports_of(job, list(zip(inputs, stems, strict=True)), executor or Executor())
@@ -122,7 +117,20 @@ def run_folder(
         return RunReport(reports, [*notes, *_mixture_notes(manifest, job)])
 
 
-def _names_in(out: Path, inputs: Iterable[Input]) -> set[str]:
+def fitted(recipe: Recipe, fit: Fit | None, inputs: Sequence[Input], reading: Reading) -> Recipe:
+    """Return a recipe with a model for all the images, with none, or as it is."""
+    if fit is None:
+        return recipe
+    if recipe.model and recipe.model.from_examples:
+        raise InputError(
+            "This recipe has learned from examples, and a new fit would forget them. "
+            "Leave the fit as in the recipe."
+        )
+    model = fit_inputs(inputs, reading, recipe.method) if fit == "once" else None
+    return Recipe(recipe.method, model)
+
+
+def names_in(out: Path, inputs: Iterable[Input]) -> set[str]:
     """Return the names in the output folder that are inputs, or that inputs link to."""
     paths = {path for item in inputs for path in item.files}
     paths |= {path.resolve() for path in paths}

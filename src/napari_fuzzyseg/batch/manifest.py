@@ -73,7 +73,7 @@ class Manifest:
     def record(self, name: str) -> Record | None:
         """Return a record, unless it is missing or damaged."""
         try:
-            with self._path(name).open("rb") as file:
+            with self.path_of(name).open("rb") as file:
                 record = Record(**json.loads(file.readline()))
         except (OSError, ValueError, TypeError):
             return None
@@ -86,7 +86,7 @@ class Manifest:
         return record.outputs if record else {}
 
     def text(self, name: str) -> str:
-        return self._path(name).read_bytes().partition(b"\n")[2].decode(errors="replace")
+        return self.path_of(name).read_bytes().partition(b"\n")[2].decode(errors="replace")
 
     def has_key(self, name: str, key: str) -> bool:
         """Tell whether a record was published with this key, and its text is whole."""
@@ -116,7 +116,7 @@ class Manifest:
                 outputs[file] = checksum(partial)
             notes = self.withdraw(name, outputs, staying or ())
             record = Record(key_of(key, text), {**(staying or {}), **outputs}, facts or {})
-            with replacing(self._path(name), flush=False) as partial:
+            with replacing(self.path_of(name), flush=False) as partial:
                 partial.write_bytes(f"{json.dumps(vars(record))}\n{text}".encode())
         return notes
 
@@ -140,7 +140,7 @@ class Manifest:
     def remove(self, name: str) -> list[str]:
         """Withdraw a record's outputs, and then the record."""
         notes = self.withdraw(name)
-        self._path(name).unlink(missing_ok=True)
+        self.path_of(name).unlink(missing_ok=True)
         return notes
 
     def set_aside(self, name: str) -> list[str]:
@@ -163,7 +163,7 @@ class Manifest:
     def checksum(self, file: str) -> str | None:
         return checksum(path) if (path := self.folder / file).exists() else None
 
-    def _path(self, name: str) -> Path:
+    def path_of(self, name: str) -> Path:
         return self.folder / RECORDS / f"{name}{_SUFFIX}"
 
 

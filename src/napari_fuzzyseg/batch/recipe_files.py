@@ -50,6 +50,16 @@ def publish_recipe(manifest: Manifest, text: str, given: Path | None) -> list[st
     return _write(manifest, file, text)
 
 
+def keep_recipe(manifest: Manifest, text: str) -> None:
+    """Store a recipe that a result has, without making it the latest."""
+    if text not in stored_recipes(manifest).values():
+        _write(manifest, _earlier_name(text), text)
+
+
+def is_earlier(file: str) -> bool:
+    return file not in (LATEST, _BESIDE_THE_USERS)
+
+
 def prune_recipes(manifest: Manifest, used: Collection[str]) -> dict[str, str]:
     """Remove the earlier recipes that no result has. Return the others' files by their ids."""
     files: dict[str, str] = {}

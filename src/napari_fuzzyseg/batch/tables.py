@@ -4,15 +4,19 @@ import csv
 import io
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from napari_fuzzyseg.batch import locks
 from napari_fuzzyseg.batch.listing import shortest_names
 from napari_fuzzyseg.batch.manifest import Manifest, Writer, text_writer
 from napari_fuzzyseg.batch.provenance import Provenance, labels_file, provenances
 from napari_fuzzyseg.batch.recipe_files import prune_recipes
+from napari_fuzzyseg.batch.review_record import REVIEW, State, recorded_state
+from napari_fuzzyseg.edit.review import Status
 from napari_fuzzyseg.io.csv_text import to_csv
 from napari_fuzzyseg.measurement.channel_columns import named_alike
 from napari_fuzzyseg.measurement.table import CLASS_NAME
@@ -24,7 +28,7 @@ _SIZES = ("area", "volume", "volume_ml")
 
 def as_rows(table: pd.DataFrame) -> str:
     """Return measurements as CSV. `to_csv` would add a quarter to a small image's time."""
-    if CLASS_NAME in table:
+    if CLASS_NAME in table or REVIEW in table:
         return to_csv(table)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -41,6 +45,11 @@ def _as_cell(value: object) -> object:
 
 def publish_tables(manifest: Manifest) -> list[str]:
     """Write both tables from the records of all the folder's images. Return notes."""
+    with locks.writing_tables(manifest.folder):
+        return _publish_tables(manifest)
+
+
+def _publish_tables(manifest: Manifest) -> list[str]:
     recorded = dict(provenances(manifest))
     if not recorded:
         return []
@@ -65,6 +74,9 @@ def publish_tables(manifest: Manifest) -> list[str]:
         "index",
     )
     last = ["corrected", "recipe", "version", "notes"]
+    states = [recorded_state(manifest.folder / file).value for file in images["labels_file"]]
+    if set(states) != {State.NEW}:
+        images["annotation"] = states
     writers: dict[str, Writer] = {
         TABLE: partial(_join_rows, manifest, images),
         SUMMARY: text_writer(to_csv(images[[*images.columns.drop(last), *last]])),
@@ -75,7 +87,8 @@ def publish_tables(manifest: Manifest) -> list[str]:
 
 
 def withdraw_tables(manifest: Manifest) -> list[str]:
-    return [note for file in (TABLE, SUMMARY) for note in manifest.withdraw(f".{file}")]
+    with locks.writing_tables(manifest.folder):
+        return [note for file in (TABLE, SUMMARY) for note in manifest.withdraw(f".{file}")]
 
 
 def _file_names(recorded: dict[str, Provenance], out: Path) -> dict[str, str]:
@@ -117,5 +130,7 @@ def _join_rows(manifest: Manifest, images: pd.DataFrame, path: Path) -> None:
         writer.writerow([*leading, *columns, last])
         for name, (*leading, last) in zip(images.index, cells, strict=True):
             header, _, lines = manifest.text(name).partition("\n")
-            rows = csv.DictReader(lines.splitlines(), fields[header])
+            rows: Iterable[dict[str, str]] = csv.DictReader(lines.splitlines(), fields[header])
+            if REVIEW in columns and not images["corrected"][name]:
+                rows = (row | {REVIEW: Status.MACHINE.value} for row in rows)
             writer.writerows([*leading, *map(row.get, columns), last] for row in rows)

@@ -5,10 +5,12 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 _PARTIAL = ".fuzzyseg-partial-"
 _LONGEST_SUFFIXES = 16  # a name with a dot in it must not grow past the system's limit
+_staging: ContextVar[Path | None] = ContextVar("staging", default=None)
 
 
 @contextmanager
@@ -25,8 +27,7 @@ def replacing(path: Path, *, flush: bool = True) -> Iterator[Path]:
             _swap_folder(partial, path)
             return
         if flush and partial.is_file():
-            with partial.open("r+b") as file:
-                os.fsync(file.fileno())
+            flush_to_disk(partial)
         partial.replace(path)
     except BaseException:
         remove(partial)
@@ -42,6 +43,24 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         yield folder
     finally:
         remove(folder)
+
+
+@contextmanager
+def staged_in(folder: Path) -> Iterator[None]:
+    """Keep this thread's unfinished files in a folder of the same disk, not beside their places."""
+    folder.mkdir(parents=True, exist_ok=True)
+    token = _staging.set(folder)
+    try:
+        yield
+    finally:
+        _staging.reset(token)
+
+
+def flush_to_disk(path: Path) -> None:
+    """Wait until a file, or each file in a folder, would survive a power cut."""
+    for each in filter(Path.is_file, path.rglob("*") if path.is_dir() else [path]):
+        with each.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
@@ -65,13 +84,17 @@ def discard(path: Path) -> None:
 
 def remove_partials(folder: Path) -> None:
     """Remove what a killed process was writing in this folder."""
-    for path in folder.glob(f"{_PARTIAL}*"):
+    for path in partials_in(folder):
         remove(path)
+
+
+def partials_in(folder: Path) -> list[Path]:
+    return list(folder.glob(f"{_PARTIAL}*"))
 
 
 def _partial_beside(path: Path) -> Path:
     suffixes = "".join(path.suffixes[-2:])[-_LONGEST_SUFFIXES:]
-    return path.with_name(f"{_PARTIAL}{secrets.token_hex(6)}{suffixes}")
+    return (_staging.get() or path.parent) / f"{_PARTIAL}{secrets.token_hex(6)}{suffixes}"
 
 
 def _swap_folder(new: Path, path: Path) -> None:

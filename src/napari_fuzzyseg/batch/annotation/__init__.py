@@ -1,0 +1,1 @@
+"""Annotating a results folder, image by image: its list, its recipe, and saving."""
