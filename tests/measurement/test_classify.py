@@ -61,6 +61,18 @@ def test_one_population_is_negative_however_skewed(rng, law, parameters, n):
     assert set(classes(*fluorescence(rng.normal(900, 90, n), marker))) == {1}
 
 
+@pytest.mark.parametrize("n_channels", [1, 3])
+def test_faint_debris_does_not_make_the_rest_positive(rng, n_channels):
+    lit = np.where(first(0.02), 20, 800) * rng.lognormal(0, 0.1, (2, N))
+    assert set(classes(*fluorescence(*[*lit, np.zeros(N)][:n_channels]))) == {1}
+
+
+def test_a_channel_named_after_a_dna_stain_is_no_marker(rng):
+    labels, data = fluorescence(rng.normal(3000, 300, N), rng.normal(300, 30, N))
+    image = fs.Image(data, "CYX", channel_names=["Ki67", "Hoechst 33342"])
+    assert set(fs.classify(labels, image)["class"]) == {2}
+
+
 def test_thirty_objects_of_one_population_seldom_lie_apart_by_chance(rng):
     fields = (fluorescence(rng.lognormal(4, 0.5, 30)) for _ in range(40))
     assert sum(classes(*field).max() == 2 for field in fields) <= 2

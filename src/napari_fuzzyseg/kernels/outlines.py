@@ -6,6 +6,9 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.kernels.jit import kernel
 
 _ON_THE_LINE = 1e-7  # pixels
+# With a byte for each of seven bits, one addition counts the pairs in seven directions.
+_BITS_AS_BYTES = np.array([sum((n >> k & 1) << 8 * k for k in range(7)) for n in range(128)])
+_LONGEST_RUN = 255
 
 
 @kernel
@@ -16,12 +19,17 @@ def add_pairs(rows: Array, core: Array, steps: Array, pairs: Array, ends: Array)
     (row, z, y, x) of each row's first and last voxel in each line. Return how many it got.
     """
     n_ends, latest = 0, np.full(len(pairs), -1)
+    marks = np.empty(rows.shape[2], np.uint32)
     for z in range(rows.shape[0]):
         for y in range(rows.shape[1]):
             line, stop, ends_before = rows[z, y], 0, n_ends
+            _mark_pairs(rows, z, y, core, steps, marks)
             while stop < len(line):
-                start, row = stop, line[stop]
-                while stop < len(line) and line[stop] == row:
+                start, row, low, high = stop, line[stop], 0, 0
+                limit = min(len(line), start + _LONGEST_RUN)
+                while stop < limit and line[stop] == row:
+                    low += _BITS_AS_BYTES[marks[stop] & 127]
+                    high += _BITS_AS_BYTES[marks[stop] >> 7]
                     stop += 1
                 if row == 0:
                     continue
@@ -31,13 +39,22 @@ def add_pairs(rows: Array, core: Array, steps: Array, pairs: Array, ends: Array)
                     latest[row], n_ends = n_ends + 1, n_ends + 2
                 ends[latest[row], 3] = stop - 1
                 for k in range(len(steps)):
-                    dz, dy, dx = steps[k, 0], steps[k, 1], steps[k, 2]
-                    if z < core[0] and 0 <= y + min(dy, 0) < core[1]:
-                        shift, n_equal = max(-dx, 0), 0
-                        for x in range(max(start, shift) + dx, min(stop, core[2] + shift) + dx):
-                            n_equal += rows[z + dz, y + dy, x] == row
-                        pairs[row, k] += n_equal
+                    pairs[row, k] += (low >> 8 * k if k < 7 else high >> 8 * (k - 7)) & 255
     return n_ends
+
+
+@kernel
+def _mark_pairs(rows: Array, z: int, y: int, core: Array, steps: Array, marks: Array) -> None:
+    """Set bit k for each voxel of a line that makes a pair along step k."""
+    for x in range(len(marks)):
+        marks[x] = 0
+    for k in range(len(steps)):
+        dz, dy, dx = steps[k, 0], steps[k, 1], steps[k, 2]
+        if z < core[0] and 0 <= y + min(dy, 0) < core[1]:
+            first, bit = max(-dx, 0), np.uint32(1 << k)
+            own, other, out = rows[z, y, first:], rows[z + dz, y + dy, first + dx :], marks[first:]
+            for x in range(core[2]):
+                out[x] |= bit if own[x] == other[x] else np.uint32(0)
 
 
 @kernel

@@ -47,9 +47,9 @@ class Outlines:
         rows = rows.reshape((1, *padded.shape)[-3:])
         if numbers[0] != 0:
             numbers, rows = np.append(0, numbers), rows + np.uint32(1)
-        steps, flat = _STEPS[: _N_STEPS[labels.ndim]], rows.ravel()
-        n_runs = 1 + np.count_nonzero(flat[1:] != flat[:-1]) + flat.size // rows.shape[2]
-        ends = np.empty((2 * min(n_runs, flat.size // rows.shape[2] * len(numbers)), 4), np.int32)
+        steps, flat, n_lines = _STEPS[: _N_STEPS[labels.ndim]], rows.ravel(), rows[..., 0].size
+        n_runs = n_lines + np.count_nonzero(flat[1:] != flat[:-1])
+        ends = np.empty((2 * min(n_runs, n_lines * len(numbers)), 4), np.int32)
         pairs = np.zeros((len(numbers), len(steps)), np.int64)
         ends = ends[: kernels.add_pairs(rows, np.array([1, *core][-3:]), steps, pairs, ends)]
         ends = ends.take(ends[:, 0].argsort(kind="stable"), axis=0)

@@ -57,9 +57,9 @@ def best_split(positions: Array, spread: float) -> Split:
 
 def contrast(signal: Signal) -> tuple[float, ...]:
     """Rank markers by the distance between their populations, or else the unstained first."""
-    split = best_split(signal.positions, signal.spread)
+    split = best_split(signal.positions[signal.sound], signal.spread)
     distance = split.means[1] - split.means[0] if split.evidence > 0 else 0
-    return distance, signal.level, -signal.spread
+    return distance, np.isinf(signal.level), -signal.spread
 
 
 def find_cuts(scale: Scale, n_classes: int) -> Array:
@@ -122,13 +122,13 @@ def assign(positions: Array, cuts: Array) -> tuple[Array, Array]:
 def _signal_cuts(signal: Signal, n_classes: int) -> list[float]:
     """Part the negative objects from the positive ones, and then grade the latter."""
     positions = signal.positions
-    first = _real_cut(positions, signal)
+    first = _real_cut(positions[signal.sound], signal)
     if first is None:
         first = float(signal.position(np.array(signal.level)))
-    if not np.isfinite(first):
-        first = beyond(positions) if first > 0 else -beyond(-positions)
+    if np.isinf(first):
+        first = beyond(positions)
     elif n_classes > 2:  # the likeliest cut may lie between weak and strong positives
-        lower = _real_cut(positions[positions <= first], signal)
+        lower = _real_cut(positions[signal.sound & (positions <= first)], signal)
         first = first if lower is None else lower
     positive = positions[positions > first]
     if n_classes == 2 or not len(positive):

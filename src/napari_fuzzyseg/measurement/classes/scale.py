@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.arrays import Array, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +37,14 @@ class Signal(Scale):
 
     Its scale is linear within `floor` of the background, and logarithmic beyond. Objects of one
     kind differ by at least `spread` on it. If all objects are of one kind, those above `level`
-    are positive. `limits` are the values between which positive objects can begin.
+    are positive. `limits` are the values between which positive objects can begin. Only the
+    objects in `sound` show how many kinds there are.
     """
 
     background: float
     floor: float
     spread: float
+    sound: Mask
     level: float = np.inf
     limits: tuple[float, float] = (-np.inf, np.inf)
 

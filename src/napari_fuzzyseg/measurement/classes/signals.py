@@ -1,12 +1,13 @@
 """The stains or channels of an image's objects, against the background around them."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.image.stains import optical_densities
 from napari_fuzzyseg.measurement.channel_columns import MEAN, RGB_SUFFIXES, suffixes_in
 from napari_fuzzyseg.measurement.classes.scale import Signal
@@ -24,7 +25,9 @@ _COUNTERSTAIN_SPREAD = 0.25  # DNA doubles before a cell divides, which makes it
 _NOISES_IN_FLOOR = 3
 _TYPICAL_IN_FLOOR = 0.15  # or the logarithm would spread the faintest objects into a class
 _LEAST_FLOOR = 0.01  # of the strongest signal
-_BRIGHT_FLOORS, _BRIGHT_SHARE = 3, 0.5  # of the brightest other channel
+_BRIGHT_NOISES, _BRIGHT_SHARE = 3, 0.5  # of the brightest other channel
+_MOST_DEBRIS, _MOST_DEBRIS_IN_ONE_CHANNEL = 0.25, 0.05  # there, negatives look the same
+_DNA_STAINS = re.compile(r"_(dapi|hoechst|dna|draq5|nuclei)", re.IGNORECASE)
 
 _CLEAR = 0.9  # the quantile of the background that counts as white
 _DARKEST_SLIDE = 0.35  # its median, as a share of the brightest object or of white
@@ -57,12 +60,13 @@ class Background:
 
 
 def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal], list[Signal]]:
-    """Return the signals that may be markers, and the others."""
+    """Return the signals that may be markers, and any others."""
     suffixes = suffixes_in(table.columns)
     names = [MEAN + suffix for suffix in suffixes]
     means = table[names].to_numpy(float)
     if tuple(suffixes) != RGB_SUFFIXES:
-        return _channels(names, means, background), []
+        channels = _channels(names, means, background)
+        return [each for each in channels if not _is_dna(each.name)] or channels, channels
     planes = np.nan_to_num(means.T)
     distinct = np.sort(np.unique(planes, axis=0, return_index=True)[1])
     lit = [at for at in distinct if planes[at].any()] or [0]  # the others are no channels
@@ -86,24 +90,40 @@ def _pixels_around(row: "pd.Series[float]", labelled: LabelledImage) -> Array:
 
 
 def _channels(names: list[str], means: Array, background: Background) -> list[Signal]:
-    """The counterstain is the channel in which even the faint objects stand out most."""
+    """The counterstain is known by its name, or is where even the faint objects stand out most."""
     above = np.nan_to_num(means - background.level) if len(means) else np.zeros((1, len(names)))
     noises = np.maximum(_NOISES_IN_FLOOR * background.noise, _LEAST_FLOOR * abs(above).max(axis=0))
     noises[noises == 0] = 1
     faint, typical = np.quantile(above, [0.1, 0.5], axis=0)
     floors = np.maximum(noises, _TYPICAL_IN_FLOOR * abs(typical))
-    signals = []
+    standing = [(_is_dna(name), each) for name, each in zip(names, faint / noises, strict=True)]
+    sound, signals = ~_is_debris(abs(above), noises)[: len(means)], []
     for at, name in enumerate(names):
-        others = np.delete(typical, at)
-        is_counterstain = len(others) > 0 and at == (faint / noises).argmax()
-        # One channel alone says nothing: objects are found where it is bright.
-        is_bright = len(others) > 0 and typical[at] >= max(
-            _BRIGHT_FLOORS * noises[at], _BRIGHT_SHARE * others.max()
-        )
-        spread = _COUNTERSTAIN_SPREAD if is_counterstain else _SPREAD
-        level = -np.inf if is_bright else np.inf
-        signals.append(Signal(name, means[:, at], background.level[at], floors[at], spread, level))
+        spread, level = _SPREAD, np.inf
+        if len(names) > 1:  # one channel alone says nothing: objects are found where it is bright
+            brightest = np.delete(typical, at).max()
+            if typical[at] >= max(_BRIGHT_NOISES * noises[at], _BRIGHT_SHARE * brightest):
+                level = background.level[at] + floors[at]
+            if standing[at] == max(standing):
+                spread = _COUNTERSTAIN_SPREAD
+        zero = background.level[at]
+        signals.append(Signal(name, means[:, at], zero, floors[at], spread, sound, level))
     return signals
+
+
+def _is_dna(name: str) -> bool:
+    return bool(_DNA_STAINS.search(name))
+
+
+def _is_debris(signals: Array, noises: Array) -> Mask:
+    """Find the few objects that are far fainter than the rest in every channel.
+
+    They would be the negative class, and make all others positive.
+    """
+    most = _MOST_DEBRIS if len(noises) > 1 else _MOST_DEBRIS_IN_ONE_CHANNEL
+    usual = np.quantile(signals, most, axis=0, method="lower")
+    is_lit = usual > noises
+    return (signals < np.where(is_lit, usual / 2, noises)).all(axis=1) & is_lit.any()
 
 
 def _is_brightfield(brightness: Array, background: Background) -> bool:
@@ -116,5 +136,9 @@ def _dab(colours: Array, background: Background) -> Signal:
     """Return the DAB in each object's mean colour that its counterstains cannot explain."""
     white = background.clear if background.clear.all() else np.nanmax(colours, initial=1)
     stains = optical_densities(colours / white)
-    amounts = stains[:, 2] - stains[:, :2].clip(0) @ _CROSSTALK
-    return Signal(DAB, amounts, 0, _DAB_FLOOR, _SPREAD, _DAB_LEVEL, _DAB_LIMITS)
+    # A black nucleus shows no eosin of its own, but the tissue around it does.
+    least = [0, max(optical_densities(background.level / white)[1], 0)]
+    amounts = stains[:, 2] - np.maximum(stains[:, :2], least) @ _CROSSTALK
+    return Signal(
+        DAB, amounts, 0, _DAB_FLOOR, _SPREAD, np.isfinite(amounts), _DAB_LEVEL, _DAB_LIMITS
+    )
