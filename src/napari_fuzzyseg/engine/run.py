@@ -11,7 +11,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Window, is_lazy
 from napari_fuzzyseg.engine.apply import apply_model
 from napari_fuzzyseg.engine.checks import check_method, check_seeds, check_some_valid
-from napari_fuzzyseg.engine.memory import check_memory
+from napari_fuzzyseg.engine.memory import bytes_needed, check_memory
 from napari_fuzzyseg.engine.notes import blank_notes, fading_notes, sampled_values, scale_notes
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.series import stack_frames
@@ -56,7 +56,8 @@ def segment(
         model, apply = recipe.prepare(read, workspace)
     if window is None:
         check_some_valid(frames)
-        check_memory(image, Recipe.of(model))
+        if bytes_needed(image, Recipe.of(model)) > bytes_needed(image, recipe):
+            check_memory(image, Recipe.of(model))
     with progress.stage(_FIT_SHARE, 1):
         results = progress.staged_map(lambda frame: apply_model(model, frame, apply), frames)
     axis = image.label_frame_axis

@@ -31,15 +31,14 @@ class ClassLevels(Declared):
     @classmethod
     def fit(cls, features: Floats, n_classes: int) -> Self | None:
         """Cut a sample (feature, pixel) by Lloyd's algorithm; None if it has no two levels."""
-        offsets = features - features.mean(axis=1, keepdims=True, dtype=float)
-        axis = np.linalg.eigh(np.einsum("fi,gi->fg", offsets, offsets)).eigenvectors[:, -1]
+        axis = _principal_axis(features)
         ordered = _ordered(axis, features)
         sums = np.append(0, np.cumsum(ordered))
         means = np.linspace(*_ends(ordered, _FEWEST), n_classes)
         for _ in range(_LLOYD_STEPS):
             cuts = np.searchsorted(ordered, (means[1:] + means[:-1]) / 2)
             bounds = np.array(sorted({0, *cuts.tolist(), len(ordered)}))
-            means = np.diff(sums[bounds]) / np.diff(bounds)
+            means = (sums[bounds[1:]] - sums[bounds[:-1]]) / (bounds[1:] - bounds[:-1])
         if len(means) < 2:
             return None
         ranks = bounds[:-1] + np.outer([0.16, 0.5, 0.84], np.diff(bounds))
@@ -69,6 +68,13 @@ class ClassLevels(Declared):
         usual = np.minimum(_USUAL * spreads, _MOST_USUAL * contrast)
         is_usual = np.abs(beyond - usual / 2) <= usual / 2 + contrast / 100
         return not is_usual.any(axis=1).all()
+
+
+def _principal_axis(features: Floats) -> Array:
+    if len(features) == 1:
+        return np.ones(1)
+    offsets = features - features.mean(axis=1, keepdims=True, dtype=float)
+    return np.linalg.eigh(np.einsum("fi,gi->fg", offsets, offsets)).eigenvectors[:, -1]
 
 
 def _ordered(axis: Array, features: Floats) -> Array:

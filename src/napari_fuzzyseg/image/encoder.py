@@ -15,6 +15,7 @@ from napari_fuzzyseg.image.intensity import signal_range
 from napari_fuzzyseg.image.sample import Sample
 from napari_fuzzyseg.kernels.color import mix
 from napari_fuzzyseg.kernels.threads import map_chunks
+from napari_fuzzyseg.kernels.values import scaled_planes
 
 HEADROOM = 1.0  # how many ranges beyond the fitted one another image's values may lie unclipped
 _GREY_TOLERANCE = 1e-3
@@ -109,14 +110,7 @@ class Encoder(Declared):
 
     def scale(self, values: Array, headroom: float = 0.0) -> Floats:
         """Map values of shape (pixel, channel) to planes of shape (channel, pixel) in 0..1."""
-        precise = np.result_type(values.dtype, np.float32)
-        planes = np.empty(values.shape[::-1], precise)
-        for plane, channel in zip(planes, values.T, strict=True):
-            plane[:] = channel
-        with np.errstate(over="ignore"):  # masked pixels may hold anything
-            planes -= self.low
-            planes /= self.span
-        return planes.clip(-headroom, 1 + headroom, out=planes).astype(np.float32, copy=False)
+        return scaled_planes(values, self.low, self.span, headroom)
 
     def in_units(self, levels: Sequence[float] | Array) -> Array:
         """Map scaled levels back to the image's own units, as float64."""

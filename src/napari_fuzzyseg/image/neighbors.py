@@ -29,12 +29,23 @@ def local_medians(around: Array) -> Array:
     Where noise is only a few grey levels wide, the medians are spread over a level's width, or
     each level would look like a class of its own.
     """
-    medians = np.sort(around, axis=-1)[..., CENTRE].astype(float)
+    medians = _median_of_nine(np.moveaxis(around, -1, 0)).astype(float)
     deviations = np.abs(around[..., CENTRE] - medians)
     step = deviations.min(where=deviations > 0, initial=np.inf)
     if np.mean((deviations > 0) & (deviations < 1.5 * step)) >= _OFF_BY_ONE:
         medians += step * np.random.default_rng(0).uniform(-0.5, 0.5, medians.shape)
     return medians
+
+
+def _median_of_nine(values: Array) -> Array:
+    """Paeth's network on the first axis. Sorting many short rows takes ten times as long."""
+    a, b, c = values[:3], values[3:6], values[6:]
+    lowest, highest = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    return _middle(lowest.max(axis=0), _middle(*_middle(a, b, c)), highest.min(axis=0))
+
+
+def _middle(a: Array, b: Array, c: Array) -> Array:
+    return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
 
 
 def windows(frame: Frame, positions: Array, radii: Sequence[int]) -> Array:

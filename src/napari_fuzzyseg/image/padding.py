@@ -1,11 +1,12 @@
 """Constant padding, such as stitching leaves along the sides and rotation in the corners."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from scipy import ndimage as ndi
 
-from napari_fuzzyseg.arrays import Mask
+from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.kernels import filters
 
@@ -35,7 +36,7 @@ def without_padding(frame: Frame, padding: Padding | None) -> Mask | None:
     """Return the valid pixels of a frame, less the patches of padding and their seams."""
     if padding is None:
         return frame.valid
-    equal = (frame.pixels == np.array(padding)).all(axis=-1).astype(np.float32)
+    equal = _equals(frame.pixels, np.array(padding)).astype(np.float32)
     outside = filters.dilate(filters.erode(equal, [_SOLID] * 2), [_SOLID + _SEAM] * 2) > 0
     return ~outside if frame.valid is None else frame.valid & ~outside
 
@@ -58,18 +59,25 @@ def _padding_of(frame: Frame) -> Padding | None:
     if np.mean((rim == value).all(axis=1)) < _LEAST_RIM:
         return None
     rows, columns = (np.linspace(0, n - 1, n // step).astype(int) for n in plane.shape[:2])
-    glimpse = plane[np.ix_(rows, columns)]
-    equal = (glimpse == value).all(axis=-1).astype(np.float32)
+    glimpse = plane[rows].take(columns, axis=1)
+    equal = _equals(glimpse, value).astype(np.float32)
     pieces, _ = ndi.label(filters.opening(equal, [1, 1]) == 0)
     sizes = np.bincount(pieces.ravel(), minlength=2)[1:]
     picture = pieces == sizes.argmax() + 1
     if sizes.max() < max(_LEAST_PIECE * pieces.size, 0.9 * sizes.sum()) or picture.all():
         return None
+    slopes = np.array(np.gradient(filters.gaussian(picture.astype(np.float32), 2, (1, 1))))
+    down, along = slopes[:, slopes.any(axis=0)]
+    normals = down + 1j * along
+    lengths = np.abs(normals)
+    if abs((normals**4 / lengths.clip(1e-6) ** 3).sum()) <= _STRAIGHT * lengths.sum():
+        return None
     inside = glimpse[ndi.binary_erosion(picture, iterations=2)]
     if len(inside) < 2 or (inside[1:] == inside[:-1]).all(axis=1).mean() > 0.9:
         return None
-    down, along = np.gradient(filters.gaussian(picture.astype(np.float32), 2, (1, 1)))
-    normals = down + 1j * along
-    lengths = np.abs(normals)
-    straight = abs((normals**4 / lengths.clip(1e-6) ** 3).sum()) > _STRAIGHT * lengths.sum()
-    return tuple(map(float, value)) if straight else None
+    return tuple(map(float, value))
+
+
+def _equals(pixels: Array, value: Array) -> Mask:
+    """Compare channel by channel, which is several times faster than along the last axis."""
+    return reduce(np.logical_and, map(np.equal, np.moveaxis(pixels, -1, 0), value))

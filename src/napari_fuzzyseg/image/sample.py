@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -10,9 +11,12 @@ import numpy as np
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.kernels.threads import map_chunks
+from napari_fuzzyseg.kernels.values import count_codes, packed
 
 SAMPLE_SIZE = 1 << 18
-_COUNTING_CHUNK = 1 << 19
+_MOST_NUMBERS = 1 << 19  # in a drawn sample, so that many channels do not slow the fit
+_FEWEST_DRAWN = 1 << 16
+_HISTOGRAM_CHUNK, _COLOUR_CHUNK = 1 << 21, 1 << 19
 _MOST_COLOURS_COUNTED = 1 << 23  # pixels; past this, sorting them outweighs the fit
 
 
@@ -37,13 +41,15 @@ def draw_sample(frames: Sequence[Frame], seed: int) -> Sample:
     """
     if counted := _count_values(frames):
         return counted
-    return Sample.of(spread_values(frames, SAMPLE_SIZE, seed))
+    size = min(max(_MOST_NUMBERS // frames[0].n_channels, _FEWEST_DRAWN), SAMPLE_SIZE)
+    return Sample.of(spread_values(frames, size, seed))
 
 
 def spread_values(frames: Sequence[Frame], size: int, seed: int) -> Array:
     """Return the values at `spread_positions`, as (pixel, channel)."""
     positions = spread_positions(frames, size, seed)
-    return np.concatenate([f.values_at(at) for f, at in zip(frames, positions, strict=True)])
+    pieces = [frame.values_at(at) for frame, at in zip(frames, positions, strict=True)]
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
 def spread_positions(frames: Sequence[Frame], size: int, seed: int) -> list[Array]:
@@ -51,12 +57,12 @@ def spread_positions(frames: Sequence[Frame], size: int, seed: int) -> list[Arra
 
     Stratified sampling, one pixel from each equal run, cannot lock on to a periodic pattern.
     """
-    bounds = np.cumsum([0, *(frame.n_valid for frame in frames)])
+    bounds = [0, *accumulate(frame.n_valid for frame in frames)]
     if bounds[-1] <= size:
         ranks = np.arange(bounds[-1])
     else:
         ranks = (_jittered_steps(size, seed) * (bounds[-1] / size)).astype(np.intp)
-    per_frame = np.split(ranks, np.searchsorted(ranks, bounds[1:-1]))
+    per_frame = [ranks[start:stop] for start, stop in pairwise(ranks.searchsorted(bounds))]
     return [
         rank - first if frame.valid is None else np.flatnonzero(frame.valid)[rank - first]
         for frame, rank, first in zip(frames, per_frame, bounds, strict=False)
@@ -82,45 +88,41 @@ def _count_values(frames: Sequence[Frame]) -> Sample | None:
 def _histogram(frames: Sequence[Frame]) -> Sample:
     dtype = frames[0].pixels.dtype
     codes = np.dtype(f"u{dtype.itemsize}")
+
+    def count(frame: Frame, start: int, stop: int) -> Array:
+        return count_codes(frame.valid_rows(start, stop)[:, 0].view(codes))
+
     counts = np.zeros(1 << 8 * dtype.itemsize, np.int64)
     for frame in frames:
-        for start in range(0, frame.size, _COUNTING_CHUNK):
-            rows = frame.valid_rows(start, start + _COUNTING_CHUNK)
-            counts += _count_codes(rows[:, 0].view(codes))
-    present = np.flatnonzero(counts)
+        for piece in map_chunks(partial(count, frame), frame.size, _HISTOGRAM_CHUNK):
+            counts += piece
+    present = np.flatnonzero(counts > 0)
     return Sample(present.astype(codes).view(dtype)[:, None], counts[present].astype(np.float32))
-
-
-def _count_codes(codes: Array) -> Array:
-    """Return how often each code occurs. Many bytes are counted in pairs, in half the time."""
-    if codes.itemsize > 1 or len(codes) < _COUNTING_CHUNK // 2:
-        return np.bincount(codes, minlength=1 << 8 * codes.itemsize)
-    even = len(codes) // 2 * 2
-    pairs = _count_codes(np.ascontiguousarray(codes[:even]).view(np.uint16)).reshape(256, 256)
-    return pairs.sum(axis=0) + pairs.sum(axis=1) + _count_codes(codes[even:])
 
 
 def _distinct_colours(frames: Sequence[Frame]) -> Sample | None:
     if sum(frame.n_valid for frame in frames) > _MOST_COLOURS_COUNTED:
         return None
-    codes = np.concatenate([piece for frame in frames for piece in _colour_codes(frame)])
-    codes.sort()
-    is_new = np.concatenate(([True], codes[1:] != codes[:-1]))
-    if np.count_nonzero(is_new) > SAMPLE_SIZE:
+
+    def count(frame: Frame, start: int, stop: int) -> Array:
+        """Return each distinct colour in the upper half of an integer, and its count below."""
+        codes = packed(frame.valid_rows(start, stop))
+        codes.sort()
+        firsts = _firsts(codes)
+        return codes[firsts].astype(np.uint64) << 32 | np.diff(firsts, append=len(codes)).view("u8")
+
+    pieces = (map_chunks(partial(count, frame), frame.size, _COLOUR_CHUNK) for frame in frames)
+    counted = np.sort(np.concatenate([piece for own in pieces for piece in own]))
+    codes = (counted >> 32).astype("<u4")
+    if len(firsts := _firsts(codes)) > SAMPLE_SIZE:
         return None
-    firsts = np.flatnonzero(is_new)
     colours = codes[firsts].view(np.uint8).reshape(-1, 4)[:, : frames[0].n_channels]
-    return Sample(colours, np.diff(firsts, append=len(codes)).astype(np.float32))
+    counts = np.add.reduceat(counted.astype(np.uint32), firsts)
+    return Sample(colours, counts.astype(np.float32))
 
 
-def _colour_codes(frame: Frame) -> list[Array]:
-    """Pack each valid pixel's channels into the bytes of one integer."""
-
-    def pack(start: int, stop: int) -> Array:
-        rows = frame.valid_rows(start, stop)
-        packed = np.zeros((len(rows), 4), np.uint8)
-        for channel in range(frame.n_channels):
-            packed[:, channel] = rows[:, channel]
-        return packed.view(np.uint32)[:, 0]
-
-    return map_chunks(pack, frame.size, _COUNTING_CHUNK)
+def _firsts(ordered: Array) -> Array:
+    """Return where each run of equal values begins."""
+    is_new = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
+    return np.flatnonzero(is_new)

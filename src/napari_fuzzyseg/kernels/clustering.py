@@ -159,6 +159,34 @@ def centre_sums(
     return np.sum(map_chunks(chunk_sums, len(weights)), axis=0)
 
 
+@kernel
+def _lloyd(features: Floats, weights: Floats, centres: Array, max_iter: int, tol: float) -> None:
+    block, scratch = np.empty((len(centres), BLOCK), f32), np.empty(BLOCK, f32)
+    lanes, single = np.empty((len(centres), len(features) + 1, LANES), f32), centres.astype(f32)
+    sums = np.empty(len(features) + 1)
+    for _ in range(max_iter):
+        lanes.fill(0)
+        _centre_sums(features, weights, 0, len(weights), single, ONE, ONE, block, scratch, lanes)
+        shift = 0.0
+        for k in range(len(centres)):
+            sums.fill(0)
+            for lane in range(LANES):
+                for f in range(len(sums)):
+                    sums[f] += lanes[k, f, lane]
+            for f in range(len(features) if sums[-1] > 0 else 0):
+                shift = max(shift, abs(sums[f] / sums[-1] - centres[k, f]))
+                single[k, f] = centres[k, f] = sums[f] / sums[-1]
+        if shift < tol:
+            return
+
+
+def lloyd(features: Floats, weights: Floats, centres: Array, max_iter: int, tol: float) -> Array:
+    """Run k-means on a few points, where a call for each step would cost more than the step."""
+    moved = np.array(centres, float, order="C")
+    _lloyd(features, weights, moved, max_iter, tol)
+    return moved
+
+
 def distances(features: Floats, centres: Array) -> Floats:
     """Return the squared distance of every pixel to every centre, as (class, pixel)."""
     out = np.empty((len(centres), features.shape[1]), np.float32)
@@ -201,19 +229,27 @@ def weighted_sums(class_weights: Floats, features: Floats) -> Array:
 
 
 @kernel
-def _strongest(scores: Floats, best: Floats, winner: Floats) -> None:
-    for k in range(1, len(scores)):
-        row, index = scores[k], f32(k)
-        for i in range(len(row)):
-            winner[i] = index if row[i] > best[i] else winner[i]
-            best[i] = row[i] if row[i] > best[i] else best[i]
+def name_strongest(scores: Floats, numbers: Array, out: Array) -> None:
+    """Write the number of each pixel's class with the highest score; the first of them in a tie."""
+    best, winner = np.empty(BLOCK, f32), np.empty(BLOCK, np.uint32)
+    for start in range(0, len(out), BLOCK):
+        named, row = out[start : start + BLOCK], scores[0, start:]
+        for i in range(len(named)):
+            best[i], winner[i] = row[i], 0
+        for k in range(1, len(scores)):
+            row, index = scores[k, start:], np.uint32(k)
+            for i in range(len(named)):
+                winner[i] = index if row[i] > best[i] else winner[i]
+                best[i] = row[i] if row[i] > best[i] else best[i]
+        for i in range(len(named)):
+            named[i] = numbers[winner[i]]
 
 
 def strongest(scores: Floats) -> Array:
-    """Return each pixel's class index with the highest score; the first of them in a tie."""
-    winner = np.zeros(scores.shape[1], np.float32)
-    _strongest(scores, scores[0].copy(), winner)
-    return winner.astype(np.intp)
+    """Return each pixel's class index with the highest score."""
+    indices = np.empty(scores.shape[1], np.intp)
+    name_strongest(scores, np.arange(len(scores)), indices)
+    return indices
 
 
 def nearest_centres(features: Floats, centres: Array) -> tuple[Array, Floats]:
@@ -229,6 +265,7 @@ def nearest_centres(features: Floats, centres: Array) -> tuple[Array, Floats]:
 
 @kernel
 def _entropy(memberships: Floats, scale: f32, out: Floats) -> None:
+    out.fill(0)
     for k in range(len(memberships)):
         row = memberships[k]
         for i in range(len(row)):
@@ -237,8 +274,8 @@ def _entropy(memberships: Floats, scale: f32, out: Floats) -> None:
         out[i] = min(max(out[i] * scale, ZERO), ONE)
 
 
-def normalized_entropy(memberships: Floats) -> Floats:
+def normalized_entropy(memberships: Floats, out: Floats | None = None) -> Floats:
     """Return each pixel's entropy, from 0 (one class for sure) to 1 (all equally likely)."""
-    out = np.zeros(memberships.shape[1], np.float32)
+    out = np.empty(memberships.shape[1], np.float32) if out is None else out
     _entropy(memberships, f32(1 / np.log2(max(len(memberships), 2))), out)
     return out

@@ -11,8 +11,8 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, label_dtype
 from napari_fuzzyseg.brief_help import BriefHelp
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.kernels.clustering import normalized_entropy, strongest
-from napari_fuzzyseg.kernels.threads import map_chunks
+from napari_fuzzyseg.kernels.clustering import name_strongest, normalized_entropy
+from napari_fuzzyseg.kernels.threads import CHUNK, map_chunks
 from napari_fuzzyseg.methods.base import Method, Model
 
 
@@ -99,17 +99,18 @@ def classify(model: Model, frame: Frame, scores_of: Callable[[int, int], Floats]
     def fill(start: int, stop: int) -> None:
         progress.report(start / frame.size)
         scores = np.ascontiguousarray(scores_of(start, stop))
-        labels[start:stop] = numbers.take(strongest(scores))
+        name_strongest(scores, numbers, labels[start:stop])
         if frame.valid is not None:
             valid = frame.valid.reshape(-1)[start:stop]
             labels[start:stop] *= valid
             np.copyto(scores, 0, where=~valid)
         if fuzzy_size:
-            for row in np.flatnonzero(scores.max(axis=1)):  # unwritten zeros take no memory
-                memberships[row, start:stop] = scores[row]
-            uncertainty[start:stop] = normalized_entropy(scores)
+            for row, own in zip(memberships, scores, strict=True):
+                if own[0] or own.any():  # unwritten zeros take no memory
+                    row[start:stop] = own
+            normalized_entropy(scores, uncertainty[start:stop])
 
-    map_chunks(fill, frame.size)
+    map_chunks(fill, frame.size, 2 * CHUNK)
     if not fuzzy_size:
         return Result(model, labels.reshape(frame.shape))
     return Result(

@@ -79,8 +79,8 @@ class Granules:
     def approximations(self, values: Array) -> tuple[Array, Array]:
         """Return the histogram (lower approximation) and histon (upper) at each of the values."""
         near = distances(self.features, values) <= self.tolerance**2
-        lower = np.count_nonzero(near, axis=1)
-        upper = lower + np.count_nonzero(near & self.uniform, axis=1)
+        lower = np.array([np.count_nonzero(row) for row in near])  # faster than along an axis
+        upper = lower + [np.count_nonzero(row) for row in near & self.uniform]
         return lower / len(self.uniform), upper / len(self.uniform)
 
     def significant_peaks(self, candidates: Array) -> Array:

@@ -4,9 +4,8 @@ import numpy as np
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats
-from napari_fuzzyseg.kernels.clustering import HARD, distances, nearest_centres
+from napari_fuzzyseg.kernels.clustering import distances, lloyd, nearest_centres
 from napari_fuzzyseg.kernels.color import mix
-from napari_fuzzyseg.methods.clustering.loop import c_means_step, iterate
 
 _CORESET_SIZE = 2048
 _RESTARTS = 6
@@ -50,8 +49,8 @@ def quick_k_means(
 
 def refine_centres(features: Floats, weights: Floats, centres: Array) -> Array:
     """Return the centres after a short k-means run."""
-    with progress.stage(0, 0):
-        return iterate(c_means_step(features, weights, HARD), centres, 30, 1e-3).centres
+    progress.report()
+    return lloyd(features, weights, centres, 30, 1e-3)
 
 
 def add_centres(

@@ -1,5 +1,6 @@
 """Otsu's threshold, for two classes or more."""
 
+import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -21,6 +22,7 @@ from napari_fuzzyseg.methods.result import Result
 # One threshold is a scan of the bins, so it can afford every 16-bit level. More take all pairs.
 _BINS_FOR_TWO = 65535
 _BINS_FOR_MORE = 1020
+_FEW_VALUES = 4096  # these are sorted sooner than all the bins are scanned
 _CHART_BINS = 85
 _NEAR = 0.2  # of the distance between the two classes' means: the reach of a triangular window
 _CROWDED = 0.11  # of the pixels near the threshold; an even spread has 0.1, and a Gaussian 0.13
@@ -58,8 +60,9 @@ class Otsu(ClassMethod):
         encoder = Encoder.fit(frames, sample, "grey")
         levels = encoder.brightness(sample.values)
         thresholds = otsu_thresholds(levels, sample.weights, self.n_classes)
-        counts, edges = np.histogram(levels, _CHART_BINS, (0, 1), weights=sample.weights)
-        middles = encoder.in_units((edges[1:] + edges[:-1]) / 2)
+        bars = np.minimum((levels * _CHART_BINS).astype(np.intp), _CHART_BINS - 1)
+        counts = np.bincount(bars, sample.weights, _CHART_BINS)
+        middles = encoder.in_units((np.arange(_CHART_BINS) + 0.5) / _CHART_BINS)
         in_units = encoder.in_units(thresholds)
         return ThresholdModel(
             method=self,
@@ -92,15 +95,19 @@ class ThresholdModel(Model):
         """The thresholds in the encoder's scale."""
         return (np.array(self.thresholds) - self.encoder.low) / self.encoder.span
 
+    def _highest_below(self, index: int, cut: float) -> int:
+        """Return the last whole value that is not above a cut, as the encoder rounds it."""
+        values = math.floor(self.thresholds[index]) + np.arange(-1.0, 2.0)
+        levels = self.encoder.encode(values[:, None].astype(np.float32), HEADROOM)[0]
+        return int(values[0]) + int(np.count_nonzero(levels <= cut)) - 1
+
     def apply(self, frame: Frame) -> Result:
         labels = np.ones(frame.size, label_dtype(self.n_classes))
 
         cuts, dtype = self.cuts.astype(np.float32), frame.pixels.dtype
         is_stored_grey = frame.n_channels == 1 and dtype.kind in "iu" and dtype.itemsize <= 2
-        if is_stored_grey:  # compare the stored values, with the highest one below each cut
-            values = np.arange(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
-            levels = self.encoder.encode(values[:, None].astype(dtype), HEADROOM)[0]
-            cuts = values[0] + np.searchsorted(levels, cuts, "right") - 1
+        if is_stored_grey:
+            cuts = np.array([self._highest_below(at, cut) for at, cut in enumerate(cuts)])
 
         def fill(start: int, stop: int) -> None:
             if is_stored_grey:
@@ -110,7 +117,7 @@ class ThresholdModel(Model):
             for cut in cuts.tolist():
                 labels[start:stop] += levels > cut
 
-        map_chunks(fill, frame.size, chunk=1 << 17)
+        map_chunks(fill, frame.size, chunk=1 << (20 if is_stored_grey else 16))
         labels = labels.reshape(frame.shape)
         return Result(self, labels if frame.valid is None else labels * frame.valid)
 
@@ -141,8 +148,11 @@ def otsu_thresholds(levels: Array, weights: Array, n_classes: int) -> Array:
     Each lies midway between the occupied levels on either side of it.
     """
     bins = np.rint(levels * (_BINS_FOR_TWO if n_classes == 2 else _BINS_FOR_MORE)).astype(np.intp)
+    if len(bins) < _FEW_VALUES:
+        bins = np.unique(bins, return_inverse=True)[1]
     masses, moments = np.bincount(bins, weights), np.bincount(bins, weights * levels.astype(float))
-    masses, moments = masses[masses > 0], moments[masses > 0]
+    occupied = np.flatnonzero(masses > 0)
+    masses, moments = masses[occupied], moments[occupied]
     cuts = _best_cuts(masses, moments, min(n_classes, len(masses)))
     means = moments / masses
     return (means[cuts - 1] + means[cuts]) / 2
