@@ -7,7 +7,7 @@ import click
 
 from napari_fuzzyseg.errors import InputError
 
-_COMMANDS = ("run", "compare", "demo")
+_COMMANDS = ("run", "compare", "export", "demo")
 
 
 class _Commands(click.Group):

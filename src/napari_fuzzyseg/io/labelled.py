@@ -1,11 +1,12 @@
 """Labels together with what their numbers mean, as exports need them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self, get_args
 
 import numpy as np
+import pandas as pd
 from skimage import measure
 
 from napari_fuzzyseg import progress
@@ -14,6 +15,8 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.label_values import whole_numbers
 from napari_fuzzyseg.io.formats import is_large
+from napari_fuzzyseg.measurement.classes.classification import CLASS
+from napari_fuzzyseg.measurement.table import CLASS_NAME
 
 LabelKind = Literal["auto", "objects", "classes"]
 _PIECES_OF_A_CLASS = 2  # on average; an object is in one
@@ -23,12 +26,21 @@ _PIECES_OF_A_CLASS = 2  # on average; an object is in one
 class Labelled:
     """Labels in memory, and the image on whose grid they lie if it is at hand.
 
-    For objects, the labels' `class_names` give each object's class.
+    Attributes
+    ----------
+    objects
+        Whether the labels number objects. Their `class_names` then give each object's class.
+    classes
+        The classes of objects by frame and label, which go before those.
+    coarseness
+        For a level of a pyramid: how many pixels of the image's file one spans, in x and y.
     """
 
     labels: Image
     objects: bool
     image: Image | None = None
+    classes: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    coarseness: tuple[float, float] = (1, 1)
 
     @classmethod
     def of(cls, labels: Image, kind: LabelKind = "auto", image: Image | None = None) -> Self:
@@ -54,10 +66,22 @@ class Labelled:
             progress.report()
             yield t, z, self.volumes[t, z]
 
-    def class_of(self, label: int) -> str:
+    def class_of(self, frame: int, label: int) -> str:
         """Return the name of a class, or of an object's class if it has one."""
-        name = self.labels.class_names.get(label, "")
+        name = self.classes.get((frame, label)) or self.labels.class_names.get(label, "")
         return name or ("" if self.objects else unnamed_class(label))
+
+
+def object_classes(table: pd.DataFrame) -> dict[tuple[int, int], str]:
+    """Return the classes in a table of objects, by frame and label."""
+    if CLASS not in table:
+        return {}
+    return {
+        (int(row.get("frame", 0)), int(row["label"])): row.get(CLASS_NAME)
+        or unnamed_class(int(row[CLASS]))
+        for row in table.fillna({CLASS: 0, CLASS_NAME: ""}).to_dict("records")
+        if row[CLASS]
+    }
 
 
 def unnamed_class(number: int) -> str:

@@ -21,10 +21,12 @@ def outline_suffix(path: PurePosixPath | Path) -> str:
     return next((suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix)), "")
 
 
-def read_outlines(path: Path, like: Image, kind: OutlineKind = "auto") -> Image:
-    """Return a file's outlines as labels on the grid of their image."""
+def read_outlines(
+    path: Path, like: Image, kind: OutlineKind = "auto", coarseness: tuple[float, float] = (1, 1)
+) -> Image:
+    """Return a file's outlines as labels on their image, or on a coarser level of it."""
     with explaining_failures():
-        outlines = list(_outlines_in(path, like))
+        outlines = [outline.coarsened(coarseness) for outline in _outlines_in(path, like)]
     return paint(outlines, like, kind)
 
 

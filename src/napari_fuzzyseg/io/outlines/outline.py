@@ -2,7 +2,8 @@
 
 import colorsys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -43,14 +44,27 @@ class Outline:
     def rings(self) -> list[Array]:
         return [ring for polygon in self.polygons for ring in polygon]
 
+    def coarsened(self, factors: tuple[float, float]) -> Self:
+        """Return it in pixels that are so many times as wide and as high."""
+
+        def divided(polygons: Sequence[Polygon]) -> list[Polygon]:
+            return [[ring / factors for ring in polygon] for polygon in polygons]
+
+        return replace(self, polygons=divided(self.polygons), nucleus=divided(self.nucleus))
+
 
 def outlines_of(labelled: Labelled) -> Iterator[Outline]:
     """Yield the outline of each label in each plane."""
-    names = sorted({labelled.class_of(label) for label in labelled.labels.class_names})
+    names = sorted({*labelled.labels.class_names.values(), *labelled.classes.values()})
     for t, z, plane in labelled.planes():
         for label, polygons in trace(plane).items():
-            name = labelled.class_of(label)
+            name = labelled.class_of(t, label)
             number = names.index(name) + 1 if name and labelled.objects else label
+            if labelled.coarseness != (1, 1):
+                polygons = [
+                    [np.rint(ring * labelled.coarseness).astype(int) for ring in polygon]
+                    for polygon in polygons
+                ]
             yield Outline(
                 polygons=polygons,
                 t=t,

@@ -1,0 +1,1 @@
+"""Exports labels for other programs: a results folder, or the labels of one image."""

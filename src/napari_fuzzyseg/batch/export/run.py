@@ -1,0 +1,140 @@
+"""Chooses what to export, and says what it was."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.batch.annotation.entries import Entry, list_entries
+from napari_fuzzyseg.batch.export.destination import destination
+from napari_fuzzyseg.batch.export.layouts import Layout
+from napari_fuzzyseg.batch.export.stored import read_for_export
+from napari_fuzzyseg.batch.review_record import State, recorded_state
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.labelled import Labelled
+from napari_fuzzyseg.io.training.instances import as_objects, background_class
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    """`notes` say what the user should know of the exported labels, and `failures` what is not."""
+
+    summary: str
+    notes: Sequence[str]
+    failures: Sequence[str] = ()
+
+
+def export_results(
+    results: Path,
+    layout: Layout,
+    out: Path,
+    *,
+    unfinished: bool = False,
+    background: int | None = None,
+) -> ExportReport:
+    """Export a results folder's labels as they are now.
+
+    Once it has been annotated, only the images that are done count, or all with `unfinished`.
+    `background` is the class that is no object, in a format that holds only objects.
+    """
+    results, out = results.resolve(), out.resolve()
+    entries = list_entries(results)
+    chosen, left_out = _choose(entries, results, unfinished)
+    _check_apart(layout, out, results, entries)
+    shaper, states, failures = _Shaper(layout, background), Counter[State](), []
+    with destination(out, layout, str(results)) as folder:
+        for index, entry in enumerate(chosen):
+            progress.report(index / len(chosen))
+            try:
+                state = entry.state
+                labelled, masked = read_for_export(entry, with_classes=not layout.needs_objects)
+            except InputError as error:
+                failures.append(f"{entry.name} was left out. {error}")
+                continue
+            folder.add(layout.files_of(entry.stem, shaper.shaped(labelled, masked)))
+            states[state] += 1
+        if not states:
+            raise InputError(f"No image could be exported. {failures[0]}")
+        folder.add(layout.shared_files(""))
+        published = folder.publish()
+    notes = [*_unfinished_notes(states), *left_out, *shaper.notes(), *published]
+    return ExportReport(_summary(states.total(), layout, out), notes, failures)
+
+
+def export_labels(
+    stem: str, labelled: Labelled, layout: Layout, out: Path, *, source: str
+) -> ExportReport:
+    """Export one image's labels, beside those of others. `source` tells it from them."""
+    shaper = _Shaper(layout, None)
+    with destination(out, layout, source) as folder:
+        folder.add(layout.files_of(stem, shaper.shaped(labelled, False)))
+        folder.add(layout.shared_files(f"{stem}_"))
+        published = folder.publish()
+    return ExportReport(_summary(1, layout, out), [*shaper.notes(), *published])
+
+
+def _choose(
+    entries: Sequence[Entry], results: Path, unfinished: bool
+) -> tuple[list[Entry], list[str]]:
+    """Return the entries to export, and a note on the others."""
+    labelled = [entry for entry in entries if entry.labels]
+    if not labelled:
+        raise InputError(f"{results} holds no results. Give the folder that a run wrote to.")
+    if unfinished or all(recorded_state(each.labels_path) is State.NEW for each in labelled):
+        chosen, reason = labelled, "have no labels yet"
+    else:
+        chosen, reason = [each for each in labelled if each.state is State.DONE], "are not done"
+    if not chosen:
+        raise InputError(
+            f"None of the {len(entries):,} image(s) is marked done. Finish some in Annotate, or "
+            "export the unfinished ones too (--all)."
+        )
+    n_others = len(entries) - len(chosen)
+    return chosen, [f"{n_others:,} image(s) {reason}, and were left out."] * bool(n_others)
+
+
+def _check_apart(layout: Layout, out: Path, results: Path, entries: Sequence[Entry]) -> None:
+    """A run would take the copies for more images, and a trainer the others for its own."""
+    if layout.image_folder is None:
+        return
+    folders = {results}
+    for entry in entries:
+        with suppress(InputError):  # it is reported when it is read
+            folders.add(entry.find().path.parent)
+    if (copies := out / layout.image_folder) in folders:
+        raise InputError(f"{copies} holds the images or their results. Choose a new folder.")
+
+
+class _Shaper:
+    """Turns classes into objects where a format needs those, and remembers how."""
+
+    def __init__(self, layout: Layout, background: int | None) -> None:
+        self._layout, self._background = layout, background
+        self._taken: Counter[int] = Counter()
+
+    def shaped(self, labelled: Labelled, masked: bool) -> Labelled:
+        if labelled.objects or not self._layout.needs_objects:
+            return labelled
+        if (background := self._background) is None:
+            background = background_class(labelled, masked=masked)
+        self._taken[background] += 1
+        return as_objects(labelled, background)
+
+    def notes(self) -> list[str]:
+        taken = ", ".join(f"{value} in {n:,} image(s)" for value, n in self._taken.most_common())
+        note = f"Each connected piece of a class became an object. The background was {taken}."
+        return [note] if taken else []
+
+
+def _unfinished_notes(states: Counter[State]) -> list[str]:
+    texts = {
+        State.NEW: "hold the machine's labels, which nobody has checked",
+        State.IN_PROGRESS: "were corrected, but are not marked done",
+    }
+    return [f"{states[state]:,} of them {text}." for state, text in texts.items() if states[state]]
+
+
+def _summary(count: int, layout: Layout, out: Path) -> str:
+    return f"Exported {count:,} image(s) to {out} as {layout.title}."

@@ -1,0 +1,1 @@
+"""Training data: image and mask pairs, and COCO."""
