@@ -1,6 +1,7 @@
 """`Change`: which pixels get which numbers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -30,6 +31,15 @@ class Change:
         differs = before != after
         positions = positions[differs].astype(label_dtype(math.prod(shape)))
         return cls(tuple(shape), positions, _narrow(before[differs]), _narrow(after[differs]))
+
+    @classmethod
+    def joined(cls, shape: tuple[int, ...], parts: Sequence[Self]) -> Self:
+        """Make one of any number of changes to different pixels."""
+        positions, before, after = (
+            np.concatenate([np.empty(0, int), *(getattr(part, name) for part in parts)], dtype=int)
+            for name in ("positions", "before", "after")
+        )
+        return cls.of(shape, np.unravel_index(positions, shape), before, after)
 
     @property
     def indices(self) -> tuple[Array, ...]:

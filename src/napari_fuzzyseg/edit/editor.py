@@ -12,14 +12,17 @@ from napari_fuzzyseg.edit.canvas import Canvas, Point
 from napari_fuzzyseg.edit.change import Change
 from napari_fuzzyseg.edit.classes.gestures import ClassGestures
 from napari_fuzzyseg.edit.cut import cut_object
+from napari_fuzzyseg.edit.learning.lesson import Learned, Lesson
 from napari_fuzzyseg.edit.merge import merge_clicked, merge_crossed
 from napari_fuzzyseg.edit.places import Place, Ranking
 from napari_fuzzyseg.edit.remove import remove_object
 from napari_fuzzyseg.edit.review import Review
 from napari_fuzzyseg.edit.split import split_object
 from napari_fuzzyseg.edit.stores import LabelStore, OwnLabels, SharedLabels
+from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image, Spacing
+from napari_fuzzyseg.methods.base import Method, Model
 
 
 class Editor(ClassGestures, metaclass=BriefHelp):
@@ -68,6 +71,7 @@ class Editor(ClassGestures, metaclass=BriefHelp):
         "doubtful",
         "places",
         "accept",
+        "learn",
     )
 
     def __init__(
@@ -172,6 +176,33 @@ class Editor(ClassGestures, metaclass=BriefHelp):
         )
         self._review = self._review.with_frame(canvas.index, review)
         return number
+
+    def learn(self, recipe: Method | Model | Recipe | None = None) -> Model | None:
+        """Learn from the reviewed objects, and improve the others, in one step of the history.
+
+        `recipe` is what made the labels. Returns a model for further images, or None if that
+        would be no better than the recipe.
+        """
+        learned = self.lesson(recipe).learn()
+        self.adopt(learned)
+        return learned.model
+
+    def lesson(self, recipe: Method | Model | Recipe | None = None) -> Lesson:
+        """Return the slow part of `learn`, whose own `learn` may run on another thread."""
+        return Lesson.of(self.image, self.labels, self._review, recipe)
+
+    def adopt(self, learned: Learned) -> Change:
+        """Make the improvements that a lesson found, except where the review has since gone on."""
+        review, changes = self._review, []
+        for index, sheet, after in learned.redrafted(self.labels, review):
+            canvas, differs = Canvas(self.image, self.labels, index), after != sheet.labels
+            changes.append(canvas.change(canvas.whole, differs, after[differs]))
+            review = review.with_frame(index, sheet.review.redrafted(sheet.labels, after))
+        change = Change.joined(self.image.label_shape, changes)
+        if len(change.positions):
+            self._review = review  # first, because the labels' owner may ask for it at once
+            self.apply(change)
+        return change
 
     def apply(self, change: Change) -> Change:
         """Make a change, as every gesture does, and return it."""

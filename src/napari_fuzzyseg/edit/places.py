@@ -10,8 +10,8 @@ from napari_fuzzyseg.edit.doubt.cues import Kind, doubt_of, kinds_of, measure_cu
 from napari_fuzzyseg.edit.doubt.misses import find_misses
 from napari_fuzzyseg.edit.doubt.scene import Scene
 from napari_fuzzyseg.edit.fingerprints import Runs
-from napari_fuzzyseg.edit.review import FrameReview, Pixel, Status
-from napari_fuzzyseg.image.examples import grown
+from napari_fuzzyseg.edit.review import FrameReview, Pixel
+from napari_fuzzyseg.image.examples import box_at, grown
 from napari_fuzzyseg.image.image import Image
 
 
@@ -62,13 +62,13 @@ class Ranking:
             enter(kind, doubt, number, tuple(pixel), tuple(map(slice, start, stop)))
         reach = scene.picture.radii(scene.radius)
         for pixel, doubt in zip(*(each.tolist() for each in find_misses(scene)), strict=True):
-            enter(Kind.MISSED, doubt, 0, tuple(pixel), grown(_box_at(pixel), reach, labels.shape))
+            enter(Kind.MISSED, doubt, 0, tuple(pixel), grown(box_at(pixel), reach, labels.shape))
         return cls(runs.fingerprints(), entries)
 
     def open_places(self, labels: Array, review: FrameReview) -> list[Place] | None:
         """Return those that still need a look, or None if an object does that it does not know."""
         tally = review.tally(labels)
-        waiting = {n for n, status in tally.statuses.items() if status is Status.MACHINE}
+        waiting = set(tally.waiting)
         if any(self.fingerprints.get(n) != tally.fingerprints[n] for n in waiting):
             return None
         ruled_out = [*review.dismissed, *(each.pixel for each in tally.removed)]
@@ -80,10 +80,6 @@ class Ranking:
             return not (labels[pixel] or _holds_any(box, settled))
 
         return [entry[0] for entry in self.entries if is_open(*entry)]
-
-
-def _box_at(pixel: Pixel) -> Window:
-    return tuple(slice(at, at + 1) for at in pixel)
 
 
 def _holds_any(box: Window, pixels: Array) -> bool:

@@ -57,7 +57,21 @@ class Tally(NamedTuple):
 
     fingerprints: dict[int, int]
     statuses: dict[int, Status]
+    superseded: list[MachineObject]
+    """The machine's objects that a person has changed, merged or removed."""
     removed: list[MachineObject]
+
+    @property
+    def waiting(self) -> list[int]:
+        """The objects that are not yet reviewed."""
+        return [number for number, status in self.statuses.items() if status is Status.MACHINE]
+
+    @property
+    def corrected(self) -> list[int]:
+        """The objects that a person has changed or added."""
+        return [
+            n for n, status in self.statuses.items() if status in (Status.CHANGED, Status.ADDED)
+        ]
 
 
 class FrameReview(Declared):
@@ -73,13 +87,13 @@ class FrameReview(Declared):
         """Compare the labels with what the machine drew."""
         present = Runs.of(labels).fingerprints()
         draft = self._draft(present)
-        changed, removed = set(), []
-        for each in self.machine:
-            if present.get(each.number) != each.fingerprint and each.is_in(draft):
-                if (labels[each.box] == each.number).any():  # elsewhere, the number was reused
-                    changed.add(each.number)
-                elif not labels[each.pixel]:  # or else it is now part of another
-                    removed.append(each)
+        gone = (each for each in self.machine if present.get(each.number) != each.fingerprint)
+        superseded = [each for each in gone if each.is_in(draft)]
+        # A number that is now elsewhere was used again, and an object under another was merged.
+        changed = {each.number for each in superseded if (labels[each.box] == each.number).any()}
+        removed = [
+            each for each in superseded if not (each.number in changed or labels[each.pixel])
+        ]
         drawn, accepted = {each[:2] for each in self.machine}, set(self.accepted)
 
         def status(number: int, fingerprint: int) -> Status:
@@ -87,7 +101,8 @@ class FrameReview(Declared):
                 return Status.CHANGED if number in changed else Status.ADDED
             return Status.ACCEPTED if (number, fingerprint) in accepted else Status.MACHINE
 
-        return Tally(present, {each[0]: status(*each) for each in present.items()}, removed)
+        statuses = {each[0]: status(*each) for each in present.items()}
+        return Tally(present, statuses, superseded, removed)
 
     def accepting(self, labels: Array, numbers: Iterable[int]) -> Self:
         """Return the review in which these objects are accepted, as they are now."""

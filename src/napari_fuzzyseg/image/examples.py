@@ -81,6 +81,10 @@ def grown(box: Window, margins: Iterable[int], shape: Sequence[int]) -> Window:
     )
 
 
+def box_at(pixel: Iterable[int]) -> Window:
+    return tuple(slice(at, at + 1) for at in pixel)
+
+
 def shifted(box: Window, offsets: Iterable[int]) -> Window:
     return tuple(slice(s.start + by, s.stop + by) for s, by in zip(box, offsets, strict=True))
 
@@ -114,7 +118,7 @@ def stroke_points(strokes: Array | None) -> list[Window]:
     pixels = np.flatnonzero(strokes)
     picks = pixels[np.linspace(0, len(pixels) - 1, _STROKE_POINTS).astype(int)]
     points = np.column_stack(np.unravel_index(picks, strokes.shape)).tolist()
-    return [tuple(slice(at, at + 1) for at in point) for point in points]
+    return list(map(box_at, points))
 
 
 def _widened(part: slice, side: int, end: int) -> slice:

@@ -8,6 +8,8 @@ from scipy.special import expit
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.edit.doubt.scene import Scene
+from napari_fuzzyseg.edit.fingerprints import Runs
+from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.kernels.filters import squared_gradient
 from napari_fuzzyseg.methods.watershed.objects.graph import greatest, pair_codes
 from napari_fuzzyseg.methods.watershed.objects.measuring import find_edges
@@ -41,6 +43,13 @@ class Kind(StrEnum):
     SPLIT = "split"
     FALSE = "false"
     MISSED = "missed"
+
+
+def object_doubts(frame: Frame, labels: Array) -> dict[int, float]:
+    """Return the doubt in each object of a frame, by its number."""
+    runs = Runs.of(labels)
+    doubts = doubt_of(measure_cues(Scene.of(frame, runs)))[1:].tolist() if labels.any() else []
+    return dict(zip(runs.numbers.tolist(), doubts, strict=True))
 
 
 def measure_cues(scene: Scene) -> Cues:

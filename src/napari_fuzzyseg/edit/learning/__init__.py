@@ -1,0 +1,1 @@
+"""Learns from a person's corrections, and redoes what has not been reviewed."""

@@ -1,0 +1,161 @@
+"""`Lesson`: what a review teaches. It holds copies, so any thread may learn from it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+
+from napari_fuzzyseg import progress
+from napari_fuzzyseg.arrays import Array, Sliceable
+from napari_fuzzyseg.edit.doubt.cues import object_doubts
+from napari_fuzzyseg.edit.learning.differences import corrections
+from napari_fuzzyseg.edit.learning.draft import Draft, Sheet
+from napari_fuzzyseg.edit.learning.support import Doubts, Judged, Shares, mean_support, shares_of
+from napari_fuzzyseg.edit.review import Review
+from napari_fuzzyseg.engine import run
+from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.examples import box_at, grown
+from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.methods.registry import comparable_methods
+
+_MOST_SURE = 100  # unreviewed examples in a frame
+
+# The least mean support of a model that replaces the recipe, and of one that then labels an image.
+_CARRIES_ON, _SUITS = 0.05, -0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """The improvements for each frame, and the model if it is better on the whole."""
+
+    model: Model | None
+    drafts: Sequence[Draft]
+    numbers_objects: bool
+
+    @property
+    def summary(self) -> str:
+        """What it found, in a sentence or two for the user."""
+        fixes = Counter(each.fix for draft in self.drafts for each in draft.differences)
+        listed = ", ".join(f"{n} {fix}" for fix, n in fixes.most_common())
+        found = f"Learned: {listed}." if fixes else "Learning found nothing to improve here."
+        return found + " The recipe stays as it is." * (self.model is None)
+
+    def redrafted(self, labels: Array, review: Review) -> Iterator[tuple[int, Sheet, Array]]:
+        """Yield each frame that it changes, as that is now and as it is to be."""
+        used = (each.number for frame in review.frames for each in frame.machine)
+        unused = count(max(int(np.max(labels)), *used, 0) + 1) if self.numbers_objects else None
+        for index, draft in enumerate(self.drafts):
+            if draft.differences:
+                sheet = Sheet(review.labels_in(labels, index), review.frames[index])
+                yield index, sheet, draft.drawn_on(sheet, unused)
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """An image, its frames' labels and reviews at one moment, and the method that is to learn."""
+
+    image: Image
+    sheets: Sequence[Sheet]
+    method: Method
+
+    @classmethod
+    def of(cls, image: Image, labels: Sliceable, review: Review, recipe: Any) -> Self:
+        """Keep the recipe's method if it takes examples, and otherwise take one that does."""
+        method = None if recipe is None else Recipe.of(recipe).method
+        if method is None or not method.takes_examples:
+            method = next(each for each in comparable_methods().values() if each.takes_examples)()
+            image = image.replace(scribbles=None, seeds=None)  # which were meant for another
+        sheets = _sheets(labels, review)
+        if not any(map(_teaches, sheets)):
+            raise InputError("There is nothing to learn from. Accept or correct an object first.")
+        return cls(image.replace(examples=None, background=None), sheets, method)
+
+    def learn(self) -> Learned:
+        """Fit to the reviewed objects, and again with the surest others. Keep the better fit.
+
+        Reviewed objects are mostly the odd ones, but the others may all share the machine's fault.
+        """
+        choices = [self._examples(with_sure=False), self._examples(with_sure=True)]
+        attempts = progress.staged_map(self._attempt, [each for each in choices if each.any()])
+        model, frames = max(attempts, key=lambda attempt: mean_support(attempt[1]))
+        support = mean_support(frames)
+        return Learned(
+            model if support >= _CARRIES_ON else None,
+            [frame.improvements(support) for frame in frames],
+            self.method.numbers_objects,
+        )
+
+    def judge(self, found: Array) -> list[Judged]:
+        """Set other labels of the image against the present ones."""
+        judged = []
+        for index, sheet in enumerate(self.sheets):
+            progress.report()
+            draft = Draft.of(np.asarray(found[self.image.label_key(index, (...,))]), sheet)
+            doubts = object_doubts(self.image.frame(index), draft.beside_reviewed(sheet))
+            judged.append(Judged.of(draft, self._doubts[index], doubts, self._shares))
+        return judged
+
+    def _attempt(self, examples: Array) -> tuple[Model, list[Judged]]:
+        background = self._stacked([_removed_cores(sheet) for sheet in self.sheets])
+        with progress.stage(0, 0.5):
+            taught = self.image.replace(examples=examples, background=background)
+            model = run.fit([taught], self.method)
+        with progress.stage(0.5, 1):
+            return model, self.judge(run.segment(self.image, Recipe.of(model)).labels)
+
+    def _examples(self, *, with_sure: bool) -> Array:
+        frames = []
+        for sheet, doubts in zip(self.sheets, self._doubts, strict=True):
+            chosen = sheet.reviewed
+            if with_sure and _teaches(sheet):
+                waiting = sorted(sheet.tally.waiting, key=doubts.__getitem__)
+                sure = waiting[: (len(waiting) + 1) // 2]
+                chosen = chosen | np.isin(sheet.labels, sure[:: len(sure) // _MOST_SURE + 1])
+            frames.append(sheet.labels * chosen)
+        return self._stacked(frames)
+
+    def _stacked(self, frames: list[Array]) -> Array:
+        axis = self.image.label_frame_axis
+        return frames[0] if axis is None else np.stack(frames, axis)
+
+    @cached_property
+    def _doubts(self) -> list[Doubts]:
+        return [object_doubts(self.image.frame(i), s.labels) for i, s in enumerate(self.sheets)]
+
+    @cached_property
+    def _shares(self) -> Shares:
+        return shares_of([each for s in self.sheets for each in corrections(s.labels, s.tally)])
+
+
+def suits(model: Model, image: Image) -> bool:
+    """Tell whether a learned model may label another image: unless it is clearly worse than none.
+
+    A model knows one size and look of object, and the method adapts to each image.
+    """
+    unaided, found = (run.segment(image, Recipe.of(each)).labels for each in (model.method, model))
+    sheets = _sheets(unaided, Review.of(unaided, image.label_frame_axis))
+    return mean_support(Lesson(image, sheets, model.method).judge(found)) >= _SUITS
+
+
+def _sheets(labels: Sliceable, review: Review) -> list[Sheet]:
+    return [Sheet(np.array(review.labels_in(labels, i)), f) for i, f in enumerate(review.frames)]
+
+
+def _teaches(sheet: Sheet) -> bool:
+    """Tell whether a frame has a reviewed object, or a removed one beside others."""
+    return bool(sheet.reviewed.any() or (sheet.tally.removed and sheet.tally.waiting))
+
+
+def _removed_cores(sheet: Sheet) -> Array:
+    """Return the middle of each removed object's box, as far as it is background."""
+    cores = np.zeros(sheet.labels.shape, bool)
+    for each in sheet.tally.removed:
+        reach = np.subtract(each.stop, each.start) // 4
+        cores[grown(box_at(each.pixel), reach.tolist(), cores.shape)] = True
+    return cores & (sheet.labels == 0)

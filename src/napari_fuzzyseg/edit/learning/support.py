@@ -1,0 +1,66 @@
+"""Which of a draft's differences are improvements, by the doubt and by a person's corrections."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Self
+
+from napari_fuzzyseg.edit.learning.differences import Difference, Fix
+from napari_fuzzyseg.edit.learning.draft import Draft
+
+Doubts = Mapping[int, float]
+Shares = Mapping[Fix, float]
+
+_NO_OBJECT = 0.5  # the doubt at which an object is as good as none
+_PRECEDENT = 0.3  # the support for a fix, if the person has made only that kind
+_TRUST = 3.0  # how much a draft's mean support adds to that of each of its differences
+_MARGIN = 0.2  # the support above which a difference is made
+
+# Few corrections and few objects are weak evidence, so each mean includes some neutral ones.
+_NEUTRAL_CORRECTIONS, _NEUTRAL_OBJECTS = 2, 5
+
+
+def shares_of(corrections: Sequence[Difference]) -> Shares:
+    """Return each kind of fix's share of a person's corrections."""
+    counts = Counter(each.fix for each in corrections)
+    return {fix: counts[fix] / (len(corrections) + _NEUTRAL_CORRECTIONS) for fix in Fix}
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """A draft, and the support for each of its differences that matters."""
+
+    draft: Draft
+    supports: list[tuple[Difference, float]]
+
+    @classmethod
+    def of(cls, draft: Draft, before: Doubts, after: Doubts, shares: Shares) -> Self:
+        """Support is the fall in doubt, and more for a fix that the person has made often.
+
+        Slight differences matter only to one who has mostly been correcting outlines.
+        """
+
+        def support(each: Difference) -> float:
+            fall = _mean_doubt(each.old, before) - _mean_doubt(each.new, after)
+            return fall + _PRECEDENT * shares[each.fix]
+
+        all_matter = shares[Fix.REDRAWN] > 0.5
+        matter = [each for each in draft.differences if all_matter or not each.is_slight]
+        return cls(draft, [(each, support(each)) for each in matter])
+
+    def improvements(self, mean_support: float) -> Draft:
+        """Return the draft with only the differences that are worth making."""
+        least = _MARGIN - _TRUST * mean_support
+        return replace(self.draft, differences=[each for each, s in self.supports if s > least])
+
+
+def mean_support(frames: Sequence[Judged]) -> float:
+    """Return the support for each object, which tells how much better a model is on the whole."""
+    total = sum(each.size * support for frame in frames for each, support in frame.supports)
+    count = sum(each.size for frame in frames for each in frame.draft.differences)
+    return total / (count + _NEUTRAL_OBJECTS)
+
+
+def _mean_doubt(numbers: Sequence[int], doubts: Doubts) -> float:
+    return fmean(doubts[number] for number in numbers) if numbers else _NO_OBJECT
