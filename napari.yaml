@@ -52,6 +52,9 @@ contributions:
     - id: napari-fuzzyseg.color_spaces
       title: Colour spaces
       python_name: napari_fuzzyseg.widgets.color_spaces:ColorSpacesWidget
+    - id: napari-fuzzyseg.annotate
+      title: Annotate
+      python_name: napari_fuzzyseg.widgets.annotate.widget:AnnotateWidget
     - id: napari-fuzzyseg.measure
       title: Measure
       python_name: napari_fuzzyseg.widgets.measure:MeasureWidget
@@ -167,6 +170,8 @@ contributions:
       display_name: Superpixel FCM
     - command: napari-fuzzyseg.color_spaces
       display_name: Colour spaces
+    - command: napari-fuzzyseg.annotate
+      display_name: Annotate
     - command: napari-fuzzyseg.measure
       display_name: Measure
     - command: napari-fuzzyseg.batch
@@ -275,5 +280,7 @@ contributions:
       - command: napari-fuzzyseg.watershed_fcm
       - command: napari-fuzzyseg.cells_from_nuclei
       - command: napari-fuzzyseg.superpixel_fcm
+    napari/layers/annotate:
+      - command: napari-fuzzyseg.annotate
     napari/layers/measure:
       - command: napari-fuzzyseg.measure

@@ -9,6 +9,8 @@ from napari.utils.notifications import notification_manager
 from npe2 import PluginManifest
 from qtpy.QtCore import QThreadPool
 
+from napari_fuzzyseg.widgets.annotate.widget import AnnotateWidget
+
 PATIENCE_MS = 120_000  # a first run compiles its kernels
 
 
@@ -80,3 +82,18 @@ def messages():
 def plugin(viewer, npe2pm):
     """Registers the checkout's manifest, for tests that open widgets or samples by name."""
     npe2pm.register(PluginManifest.from_file(Path(__file__).parents[2] / "napari.yaml"))
+
+
+@pytest.fixture
+def annotate(viewer, dock, qtbot):
+    """Shows the viewer with the Annotate dock, once the layers are there."""
+
+    def show():
+        viewer.window.resize(1100, 700)
+        viewer.show()
+        widget = dock(AnnotateWidget)
+        qtbot.wait(50)
+        viewer.reset_view()
+        return widget
+
+    return show

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.edit.canvas import Canvas, box_of, corner
+from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.edit.canvas import Canvas, corner
 from napari_fuzzyseg.edit.change import Change
 from napari_fuzzyseg.edit.classes.region import Region, holes_in
 from napari_fuzzyseg.errors import InputError
@@ -30,13 +30,9 @@ def smooth(canvas: Canvas, click: Array, whole_class: bool) -> Change:
     """Move a region's outline to where its Gaussian blur is a half."""
     region = Region.at(canvas, click, whole_class=whole_class, margin=3 * _SIGMA)
     inside, usable = region.inside, region.usable
-    counted = np.zeros_like(inside)
-    counted[_own_slices(box_of(inside))] = True
-    counted &= usable  # the edge of the mask is no outline
-    blurred = filters.masked_gaussian(
-        inside.astype(np.float32), _SIGMA, canvas.steps.tolist(), None if counted.all() else counted
-    )
-    smoothed = (blurred > 0.5) & counted
+    steps = np.where(_are_painted_across(inside), np.inf, canvas.steps).tolist()
+    counted = None if usable.all() else usable  # the edge of the mask is no outline
+    smoothed = filters.masked_gaussian(inside.astype(np.float32), _SIGMA, steps, counted) > 0.5
     if not (smoothed & inside).any():
         raise InputError(f"This part of class {region.number} is too thin to survive smoothing.")
     lost = inside & ~smoothed
@@ -49,7 +45,9 @@ def smooth(canvas: Canvas, click: Array, whole_class: bool) -> Change:
     return canvas.change(region.window, moved, numbers)
 
 
-def _own_slices(box: tuple[slice, ...]) -> tuple[slice, ...]:
-    """Keep to the slice of a volume on which a region was painted, if it has only one."""
-    is_volume = len(box) == 3
-    return tuple(at if is_volume and at.stop - at.start == 1 else slice(None) for at in box)
+def _are_painted_across(inside: Mask) -> list[bool]:
+    """Tell for each axis whether a volume is painted on single slices along it."""
+    if inside.ndim == 2:
+        return [False, False]
+    painted = (np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
+    return [1 not in np.diff(slices) for slices in painted]

@@ -78,9 +78,10 @@ def typed_features(layer: Layer) -> pd.DataFrame | None:
 
 
 def watch_features(layer: Labels) -> None:
-    """From now on, keep a layer's features true when it is given new data."""
+    """From now on, keep a layer's features true when it is edited or given new data."""
     _described[layer] = layer.data
     layer.events.data.connect(_follow)
+    layer.events.paint.connect(_blank_edited)
 
 
 def features_can_follow(layer: Layer, labels: Any) -> bool:
@@ -90,6 +91,16 @@ def features_can_follow(layer: Layer, labels: Any) -> bool:
     values = typed.drop(columns="index")
     filled = typed["index"][(values.notna() & (values != "")).any(axis=1) & (typed["index"] > 0)]
     return bool(filled.isin(list(_new_numbers(layer.data, labels))).all())
+
+
+def _blank_edited(event: Any) -> None:
+    """Take away the measurements of the labels that a stroke or a gesture has changed."""
+    layer, features = event.source, event.source.features
+    if measured := [name for name in layer.metadata.get(_MEASURED, []) if name in features]:
+        # Each step of napari's history ends with the old values and the new.
+        edited = np.concatenate([np.unique(each) for step in event.value for each in step[-2:]])
+        is_kept = ~features["index"].isin(edited)
+        layer.features = features.assign(**features[measured].where(is_kept, axis=0))
 
 
 def _follow(event: Any) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.edit.review import Review
 from napari_fuzzyseg.methods.result import Result
 
 
@@ -25,11 +26,13 @@ class Origin:
 
 # Not in the layers' metadata, which napari copies and writers store.
 origins: WeakKeyDictionary[Layer, Origin] = WeakKeyDictionary()
+reviews: WeakKeyDictionary[Layer, Review] = WeakKeyDictionary()
+"""Of the layers that a person has corrected or reviewed in Annotate."""
 
 
 def is_corrected(layer: Layer) -> bool:
-    """Tell whether a person has changed the labels that a method made."""
-    return layer in origins and not holds(layer, origins[layer].shown)
+    """Tell whether a person has changed or reviewed the labels that a method made."""
+    return layer in reviews or (layer in origins and not holds(layer, origins[layer].shown))
 
 
 def holds(layer: Layer, labels: Array) -> bool:

@@ -14,7 +14,7 @@ from napari_fuzzyseg.widgets.layers.features import (
     typed_features,
     watch_features,
 )
-from napari_fuzzyseg.widgets.layers.origins import Origin, holds, origins
+from napari_fuzzyseg.widgets.layers.origins import Origin, holds, origins, reviews
 from napari_fuzzyseg.widgets.method.layer_specs import (
     LABELS,
     LayerSpec,
@@ -35,7 +35,11 @@ class _Owned:
     data: Any = None
 
     def is_edited(self) -> bool:
-        if self.layer.name != self.name or self.layer.data is not self.data:
+        if (
+            self.layer.name != self.name
+            or self.layer.data is not self.data
+            or self.layer in reviews
+        ):
             return True
         paintable = isinstance(self.layer, Labels) and isinstance(self.data, np.ndarray)
         return paintable and not holds(self.layer, self.spec.data)

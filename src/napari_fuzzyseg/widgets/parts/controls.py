@@ -26,7 +26,13 @@ class Text(Label):
 
     def say(self, text: str) -> None:
         self.value = text
-        self.native.setHidden(not text)
+        self.native.setHidden(not text and not self.native.minimumHeight())
+
+    def reserve_lines(self, count: int) -> None:
+        """Keep room even while it is empty, so that the controls under it do not jump."""
+        self.native.setMinimumHeight(count * self.native.fontMetrics().lineSpacing())
+        self.native.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.say(self.value)
 
 
 class Column(Container[Any]):

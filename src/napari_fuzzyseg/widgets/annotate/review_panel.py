@@ -1,0 +1,175 @@
+"""Leads from one doubtful place to the next, and counts what has been reviewed."""
+
+from functools import partial
+
+import numpy as np
+from napari.components.overlays import TextOverlay
+
+from napari_fuzzyseg.edit.doubt.cues import Kind
+from napari_fuzzyseg.edit.editor import Editor
+from napari_fuzzyseg.edit.places import Place
+from napari_fuzzyseg.edit.review import Status
+from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.marks import Mark
+from napari_fuzzyseg.widgets.annotate.session import Session
+from napari_fuzzyseg.widgets.inputs.viewport import look_at
+from napari_fuzzyseg.widgets.parts.controls import Column, Row, Text
+from napari_fuzzyseg.widgets.parts.runner import Runner
+
+_SUSPICIONS = {
+    Kind.MERGED: "Object {} may be several objects",
+    Kind.SPLIT: "Object {} may be only part of one",
+    Kind.FALSE: "Object {} may be no object",
+    Kind.MISSED: "An object may be missing here",
+}
+_DOUBTFUL, _UNREMARKABLE = 0.5, 0.1
+_SIZES_IN_VIEW = 5
+_LEAST_VIEW = 80  # pixels of the image
+_MARGIN = 0.15  # around a place, of its size
+
+Survey = tuple[dict[str, int], list[Place] | None]
+"""How many objects have each status, and the open places once they have been asked for."""
+
+
+class ReviewPanel(Column):
+    """Places are ranked on a worker: first on request, and from then on after each edit."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._mark = bench, Mark(bench.viewer)
+        self._caption = TextOverlay(position="bottom_left", font_size=12)
+        self._caption_key = f"fuzzyseg_suspicion_{id(self)}"
+        bench.viewer.canvas.overlays[self._caption_key] = self._caption
+        buttons = [
+            bench.button("Next doubt", "W", "Go to the next most doubtful place.", self._next),
+            bench.button("Accept", "R", "The labels in the box are right. Go on.", self._accept),
+            bench.button("Back", "Shift+W", "Return to the place before.", self._back),
+        ]
+        self.suspicion, self.progress = Text(), Text()
+        self.progress.native.setStyleSheet("font-weight: bold;")
+        self.progress.reserve_lines(1)
+        self.suspicion.reserve_lines(1)
+        self.runner = Runner()
+        self.runner.visible = False
+        super().__init__([self.progress, Row(buttons), self.suspicion, self.runner])
+        self.place: Place | None = None
+        self._visited: list[Place] = []
+        self._is_reviewing = self._wants_next = self._is_outdated = False
+        self.runner.finished.connect(self._on_finished)
+        bench.opened.connect(self._on_opened)
+        bench.edited.connect(self._survey)
+        bench.learned.connect(self._start_over)
+        bench.closed.connect(self._close)
+
+    @property
+    def _session(self) -> Session | None:
+        session = self._bench.session
+        return session if session is not None and session.has_objects else None
+
+    def _close(self) -> None:
+        self._mark.close()
+        del self._bench.viewer.canvas.overlays[self._caption_key]
+
+    def _on_opened(self) -> None:
+        self._is_outdated = False
+        self.runner.cancel()
+        self.visible = self._session is not None
+        self.progress.say("")
+        self._start_over()
+        self._survey()
+
+    def _start_over(self) -> None:
+        self._visited, self._wants_next = [], False
+        self._leave("")
+
+    def _next(self) -> None:
+        self._bench.flush()
+        if self._session is not None:
+            self._is_reviewing = self._wants_next = True
+            if not self._visited:
+                self.suspicion.say("Looking for doubtful places…")
+            self._survey()
+
+    def _back(self) -> None:
+        if len(self._visited) > 1 and self.place is not None:
+            self._visited.pop()
+        if self._visited:
+            self._go_to(self._visited[-1])
+
+    def _accept(self) -> None:
+        self._bench.flush()
+        if (session := self._session) is None or self._wants_next:
+            return
+        if self.place is not None:
+            session.editor.accept(self.place.point)
+            self._bench.note_edit()
+        self._next()
+
+    def _survey(self) -> None:
+        """Let a survey that is under way finish first, because the next builds on its ranking."""
+        self._is_outdated = self.runner.busy
+        if (session := self._session) is not None and not self.runner.busy:
+            self.runner.start(partial(_survey, session.editor, self._is_reviewing), self._show)
+
+    def _on_finished(self) -> None:
+        if self._is_outdated:
+            self._survey()
+        elif self._wants_next:  # it has failed
+            self._wants_next = self._is_reviewing = False
+            self._leave(self.runner.status.value)
+
+    def _show(self, survey: Survey) -> None:
+        counts, places = survey
+        if self._is_outdated:
+            return
+        self.progress.say(_progress(counts, places))
+        if places is not None and self._wants_next:
+            self._wants_next = False
+            self._advance(places)
+        elif places is not None and self.place is not None and self.place not in places:
+            self._leave("That place is done.")
+
+    def _advance(self, places: list[Place]) -> None:
+        """Go to the first place that has not been passed over, or else round again."""
+        seen = {place.point for place in self._visited}
+        if not (unseen := [place for place in places if place.point not in seen]) and places:
+            unseen, self._visited = places, []
+        if unseen:
+            self._visited.append(unseen[0])
+            self._go_to(unseen[0])
+        else:
+            self._leave("Nothing is left to review.")
+
+    def _go_to(self, place: Place) -> None:
+        if (session := self._session) is None:
+            return
+        viewer, transform = self._bench.viewer, session.transform
+        low, high = np.array([(part.start, part.stop) for part in place.box]).T - 0.5
+        steps = session.steps_in_view(viewer)
+        shown = steps > 0
+        size = ((high - low)[shown] / steps[shown]).max()
+        extent = max(_SIZES_IN_VIEW * size, _LEAST_VIEW / steps.max())
+        look_at(viewer, transform, np.where(shown, (low + high) / 2, place.point).tolist(), extent)
+        margin = _MARGIN * size * steps
+        self._mark.show_box(transform, low - margin, high + margin)
+        self.place, text = place, _SUSPICIONS[place.kind].format(place.number)
+        if place.number and place.doubt < _UNREMARKABLE:
+            text = f"Object {place.number} looks right"
+        self.suspicion.say(f"{text} (doubt {place.doubt:.0%}).")
+        self._caption.update({"text": self.suspicion.value, "visible": True})
+
+    def _leave(self, text: str) -> None:
+        self.place, self._caption.visible = None, False
+        self._mark.hide()
+        self.suspicion.say(text)
+
+
+def _survey(editor: Editor, with_places: bool) -> Survey:
+    return editor.review.counts(editor.labels), editor.places() if with_places else None
+
+
+def _progress(counts: dict[str, int], places: list[Place] | None) -> str:
+    left = counts[Status.MACHINE]
+    text = f"{sum(counts.values()) - left:,} reviewed, {left:,} left"
+    if places is None:
+        return text
+    return f"{text}, {sum(place.doubt >= _DOUBTFUL for place in places):,} doubtful"

@@ -1,0 +1,34 @@
+"""The Annotate widget."""
+
+from napari.viewer import Viewer
+
+from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.layer_panel import LayerPanel
+from napari_fuzzyseg.widgets.annotate.review_panel import ReviewPanel
+from napari_fuzzyseg.widgets.annotate.tool_panel import ToolPanel
+from napari_fuzzyseg.widgets.parts.controls import Text
+from napari_fuzzyseg.widgets.parts.dock import Dock
+
+_REFUSAL_STYLE = "border-left: 3px solid #e8a33d; padding-left: 4px;"
+
+
+class AnnotateWidget(Dock):
+    """Corrects any Labels layer, with one gesture for each fix."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.bench = bench = Bench(self.viewer)
+        self.layers = LayerPanel(bench)
+        self.tools = ToolPanel(bench)
+        self.message = Text()
+        self.message.reserve_lines(2)
+        self.review = ReviewPanel(bench)
+        self.extend([self.layers, self.tools, self.message, self.review])
+        bench.said.connect(self._say)
+        bench.opened.connect(lambda: self._say("", False))
+        self.closed.connect(bench.close)
+        bench.flush()
+
+    def _say(self, text: str, is_refusal: bool) -> None:
+        self.message.say(text)
+        self.message.native.setStyleSheet(_REFUSAL_STYLE if is_refusal else "")
