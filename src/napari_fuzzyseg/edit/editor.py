@@ -72,6 +72,12 @@ class Editor(ClassGestures, metaclass=BriefHelp):
         "places",
         "accept",
         "learn",
+        "assign",
+        "remove_island",
+        "keep_island",
+        "fill_holes",
+        "smooth",
+        "fill_between",
     )
 
     def __init__(
