@@ -33,3 +33,4 @@ from .methods.threshold.otsu import Otsu as Otsu
 from .methods.watershed.cells_from_nuclei import CellsFromNuclei as CellsFromNuclei
 from .methods.watershed.superpixel_fcm import SuperpixelFCM as SuperpixelFCM
 from .methods.watershed.watershed_fcm import WatershedFCM as WatershedFCM
+from .steps.step import Step as Step

@@ -1,6 +1,6 @@
 """`segment` and `fit`, the two calls that most scripts need."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from napari_fuzzyseg.engine import run
@@ -11,11 +11,14 @@ from napari_fuzzyseg.image.image import OVERLAYS, Image, Spacing
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.progress import Progress, reporting
+from napari_fuzzyseg.steps.chain import Chain
+from napari_fuzzyseg.steps.running import notes_by_step, segment_steps
+from napari_fuzzyseg.steps.step import Step
 
 
 def segment(
     image: Any,
-    method: Method | Model,
+    method: Method | Model | Step | Sequence[Step],
     *,
     mask: Any = None,
     scribbles: Any = None,
@@ -27,8 +30,8 @@ def segment(
     rgb: bool | None = None,
     frame_axis: int | None = None,
     progress: Progress | None = None,
-) -> Result:
-    """Segment an image with a method, or with a model that `fit` returned.
+) -> Result | Any:
+    """Segment an image with a method, with a model that `fit` returned, or in several steps.
 
     Parameters
     ----------
@@ -36,7 +39,7 @@ def segment(
         An `Image`, or a 2D or 3D array of any real type, perhaps with channels and frames. Dask
         or zarr data is fitted on a bounded sample, and gives a result of dask arrays.
     method
-        A method such as `FCM(n_classes=3)`, or a fitted model.
+        A method such as `FCM(n_classes=3)`, a fitted model, a `Step`, or a list of steps.
     mask
         Only its non-zero pixels are segmented. An array shaped like the labels or like one frame,
         or an `Image`, which is aligned by its affine.
@@ -65,6 +68,7 @@ def segment(
     -------
     Result
         The labels, the fitted model, and whatever else the method gives, such as memberships.
+        That of a `Step` also has a `table`, and a list of steps gives a dict of those by name.
 
     Raises
     ------
@@ -89,11 +93,16 @@ def segment(
         rgb=rgb,
         frame_axis=frame_axis,
     )
-    _check_takes(Recipe.of(method).method, examples, background, seeds)
+    chain = Chain.of(method)
+    _check_takes(chain.steps[0].recipe.method, examples, background, seeds)
     with reporting(progress):
-        result = run.segment(checked, Recipe.of(method))
-    warn([*checked.notes_since(image), *result.notes])
-    return result
+        if isinstance(method, Step | list | tuple):
+            results: dict[str, Result] = {**segment_steps(checked, chain)}
+        else:
+            results = {chain.last.name: run.segment(checked, chain.last.recipe)}
+    notes = notes_by_step({name: result.notes for name, result in results.items()})
+    warn([*checked.notes_since(image), *notes])
+    return results if isinstance(method, list | tuple) else results[chain.last.name]
 
 
 def fit(

@@ -90,7 +90,7 @@ def test_saved_by_notepad(tmp_path, encoding):
         ('{"version": 1, "method": "fcm", "parameters": {"tol": NaN}}', "finite"),
         ('{"version": 1, "method": "fcm", "method": "otsu"}', "given 2 times"),
         ('{"version": 1, "method": "os.system"}', "no method 'os.system'"),
-        ('{"version": 3, "steps": []}', "version 3.*Update"),
+        ('{"version": 4, "steps": []}', "version 4.*Update"),
         ('{"method": "fcm"}', "'version' is missing"),
         ('{"version": 1,\n "method": “fcm”}', "line 2, column 12"),
         ("[]", "JSON object"),

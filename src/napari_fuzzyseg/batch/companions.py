@@ -12,12 +12,15 @@ from napari_fuzzyseg.io.formats import Series
 from napari_fuzzyseg.io.outlines.files import outline_suffix, read_outlines
 from napari_fuzzyseg.io.outlines.painting import OutlineKind
 
-_ENDINGS = ("mask", "masks", "labels", "label", "truth", "gt", "seg")
+MASK_ENDINGS = ("mask", "masks", "labels", "label", "truth", "gt", "seg")
 _OUTLINE_ENDINGS = ("roiset", "rois", "roi")
 
 
 def companions(
-    images: Iterable[Series], place: Path, endings: Sequence[str] = _ENDINGS, outlines: bool = True
+    images: Iterable[Series],
+    place: Path,
+    endings: Sequence[str] = MASK_ENDINGS,
+    outlines: bool = True,
 ) -> dict[Series, tuple[Path, ...]]:
     """Return the files that best match each image's name, such as a.png or a_mask.tif for a.jpg.
 

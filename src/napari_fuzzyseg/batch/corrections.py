@@ -7,10 +7,16 @@ from napari_fuzzyseg.batch.file_job import FileJob
 from napari_fuzzyseg.batch.inputs import Input, Reading
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.batch.products import Extras
-from napari_fuzzyseg.batch.provenance import Provenance, contents_of, labels_file, provenances
+from napari_fuzzyseg.batch.provenance import (
+    Provenance,
+    contents_of,
+    labels_file,
+    provenances,
+    series_of,
+    table_sources,
+)
 from napari_fuzzyseg.batch.review_record import work_checksum
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.files import choose_series
 
 
 def measure_other_corrections(job: FileJob, in_run: Collection[str]) -> list[str]:
@@ -31,14 +37,18 @@ def measure_other_corrections(job: FileJob, in_run: Collection[str]) -> list[str
 def _measure(job: FileJob, stem: str, provenance: Provenance) -> str:
     """Return why it could not be done, or nothing."""
     try:
-        series = choose_series(job.out / provenance.source, provenance.series or None)
+        series = series_of(provenance, job.out)
         is_at_hand = contents_of(series) == provenance.contents
     except (InputError, OSError):
         is_at_hand = False
     if not is_at_hand or provenance.reading is None:
         return "Run on its image again to measure it."
     own_job = replace(
-        job, reading=Reading(**provenance.reading), extras=Extras(), only_measures=True
+        job,
+        reading=Reading(**provenance.reading),
+        extras=Extras(),
+        only_measures=True,
+        sources=table_sources(provenance),
     )
     report = own_job.run(Input(series, provenance.name), stem, chunked=True)
     return report.error if report else ""

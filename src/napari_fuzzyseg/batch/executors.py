@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.batch.file_job import FileJob, FileReport, explain_failure
+from napari_fuzzyseg.batch.chain_job import ChainJob
+from napari_fuzzyseg.batch.file_job import FileReport, explain_failure
 from napari_fuzzyseg.batch.inputs import Input
 from napari_fuzzyseg.engine.workers import WorkerWatch
 from napari_fuzzyseg.errors import InputError
@@ -46,7 +47,7 @@ class Executor:
     client: Any = None
 
     def started(
-        self, job: FileJob, tasks: Sequence[Task]
+        self, job: ChainJob, tasks: Sequence[Task]
     ) -> AbstractContextManager[tuple[Submit, int]]:
         """Give the function that submits an image, and how many are worked on at once."""
         if self.client:
@@ -59,13 +60,14 @@ class Executor:
 def _many_small(tasks: Sequence[Task]) -> bool:
     """A Zarr counts as small, because a large one is not done here but by tiles."""
     return len(tasks) >= _MANY and all(
-        item.is_zarr or (item.path.is_file() and item.path.stat().st_size <= _SMALL)
+        item.is_zarr or (path.is_file() and path.stat().st_size <= _SMALL)
         for item, _ in tasks
+        for path in (item.series.parts if item.series.channels else [item.path])
     )
 
 
 def reports_of(
-    job: FileJob, tasks: Sequence[Task], executor: Executor
+    job: ChainJob, tasks: Sequence[Task], executor: Executor
 ) -> Generator[FileReport, None, None]:
     """Yield each image's report as it comes. Chunked images come last, one by one."""
     chunked, n_done = [], 0
@@ -108,7 +110,7 @@ def _completed(
 
 
 @contextmanager
-def _on_threads(job: FileJob, width: int) -> Iterator[tuple[Submit, int]]:
+def _on_threads(job: ChainJob, width: int) -> Iterator[tuple[Submit, int]]:
     stopped = threading.Event()
 
     def check(_: float) -> None:
@@ -128,7 +130,7 @@ def _on_threads(job: FileJob, width: int) -> Iterator[tuple[Submit, int]]:
 
 
 @contextmanager
-def _on_processes(job: FileJob, width: int) -> Iterator[tuple[Submit, int]]:
+def _on_processes(job: ChainJob, width: int) -> Iterator[tuple[Submit, int]]:
     context, share = multiprocessing.get_context("spawn"), max(1, threads.n_threads // width)
     pool = ProcessPoolExecutor(width, context, _start_worker, (share,))
     try:
@@ -154,7 +156,7 @@ def _start_worker(n_threads: int) -> None:
 
 
 @contextmanager
-def _on_cluster(job: FileJob, client: Any) -> Iterator[tuple[Submit, int]]:
+def _on_cluster(job: ChainJob, client: Any) -> Iterator[tuple[Submit, int]]:
     pool = client.get_executor(pure=False)
     width = max(sum(client.nthreads().values()), _MOST_THREADS)  # workers may yet join
     try:

@@ -1,19 +1,20 @@
 """The work on one image of a folder run, in whichever thread or process it lands."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import is_lazy
 from napari_fuzzyseg.batch import locks, products
-from napari_fuzzyseg.batch.inputs import Input, Reading
+from napari_fuzzyseg.batch.inputs import Input, Reading, ReadOnce
 from napari_fuzzyseg.batch.manifest import KEPT, Manifest, checksum
 from napari_fuzzyseg.batch.output_names import output_files
-from napari_fuzzyseg.batch.provenance import Provenance, contents_of, source_of
+from napari_fuzzyseg.batch.provenance import Provenance, labels_checksum, labels_file, source_of
 from napari_fuzzyseg.batch.recovery import restore_stores
 from napari_fuzzyseg.batch.review_record import retire_record, with_review, work_checksum
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
@@ -24,6 +25,7 @@ from napari_fuzzyseg.errors import InputError, explain
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io import zarr_folders
 from napari_fuzzyseg.io.files import read_image
+from napari_fuzzyseg.steps.sources import Sources
 
 VERSION = version("napari-fuzzyseg")
 STATUSES = ("segmented", "already done", "measured as corrected", "failed")
@@ -33,7 +35,8 @@ STATUSES = ("segmented", "already done", "measured as corrected", "failed")
 class FileReport:
     """What became of one image. `count` is its number of classes or objects.
 
-    `replaced` says that earlier rows of it no longer hold.
+    `replaced` says that earlier rows of it no longer hold. Of several `steps`, it sums up those
+    that were tried, and has the last one's labels and count.
     """
 
     input: Input
@@ -44,6 +47,7 @@ class FileReport:
     replaced: bool = False
     notes: tuple[str, ...] = ()
     error: str = ""
+    steps: Mapping[str, "FileReport"] = field(default_factory=dict)
 
     @property
     def status(self) -> str:
@@ -70,8 +74,11 @@ class FileJob:
     extras: products.Extras
     only_measures: bool = False
     has_claim: bool = False
+    sources: Sources = field(default_factory=Sources)
 
-    def run(self, item: Input, stem: str, *, chunked: bool = False) -> FileReport | None:
+    def run(
+        self, item: Input, stem: str, *, chunked: bool = False, source: ReadOnce | None = None
+    ) -> FileReport | None:
         """Make an image's outputs, unless they are there. A failure becomes its report.
 
         An image that is read chunk by chunk brings tasks of its own, so it cannot be part of one.
@@ -80,20 +87,20 @@ class FileJob:
         try:
             with locks.writing_image(self.out, stem):
                 restore_stores(Manifest(self.out), stem)
-                return self._run(item, stem, chunked)
+                return self._run(item, stem, chunked, source or ReadOnce(item))
         except NoWorkersError:
             raise
         except Exception as error:
             progress.report()  # raises again if the error was a Cancel
             return FileReport(item, error=explain_failure(error))
 
-    def _run(self, item: Input, stem: str, chunked: bool) -> FileReport | None:
-        if not chunked and item.is_zarr and not zarr_folders.is_small(read_image(item.series)):
+    def _run(self, item: Input, stem: str, chunked: bool, source: ReadOnce) -> FileReport | None:
+        if not (chunked or source.is_read) and _is_large_zarr(item):
             return None  # before its many chunks are summed
-        outputs = _Outputs(self, item, stem)
+        outputs = _Outputs(self, item, stem, source.contents)
         if report := outputs.report_if_done():
             return report
-        image = item.open(self.reading)
+        image = source.image(self.reading)
         if is_lazy(image.data) and not chunked:
             return None
         if report := outputs.measure_corrected(image):
@@ -106,12 +113,14 @@ class FileJob:
 class _Outputs:
     """One image's files in the results folder, as they are and as the job wants them."""
 
-    def __init__(self, job: FileJob, item: Input, stem: str) -> None:
+    def __init__(self, job: FileJob, item: Input, stem: str, contents: str) -> None:
         self._job, self._item, self._stem = job, item, stem
         self._manifest, self._files = Manifest(job.out), output_files(stem, item.path)
         record = self._manifest.record(stem)
         self._old = Provenance.of(record)
         self._listed: Mapping[str, str] = record.outputs if record else {}
+        self._earlier = {name: Manifest(job.out.parent / name) for name in job.sources.steps}
+        series, classify = item.series, job.sources.classify
         # Summed before reading, so that a file that changes meanwhile is redone next time.
         self._wanted = self._fresh = Provenance(
             source=source_of(item.series, job.out),
@@ -121,15 +130,24 @@ class _Outputs:
             unit="",
             notes=(),
             objects=job.recipe.method.finds_objects,
-            contents=contents_of(item.series),
-            masks=[checksum(path) for path in (*item.masks, *item.scribbles)],
+            contents=contents,
+            masks=[checksum(path) for path in item.guides],
             recipe=job.recipe_id,
             reading=job.reading.as_data(),
             version=VERSION,
+            channels={name: series.parts[n].name for n, name in enumerate(series.channels)},
+            earlier={name: labels_checksum(each, stem) for name, each in self._earlier.items()},
+            parents=job.sources.parents,
+            classify=classify.model_dump(mode="json") if classify else None,
         )
         self._labels_sum = work_checksum(self._manifest, self._files["labels"])
         if self._old and self._is_corrected():
             made = {name: getattr(self._old, name) for name in ("objects", "recipe", "version")}
+            made["earlier"] = {  # only their table still depends on another step
+                name: known
+                for name, known in self._fresh.earlier.items()
+                if name == job.sources.parents
+            }
             self._wanted = replace(self._wanted, corrected=self._labels_sum or "", **made)
 
     def report_if_done(self) -> FileReport | None:
@@ -160,10 +178,11 @@ class _Outputs:
         path = self._job.out / self._files["labels"]
         if not self._wanted.corrected or not _is_readable(path):
             return None
+        subject = self._subject(image)
         try:
             labels = read_stored_labels(path, image)
             names = labels.class_names or self._names_of_its_recipe()
-            made = products.of_labels(image, labels.data, names, self._extras())
+            made = products.of_labels(subject, labels.data, names, self._extras())
         except InputError as error:
             raise InputError(
                 f"{path.name} was corrected, but does not fit the image. {error} "
@@ -176,15 +195,21 @@ class _Outputs:
 
     def segment(self, image: Image) -> FileReport:
         job = self._job
-        with products.make(image, job.recipe, self._extras(), job.out) as made:
+        with products.make(self._subject(image), job.recipe, self._extras(), job.out) as made:
             notes = self._keep_what_is_not_remade(made)
             notes += retire_record(self._manifest, self._files["labels"])
             return self._publish(self._fresh, image, made, notes)
 
+    def _subject(self, image: Image) -> products.Subject:
+        earlier = {
+            name: _labels_in(each, self._stem, image) for name, each in self._earlier.items()
+        }
+        return products.Subject(image, self._job.sources, earlier)
+
     def _names_of_its_recipe(self) -> Mapping[int, str]:
         """The program in which labels were corrected may have dropped their names."""
-        model = self._job.recipe.model
-        return model.class_names if model and self._wanted.recipe == self._job.recipe_id else {}
+        job = self._job
+        return job.recipe.class_names if self._wanted.recipe == job.recipe_id else {}
 
     def _is_corrected(self) -> bool:
         written = self._listed.get(self._files["labels"])
@@ -245,6 +270,22 @@ class _Outputs:
             corrected=bool(provenance.corrected),
             notes=(*provenance.notes, *notes),
         )
+
+
+def _is_large_zarr(item: Input) -> bool:
+    return item.is_zarr and not zarr_folders.is_small(read_image(item.series))
+
+
+def _labels_in(manifest: Manifest, stem: str, image: Image) -> Any:
+    """Read an earlier step's labels, corrected or not. They are lazy only if the image is."""
+    path = manifest.folder / (labels_file(manifest, stem) or f"{stem}_labels")
+    try:
+        labels = read_stored_labels(path, image)
+    except InputError as error:
+        raise InputError(f"{path.parent.name}/{path.name} cannot be used. {error}") from error
+    if is_lazy(labels.data) and not is_lazy(image.data):
+        return labels.data.compute(scheduler="synchronous")  # this may be part of a task
+    return labels.data
 
 
 def _is_readable(path: Path) -> bool:

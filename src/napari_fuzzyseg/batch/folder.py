@@ -2,32 +2,34 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from napari_fuzzyseg import progress
+from napari_fuzzyseg.batch.chain_job import ChainJob
 from napari_fuzzyseg.batch.corrections import measure_other_corrections
 from napari_fuzzyseg.batch.executors import Executor, reports_of
 from napari_fuzzyseg.batch.file_job import STATUSES, VERSION, FileJob, FileReport
 from napari_fuzzyseg.batch.inputs import Input, Reading, find_inputs
-from napari_fuzzyseg.batch.listing import absolute, folded, foreign_image_notes
+from napari_fuzzyseg.batch.listing import absolute, folded, foreign_image_notes, left_out_notes
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.batch.migration import migrate
 from napari_fuzzyseg.batch.output_names import choose_stems
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.provenance import provenances
-from napari_fuzzyseg.batch.recipe_files import publish_recipe, recipe_id, text_of
+from napari_fuzzyseg.batch.recipe_files import publish_recipe, text_of
 from napari_fuzzyseg.batch.recovery import restore_receipts
-from napari_fuzzyseg.batch.shared_fit import fit_inputs
+from napari_fuzzyseg.batch.shared_fit import Fit, fitted
+from napari_fuzzyseg.batch.step_folders import check_layout, folders_for, publish_steps
 from napari_fuzzyseg.batch.tables import SUMMARY, publish_tables, withdraw_tables
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.recipes import read_recipe
+from napari_fuzzyseg.io.recipes import read_chain
 from napari_fuzzyseg.methods.base import Method, Model
-
-Fit = Literal["each", "once"]
+from napari_fuzzyseg.steps.chain import Chain
+from napari_fuzzyseg.steps.running import notes_by_step
+from napari_fuzzyseg.steps.step import Step
 
 _FIT_SHARE = 0.25  # of the progress bar
 
@@ -55,7 +57,7 @@ class RunReport:
 
 def run_folder(
     paths: Sequence[Path],
-    recipe: Recipe | Method | Model | Path,
+    recipe: Chain | Step | Sequence[Step] | Recipe | Method | Model | Path,
     out: Path,
     *,
     fit: Fit | None = None,
@@ -69,7 +71,7 @@ def run_folder(
     Parameters
     ----------
     recipe
-        A method, a fitted model, or a recipe file.
+        A method, a fitted model, steps, or a recipe file.
     fit
         Whether to fit on "each" image or "once" for all, even if the recipe has a model.
         By default a model is used as it is, and a method is fitted on each image.
@@ -78,68 +80,104 @@ def run_folder(
     """
     out, reading, extras = out.resolve(), reading or Reading(), extras or Extras()
     recipe_file = absolute(recipe) if isinstance(recipe, Path) else None
-    recipe = read_recipe(recipe) if isinstance(recipe, Path) else Recipe.of(recipe)
-    if extras.memberships and not recipe.method.fuzzy:
-        raise InputError(f"{recipe.method.title} has no memberships. Leave them out, or use FCM.")
+    given = read_chain(recipe) if isinstance(recipe, Path) else Chain.of(recipe)
+    _check_options(given, reading, extras)
     inputs = find_inputs(paths, reading, out)
-    manifest = Manifest(out)
-    with manifest.locked():
+    folders = list(folders_for(given, out).values())
+    with ExitStack() as held:
+        held.enter_context(Manifest(out).locked())
+        check_layout(given, out)
+        for folder in set(folders) - {out}:
+            held.enter_context(Manifest(folder).locked())
         fit_share = _FIT_SHARE * (fit == "once")
         with progress.stage(0, fit_share):
-            recipe = fitted(recipe, fit, inputs, reading)
-        notes = list(recipe.model.notes) if fit and recipe.model else []
-        restore_receipts(manifest)
-        notes += migrate(manifest, inputs, reading)
-        stems = choose_stems([item.series for item in inputs], out, names_in(out, inputs))
-        text = text_of(recipe, manifest)
-        job = FileJob(recipe, recipe_id(text), reading, out, extras)
+            chain = fitted(given, fit, inputs, reading)
+        notes = notes_by_step({step.name: _fit_notes(step.recipe) for step in chain}) if fit else []
+        for folder in folders:
+            restore_receipts(Manifest(folder))
+        notes += migrate(Manifest(out), inputs, reading)
+        stems = choose_stems([item.series for item in inputs], folders, names_in(folders, inputs))
+        job = ChainJob.of(chain, reading, out, extras)
         coming = reports_of(job, list(zip(inputs, stems, strict=True)), executor or Executor())
         ended: dict[Input, FileReport] = {}
         has_recipe, has_tables = False, True
         try:
             with progress.stage(fit_share, 1), closing(coming):
                 for report in coming:
-                    if not (has_recipe or report.error):
-                        notes += publish_recipe(manifest, text, recipe_file)
+                    if not has_recipe and any(not own.error for own in _each_step(report)):
+                        notes += _publish_recipes(chain, out, recipe_file)
                         has_recipe = True
                     if has_tables and report.replaced:  # a kill must not leave stale ones
-                        notes += withdraw_tables(manifest)
+                        for folder in dict.fromkeys([out, *folders]):
+                            notes += withdraw_tables(Manifest(folder))
                         has_tables = False
                     ended[report.input] = report
                     on_report(report, len(inputs))
-            notes += measure_other_corrections(job, set(stems))
+            for step_job in job.steps.values():
+                notes += measure_other_corrections(step_job, set(stems))
         finally:
             with progress.reporting(lambda _: None):  # Cancel must not cost the tables
-                notes += publish_tables(manifest)
+                notes += publish_tables(Manifest(out))
         reports = [ended[item] for item in inputs]
-        done = [report for report in reports if not report.error]
-        notes += [*foreign_image_notes(paths), *_class_notes(recipe, done)]
-        return RunReport(reports, [*notes, *_mixture_notes(manifest, job)])
+        notes += foreign_image_notes(paths)
+        if reading.channels:
+            notes += left_out_notes(paths, {file for item in inputs for file in item.files})
+        return RunReport(reports, [*notes, *_result_notes(job, reports)])
 
 
-def fitted(recipe: Recipe, fit: Fit | None, inputs: Sequence[Input], reading: Reading) -> Recipe:
-    """Return a recipe with a model for all the images, with none, or as it is."""
-    if fit is None:
-        return recipe
-    if recipe.model and recipe.model.from_examples:
+def _check_options(chain: Chain, reading: Reading, extras: Extras) -> None:
+    methods = [step.recipe.method for step in chain]
+    first = methods[0]
+    if extras.memberships and not any(method.fuzzy for method in methods):
+        raise InputError(f"{first.title} has no memberships. Leave them out, or use FCM.")
+    if first.needs_seeds and not reading.seeds:
         raise InputError(
-            "This recipe has learned from examples, and a new fit would forget them. "
-            "Leave the fit as in the recipe."
+            f"{first.title} needs seeds. Give a folder with the nuclei's labels as seeds "
+            "(--seeds), or use a recipe in which an earlier step finds them and is its seeds."
         )
-    model = fit_inputs(inputs, reading, recipe.method) if fit == "once" else None
-    return Recipe(recipe.method, model)
+    if reading.seeds and not first.needs_seeds:
+        raise InputError(f"{first.title} takes no seeds. Leave them out, or use Cells from nuclei.")
 
 
-def names_in(out: Path, inputs: Iterable[Input]) -> set[str]:
-    """Return the names in the output folder that are inputs, or that inputs link to."""
+def _each_step(report: FileReport) -> list[FileReport]:
+    return list(report.steps.values()) or [report]
+
+
+def _publish_recipes(chain: Chain, out: Path, given: Path | None) -> list[str]:
+    """Write the whole recipe, and into each step's folder what leads to that step."""
+    notes = publish_steps(chain, out) if len(chain) > 1 else []
+    parts = {folder: chain.leading_to(name) for name, folder in folders_for(chain, out).items()}
+    for folder, part in ({out: chain} | parts).items():
+        notes += publish_recipe(Manifest(folder), text_of(part, Manifest(folder)), given)
+    return notes
+
+
+def names_in(folders: Collection[Path], inputs: Iterable[Input]) -> set[str]:
+    """Return the names in the output folders that are inputs, or that inputs link to."""
     paths = {path for item in inputs for path in item.files}
     paths |= {path.resolve() for path in paths}
-    return {folded(path.name) for path in paths if path.parent == out}
+    return {folded(path.name) for path in paths if path.parent in folders}
+
+
+def _fit_notes(recipe: Recipe) -> list[str]:
+    notes = list(recipe.model.notes) if recipe.model else []
+    if recipe.class_names:
+        notes.append("The classes keep their names by number. Check that they fit the new ones.")
+    return notes
+
+
+def _result_notes(job: ChainJob, reports: Sequence[FileReport]) -> list[str]:
+    done = [_each_step(report) for report in reports if not report.error]
+    notes = {
+        name: [*_class_notes(own.recipe, [each[n] for each in done]), *_mixture_notes(own)]
+        for n, (name, own) in enumerate(job.steps.items())
+    }
+    return notes_by_step(notes)
 
 
 def _class_notes(recipe: Recipe, done: Collection[FileReport]) -> list[str]:
     notes = []
-    counts = {report.count for report in done if not report.corrected}
+    counts = {report.count for report in done if report.count and not report.corrected}
     if not (recipe.model or recipe.method.finds_objects) and len(counts) > 1:
         notes.append(
             f"The images have {min(counts)} to {max(counts)} classes, so one number is not one "
@@ -154,11 +192,11 @@ def _class_notes(recipe: Recipe, done: Collection[FileReport]) -> list[str]:
     return notes
 
 
-def _mixture_notes(manifest: Manifest, job: FileJob) -> list[str]:
+def _mixture_notes(job: FileJob) -> list[str]:
     """Say if the tables hold results of other recipes or versions, which may not compare."""
     made = {
         stem: (each.recipe, each.version)
-        for stem, each in provenances(manifest)
+        for stem, each in provenances(Manifest(job.out))
         if not each.corrected
     }
     others = [stem for stem in made if made[stem] != (job.recipe_id, VERSION)]

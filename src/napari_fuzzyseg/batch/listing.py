@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
@@ -34,6 +34,16 @@ def foreign_image_notes(paths: Sequence[Path]) -> list[str]:
     if not foreign:
         return []
     return [f"{len(foreign):,} file(s) such as {foreign[0]} were skipped. Export them as TIFF."]
+
+
+def left_out_notes(paths: Sequence[Path], read: Collection[Path]) -> list[str]:
+    """Tell of images whose names do not fit the pattern for channels."""
+    found = {path for given in paths for path in _images_at(absolute(given))}
+    if not (others := sorted(path.name for path in found - {*read})):
+        return []
+    return [
+        f"{len(others):,} file(s) such as {others[0]} do not fit the pattern, and were skipped."
+    ]
 
 
 def series_stem(series: Series) -> str:

@@ -4,6 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from napari_fuzzyseg.batch.listing import folded, series_stem
@@ -25,13 +26,19 @@ def output_files(stem: str, source: Path) -> dict[str, str]:
     }
 
 
-def choose_stems(sources: Sequence[Series], out: Path, reserved: Collection[str]) -> list[str]:
+def choose_stems(
+    sources: Sequence[Series], folders: Sequence[Path], reserved: Collection[str]
+) -> list[str]:
     """Return a stem for each image: the one from an earlier run, or the plainest that is free.
 
-    `reserved` holds the folded names in `out` that belong to inputs.
+    It serves in all the steps' `folders`. `reserved` holds the folded names of inputs in those.
     """
-    recorded = dict(provenances(Manifest(out)))
-    earlier, taken = _earlier_stems(sources, recorded, out), set(map(folded, recorded))
+    recorded = {
+        stem: replace(each, source=str(folder / each.source))
+        for folder in folders
+        for stem, each in provenances(Manifest(folder))
+    }
+    earlier, taken = _earlier_stems(sources, recorded, folders[0]), set(map(folded, recorded))
     wanted = Counter(key for source in sources for key in set(map(folded, _plain_stems(source))))
 
     def is_safe(stem: str, source: Series) -> bool:
@@ -63,6 +70,8 @@ def _earlier_stems(
     for stem, path in paths.items():
         place = path, recorded[stem].series
         (by_place[place] if place in by_place else unclaimed[path.name, place[1]]).append(stem)
+    for stem, each in recorded.items():  # the path of an image in channel files never exists
+        paths[stem] = paths[stem].with_name(next(iter(each.channels.values()), paths[stem].name))
     for source, stems in earlier.items():
         namesakes = [] if stems else unclaimed[source.path.name, source.name]
         if moved := [stem for stem in namesakes if may_have_moved(paths[stem], source.path, out)]:

@@ -3,8 +3,8 @@
 import math
 import threading
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.atomic import scratch_folder
 from napari_fuzzyseg.io.files import image_suffix, read_image, write_image
-from napari_fuzzyseg.measurement.table import measure
+from napari_fuzzyseg.steps.sources import Labels, Sources
 
 _OVERLAY_SIZE = 2048
 # One image of this many pixels keeps all threads busy, and several could fill the memory.
@@ -51,47 +51,82 @@ class Products:
     notes: tuple[str, ...]
 
 
-def make(
-    image: Image, recipe: Recipe, extras: Extras, out: Path
-) -> AbstractContextManager[Products]:
-    """Segment and measure an image. The writers work until the context is left."""
-    if is_lazy(image.data):
-        return _in_chunks(image, recipe, extras, out)
-    return _in_memory(image, recipe, extras)
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """An image, with what a step takes from it and from the `earlier` steps' labels."""
 
+    image: Image
+    sources: Sources
+    earlier: Labels
 
-def of_labels(image: Image, labels: Any, names: Mapping[int, str], extras: Extras) -> Products:
-    """Measure and picture labels that exist."""
-    writers: dict[str, Writer] = {}
-    if extras.overlays:
-        shown = _thinned(image, labels) if is_lazy(image.data) else (image, labels)
-        writers["overlay"] = partial(_write_overlay, *shown)
-    return Products(measure(labels, image, class_names=names), writers, ())
+    def measure(
+        self, labels: Any, names: Mapping[int, str], uncertainty: Any = None
+    ) -> pd.DataFrame:
+        return self.sources.measure(labels, self.image, self.earlier, uncertainty, names)
 
 
 @contextmanager
-def _in_memory(image: Image, recipe: Recipe, extras: Extras) -> Iterator[Products]:
+def make(subject: Subject, recipe: Recipe, extras: Extras, out: Path) -> Iterator[Products]:
+    """Segment and measure an image. The writers work until the context is left."""
+    seen = subject.sources.image_for(recipe.method, subject.image, subject.earlier)
+    if seen is None:
+        yield _of_nothing(subject, recipe, extras)
+        return
+    making = partial(_in_chunks, out=out) if is_lazy(seen.data) else _in_memory
+    with making(subject, seen, recipe, extras) as made:
+        yield replace(made, notes=(*seen.notes_since(subject.image), *made.notes))
+
+
+def of_labels(subject: Subject, labels: Any, names: Mapping[int, str], extras: Extras) -> Products:
+    """Measure and picture labels that exist."""
+    image, writers = subject.image, dict[str, Writer]()
+    if extras.overlays:
+        shown = _thinned(image, labels) if is_lazy(image.data) else (image, labels)
+        writers["overlay"] = partial(_write_overlay, *shown)
+    return Products(subject.measure(labels, names), writers, ())
+
+
+def _of_nothing(subject: Subject, recipe: Recipe, extras: Extras) -> Products:
+    labels = subject.sources.nothing(subject.earlier)
+    n_classes = recipe.class_count or 2
+    memberships = np.stack([labels] * n_classes).astype(np.float32) if extras.memberships else None
+    writers = _writers(subject.image, labels, recipe.class_names, memberships, extras)
+    made = of_labels(subject, labels, recipe.class_names, extras)
+    return Products(made.table, writers | made.writers, (subject.sources.why_empty,))
+
+
+def _writers(
+    image: Image, labels: Any, names: Mapping[int, str], memberships: Any, extras: Extras
+) -> dict[str, Writer]:
+    images = {"labels": image.with_data(labels).replace(is_labels=True, class_names=names)}
+    if extras.memberships and memberships is not None:
+        images["memberships"] = image.with_memberships(memberships)
+    return {kind: partial(write_image, image=each) for kind, each in images.items()}
+
+
+@contextmanager
+def _in_memory(subject: Subject, seen: Image, recipe: Recipe, extras: Extras) -> Iterator[Products]:
+    image = subject.image
     with _one_big_at_a_time if math.prod(image.label_shape) > _BIG else nullcontext():
-        result = run.segment(image, recipe)
+        result = run.segment(seen, recipe)
         names = result.model.class_names
-        table = measure(result.labels, image, uncertainty=result.uncertainty, class_names=names)
-        labels = image.with_data(result.labels).replace(is_labels=True, class_names=names)
-        writers: dict[str, Writer] = {"labels": partial(write_image, image=labels)}
-        if extras.memberships and result.memberships is not None:
-            memberships = image.with_memberships(result.memberships)
-            writers["memberships"] = partial(write_image, image=memberships)
+        table = subject.measure(result.labels, names, result.uncertainty)
+        writers = _writers(image, result.labels, names, result.memberships, extras)
         if extras.overlays:
             writers["overlay"] = partial(_write_overlay, image, result.labels)
         yield Products(table, writers, result.notes)
 
 
 @contextmanager
-def _in_chunks(image: Image, recipe: Recipe, extras: Extras, out: Path) -> Iterator[Products]:
+def _in_chunks(
+    subject: Subject, seen: Image, recipe: Recipe, extras: Extras, out: Path
+) -> Iterator[Products]:
     # dask takes a second to import, which runs on ordinary files are spared.
     from napari_fuzzyseg.io.ome_zarr.writing import segment_to_zarr
 
+    image = subject.image
     with progress.stage(0, 0.2):
-        tiled = run.by_tiles(image, recipe)
+        tiled = run.by_tiles(seen, recipe)
     with scratch_folder(out) as scratch:
         stores = {"labels": scratch / "labels.zarr"}
         if extras.memberships and recipe.method.fuzzy:
@@ -101,10 +136,11 @@ def _in_chunks(image: Image, recipe: Recipe, extras: Extras, out: Path) -> Itera
         writers: dict[str, Writer] = {
             kind: partial(_deliver, store, image) for kind, store in stores.items()
         }
+        labels = read_image(stores["labels"]).in_order(image.axes).data.reshape(image.label_shape)
+        if subject.sources != Sources():  # the tiles saw neither all channels nor the parents
+            only_theirs = table.filter(["mean_uncertainty"])
+            table = subject.measure(labels, tiled.model.class_names).join(only_theirs)
         if extras.overlays:
-            labels = (
-                read_image(stores["labels"]).in_order(image.axes).data.reshape(image.label_shape)
-            )
             writers["overlay"] = partial(_write_overlay, *_thinned(image, labels))
         yield Products(table, writers, notes)
 

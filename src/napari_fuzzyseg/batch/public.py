@@ -1,6 +1,6 @@
 """`run`, which is `fuzzyseg run` for Python."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from napari_fuzzyseg.batch.executors import Executor
-from napari_fuzzyseg.batch.folder import Fit, run_folder
+from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.batch.shared_fit import Fit
+from napari_fuzzyseg.batch.step_folders import step_folders
 from napari_fuzzyseg.batch.tables import TABLE
 from napari_fuzzyseg.errors import InputError, warn
 from napari_fuzzyseg.image import checks
@@ -18,18 +20,21 @@ from napari_fuzzyseg.image.image import Spacing
 from napari_fuzzyseg.measurement.table import CLASS_NAME
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.progress import Progress, reporting
+from napari_fuzzyseg.steps.step import Step
 
 PathName = str | PathLike[str]
 
 
 def run(
     inputs: PathName | Iterable[PathName],
-    recipe: Method | Model | PathName,
+    recipe: Method | Model | Step | Sequence[Step] | PathName,
     out: PathName,
     *,
     fit: Fit | None = None,
+    channels: str | None = None,
     mask: PathName | None = None,
     scribbles: PathName | None = None,
+    seeds: PathName | None = None,
     nonzero: bool = False,
     axes: str | None = None,
     spacing: Spacing | None = None,
@@ -49,16 +54,22 @@ def run(
     inputs
         A file or a folder, or a list of them.
     recipe
-        A method, a fitted model, or the path of a recipe.
+        A method, a fitted model, a list of `Step`s, or the path of a recipe.
     out
-        The folder for the labels, the tables and the recipe.
+        The folder for the labels, the tables and the recipe. Of several steps, each gets a folder
+        in it.
     fit
         "each" fits on each image, and "once" fits one model for all. By default a model is used
         as it is, and a method is fitted on each image.
+    channels
+        A pattern that groups separate files into one image: "*_{channel}.tif" makes A01_dna.tif
+        and A01_actin.tif the channels dna and actin of A01.
     mask
         One mask file for all, or a folder of masks named like the images.
     scribbles
         Likewise for painted strokes. With `fit="once"`, a few images' strokes teach the model.
+    seeds
+        Likewise for the objects that `CellsFromNuclei` grows, such as an earlier run's results.
     nonzero
         Whether to segment only the pixels that are not 0.
     axes
@@ -75,7 +86,8 @@ def run(
     Returns
     -------
     pandas.DataFrame
-        measurements.csv, which also has the rows of earlier runs into this folder.
+        measurements.csv, which also has the rows of earlier runs into this folder. For several
+        steps, their tables follow each other, and a first column `step` tells them apart.
 
     Raises
     ------
@@ -104,13 +116,21 @@ def run(
             checks.path(recipe) if isinstance(recipe, str | PathLike) else recipe,
             out,
             fit=fit,
-            reading=Reading(axes, sizes, unit, _path(mask), nonzero, _path(scribbles)),
+            reading=Reading(
+                axes, sizes, unit, _path(mask), nonzero, _path(scribbles), _path(seeds), channels
+            ),
             extras=Extras(memberships, overlays),
             executor=Executor(jobs),
         )
     if not ended.has_results:
         raise InputError(ended.reports[0].messages[-1])
     warn([*(message for report in ended.reports for message in report.messages), *ended.notes])
+    if not (tables := {name: _table_in(folder) for name, folder in step_folders(out).items()}):
+        return _table_in(out)
+    return pd.concat(tables, names=["step"]).reset_index("step").reset_index(drop=True)
+
+
+def _table_in(out: Path) -> pd.DataFrame:
     texts = dict.fromkeys(("file", "unit", CLASS_NAME), str)
     return pd.read_csv(out / TABLE, dtype=texts, keep_default_na=False, na_values=[""])
 

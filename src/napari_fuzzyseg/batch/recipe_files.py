@@ -8,7 +8,8 @@ from pathlib import Path
 from napari_fuzzyseg.batch.manifest import Manifest, key_of, text_writer
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.recipes import read_recipe, recipe_text
+from napari_fuzzyseg.io.recipes import read_chain, recipe_text
+from napari_fuzzyseg.steps.chain import Chain
 
 LATEST = "recipe.json"
 _BESIDE_THE_USERS = "recipe_used.json"
@@ -25,13 +26,14 @@ def stored_recipes(manifest: Manifest) -> dict[str, str]:
     }
 
 
-def text_of(recipe: Recipe, manifest: Manifest) -> str:
+def text_of(recipe: Recipe | Chain, manifest: Manifest) -> str:
     """Return a recipe as the folder has it, perhaps in an earlier format, or else as new text."""
+    new = recipe_text(recipe)
     for file, text in stored_recipes(manifest).items():
         with suppress(InputError):
-            if read_recipe(manifest.folder / file) == recipe:
+            if recipe_text(read_chain(manifest.folder / file)) == new:
                 return text
-    return recipe_text(recipe)
+    return new
 
 
 def recipe_id(text: str) -> str:

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,13 @@ from napari_fuzzyseg.batch.manifest import Manifest, Writer, text_writer
 from napari_fuzzyseg.batch.provenance import Provenance, labels_file, provenances
 from napari_fuzzyseg.batch.recipe_files import prune_recipes
 from napari_fuzzyseg.batch.review_record import REVIEW, State, recorded_state
+from napari_fuzzyseg.batch.step_folders import step_folders, top_folder
+from napari_fuzzyseg.batch.step_tables import (
+    counts_of,
+    outdated_notes,
+    rows_with_children,
+    summary_of_steps,
+)
 from napari_fuzzyseg.edit.review import Status
 from napari_fuzzyseg.io.csv_text import to_csv
 from napari_fuzzyseg.measurement.channel_columns import named_alike
@@ -44,15 +51,31 @@ def _as_cell(value: object) -> object:
 
 
 def publish_tables(manifest: Manifest) -> list[str]:
-    """Write both tables from the records of all the folder's images. Return notes."""
-    with locks.writing_tables(manifest.folder):
-        return _publish_tables(manifest)
+    """Write the tables from the records of all the folder's images. Return notes.
+
+    Those of several steps depend on each other, so for any one's folder all are written.
+    """
+    top = top_folder(manifest.folder)
+    with locks.writing_tables(top):
+        folders = step_folders(top)
+        return _publish_steps(top, folders) if folders else _publish_tables(manifest)[1]
 
 
-def _publish_tables(manifest: Manifest) -> list[str]:
+def _publish_steps(top: Path, folders: Mapping[str, Path]) -> list[str]:
+    published = {name: _publish_tables(Manifest(folder)) for name, folder in folders.items()}
+    notes = [f"{name}: {note}" for name, (_, own) in published.items() for note in own]
+    prune_recipes(Manifest(top), ())  # each step keeps those of its own results
+    if summaries := {name: own for name, (own, _) in published.items() if not own.empty}:
+        writer = text_writer(to_csv(summary_of_steps(summaries)))
+        notes += Manifest(top).publish(f".{SUMMARY}", "", {SUMMARY: writer})
+    return notes
+
+
+def _publish_tables(manifest: Manifest) -> tuple[pd.DataFrame, list[str]]:
+    """Write one step's two tables. Return its summary by record name, and notes."""
     recorded = dict(provenances(manifest))
     if not recorded:
-        return []
+        return pd.DataFrame(), []
     names = _file_names(recorded, manifest.folder)
     recipes = prune_recipes(manifest, {each.recipe for each in recorded.values()})
     images = pd.DataFrame.from_dict(
@@ -64,10 +87,11 @@ def _publish_tables(manifest: Manifest) -> list[str]:
                 "counted": {True: "objects", False: "classes", None: ""}[each.objects],
                 "unit": each.unit,
                 **_totals(manifest.text(stem)),
+                **counts_of(each, manifest, stem),
                 "corrected": bool(each.corrected),
                 "recipe": recipes.get(each.recipe, ""),
                 "version": each.version,
-                "notes": " ".join(each.notes),
+                "notes": " ".join([*each.notes, *outdated_notes(each, manifest, stem)]),
             }
             for stem, each in sorted(recorded.items(), key=lambda item: names[item[0]])
         },
@@ -81,13 +105,13 @@ def _publish_tables(manifest: Manifest) -> list[str]:
         TABLE: partial(_join_rows, manifest, images),
         SUMMARY: text_writer(to_csv(images[[*images.columns.drop(last), *last]])),
     }
-    return [
+    return images, [
         note for file in writers for note in manifest.publish(f".{file}", "", {file: writers[file]})
     ]
 
 
 def withdraw_tables(manifest: Manifest) -> list[str]:
-    with locks.writing_tables(manifest.folder):
+    with locks.writing_tables(top_folder(manifest.folder)):
         return [note for file in (TABLE, SUMMARY) for note in manifest.withdraw(f".{file}")]
 
 
@@ -120,7 +144,9 @@ def _join_rows(manifest: Manifest, images: pd.DataFrame, path: Path) -> None:
 
     Images of different kinds have different columns, and get empty cells in the others.
     """
-    headers = dict.fromkeys(manifest.text(name).partition("\n")[0] for name in images.index)
+    is_step = top_folder(manifest.folder) != manifest.folder
+    rows_of = partial(rows_with_children, manifest) if is_step else manifest.text
+    headers = dict.fromkeys(rows_of(name).partition("\n")[0] for name in images.index)
     fields = dict(zip(headers, named_alike(list(csv.reader(headers))), strict=True))
     columns = list(dict.fromkeys(column for header in fields.values() for column in header))
     cells = csv.reader(io.StringIO(to_csv(images[["file", "unit", "labels_file"]]), newline=""))
@@ -129,7 +155,7 @@ def _join_rows(manifest: Manifest, images: pd.DataFrame, path: Path) -> None:
         *leading, last = next(cells)
         writer.writerow([*leading, *columns, last])
         for name, (*leading, last) in zip(images.index, cells, strict=True):
-            header, _, lines = manifest.text(name).partition("\n")
+            header, _, lines = rows_of(name).partition("\n")
             rows: Iterable[dict[str, str]] = csv.DictReader(lines.splitlines(), fields[header])
             if REVIEW in columns and not images["corrected"][name]:
                 rows = (row | {REVIEW: Status.MACHINE.value} for row in rows)

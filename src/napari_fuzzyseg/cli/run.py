@@ -10,8 +10,9 @@ import click
 
 from napari_fuzzyseg.batch.executors import Executor
 from napari_fuzzyseg.batch.file_job import FileReport
-from napari_fuzzyseg.batch.folder import Fit, run_folder
+from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.products import Extras
+from napari_fuzzyseg.batch.shared_fit import Fit
 from napari_fuzzyseg.cli import shared_options, terminal
 from napari_fuzzyseg.cli.method_options import MethodCommand, given_parameters, with_parameters
 from napari_fuzzyseg.methods.base import Method
@@ -42,6 +43,17 @@ from napari_fuzzyseg.methods.registry import all_methods
 )
 @click.option("--memberships", is_flag=True, help="Also write each class's membership.")
 @click.option("--overlays", is_flag=True, help="Also write a picture of the labels on each image.")
+@click.option(
+    "--channels",
+    metavar="PATTERN",
+    help="Group separate files into one image: '*_{channel}.tif' for A01_dna.tif and "
+    "A01_actin.tif. Put it in quotes.",
+)
+@click.option(
+    "--seeds",
+    type=shared_options.EXISTING,
+    help="The labels that cells-from-nuclei grows; or a folder, such as an earlier run's results.",
+)
 @shared_options.reading_options
 @click.option(
     "--jobs",
@@ -76,7 +88,8 @@ def run(
     """Segment each INPUT, a file or a folder of pictures, microscope images or scans.
 
     Writes labels for each image, measurements.csv, summary.csv and recipe.json. Running it again
-    does only what is missing or out of date, and results of other images stay.
+    does only what is missing or out of date, and results of other images stay. Each step of a
+    recipe with several gets a folder of its own.
 
     \b
     fuzzyseg run nuclei --method watershed-fcm --out results

@@ -58,7 +58,7 @@ _READING_OPTIONS = (
 
 
 def reading_options(command: F) -> F:
-    """Add an option for each field of `Reading`."""
+    """Add an option for each field of `Reading` that both commands take."""
     for option in reversed(_READING_OPTIONS):
         command = option(command)
     return command
@@ -67,5 +67,5 @@ def reading_options(command: F) -> F:
 def reading_of(options: Mapping[str, Any]) -> Reading:
     if options["unit"] and not options["spacing"]:
         raise click.UsageError("--unit names the unit of --spacing. Give both.")
-    reading = Reading(**{field.name: options[field.name] for field in fields(Reading)})
+    reading = Reading(**{f.name: options.get(f.name, f.default) for f in fields(Reading)})
     return replace(reading, unit=unit_symbol(reading.unit or ""))

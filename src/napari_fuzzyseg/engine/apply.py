@@ -9,7 +9,7 @@ from napari_fuzzyseg.methods.result import Result
 def apply_model(model: Model, frame: Frame, apply: Apply | None = None) -> Result:
     """Label a frame and post-process it. `apply` is what `Recipe.prepare` gave with the model."""
     model.encoder.check(frame.n_channels)
-    return model.method.label(model, frame, apply or model.apply)
+    return model.method.label(model, frame.in_order(model.channel_names), apply or model.apply)
 
 
 def halo_of(model: Model, spacing: tuple[float, ...]) -> tuple[int, ...]:

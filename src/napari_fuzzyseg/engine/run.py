@@ -62,6 +62,7 @@ def segment(
         results = progress.staged_map(lambda frame: apply_model(model, frame, apply), frames)
     axis = image.label_frame_axis
     result = results[0] if axis is None else stack_frames(results, axis)
+    frames = [frame.in_order(model.channel_names) for frame in frames]
     blank = blank_notes(frames) if window is None else ()
     if recipe.model:
         notes = blank or scale_notes(model, sampled_values(frames), cropped=window is not None)

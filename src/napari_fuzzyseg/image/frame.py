@@ -107,6 +107,14 @@ class Frame:
         """Return this frame with only those of its valid pixels that are in a mask."""
         return replace(self, valid=np.ascontiguousarray(_both(self.valid, mask)))
 
+    def in_order(self, names: tuple[str, ...]) -> Self:
+        """Return this frame with its channels in the order of these names, if it has just those."""
+        own = self.channel_names
+        if own == names or sorted(own) != sorted(set(names)):
+            return self
+        order = [own.index(name) for name in names]
+        return replace(self, pixels=self.pixels[..., order], channel_names=names)
+
     def values_at(self, positions: Array) -> Array:
         """Return the rows at flat positions."""
         rows = self.rows  # `take` is much the faster, but first copies what is not contiguous

@@ -12,6 +12,7 @@ from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.image.label_values import look_like_labels, whole_numbers
 from napari_fuzzyseg.io import (
     bioio_readers,
+    channel_files,
     dicom,
     itk_volumes,
     nifti,
@@ -84,6 +85,10 @@ def read_image(source: Series | Path, *, as_labels: bool = False) -> Image:
     As labels, a palette's indices are class numbers, and so are the greys or colours of RGB.
     """
     series = source if isinstance(source, Series) else choose_series(source)
+    if series.channels:
+        channel_files.check_channels_exist(series)
+        planes = [_read_channel(path, series.name) for path in series.parts]
+        return channel_files.stacked(series, planes)
     with explaining_failures():
         image = _known_format(series.path).read(series, as_labels).noting_unknown_steps()
     return to_labels(image) if as_labels else image
@@ -131,6 +136,13 @@ def write_image(path: Path, image: Image) -> None:
     if (write := writers.get(image_suffix(path))) is None:
         raise InputError(f"This format cannot be written. Use one of {', '.join(writers)}.")
     write(path, image)
+
+
+def _read_channel(path: Path, name: str) -> Image:
+    try:
+        return read_image(choose_series(path, name or None))
+    except InputError as error:
+        raise InputError(f"Its channel {path.name} cannot be read. {error}") from error
 
 
 def _known_format(path: Path) -> Format:

@@ -21,12 +21,14 @@ class Series:
     """One image among those at a path, which is a file or a folder.
 
     `name` tells it from the others, and is empty for an only one. `parts` lists the files that
-    hold it, if that is not the path alone.
+    hold it, if that is not the path alone. If each of those is a channel, `channels` names them,
+    and the path only names the image.
     """
 
     path: Path
     name: str = ""
     parts: tuple[Path, ...] = ()
+    channels: tuple[str, ...] = ()
 
     @property
     def files(self) -> tuple[Path, ...]:

@@ -257,6 +257,8 @@ class Model(Declared):
         The label of each membership, ascending. For objects: 1 background, 2 foreground.
     class_names : dict of int to str, default {}
         Your names for the classes, by their numbers, for the tables and label files of a run.
+    channel_names : tuple of str, default ()
+        Those of the fitted image, if it had several. An image may then have them in any order.
     converged : bool, default True
         Whether the fit ended before its limit of iterations.
     n_iter : int, default 0
@@ -287,6 +289,7 @@ class Model(Declared):
     encoder: Encoder
     classes: Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
     class_names: Annotated[dict[int, str], AfterValidator(checks.class_names)] = Field(default={})
+    channel_names: tuple[str, ...] = ()
     converged: bool = True
     n_iter: int = 0
     padding: Padding | None = None

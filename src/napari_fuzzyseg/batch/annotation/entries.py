@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from napari_fuzzyseg.batch.annotation.plan import Place, Plan, reading_from
@@ -10,12 +10,17 @@ from napari_fuzzyseg.batch.folder import names_in
 from napari_fuzzyseg.batch.inputs import Input, Reading, find_inputs
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.batch.output_names import choose_stems, output_files
-from napari_fuzzyseg.batch.provenance import Provenance, contents_of, labels_file, provenances
+from napari_fuzzyseg.batch.provenance import (
+    Provenance,
+    contents_of,
+    labels_file,
+    provenances,
+    series_of,
+)
 from napari_fuzzyseg.batch.review_record import State, recorded_state
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
-from napari_fuzzyseg.io.files import choose_series
 from napari_fuzzyseg.io.zarr_folders import whole_if_small
 
 _NEARBY = 3  # folders up from the results, and down again, in which a moved image is looked for
@@ -68,8 +73,8 @@ class Entry:
             raise InputError("Its results have been removed. Open the folder again.")
         recorded = self.out / known.source
         for path in _places_of(recorded, self.out):
-            with suppress(InputError):
-                series = choose_series(path, known.series or None)
+            with suppress(InputError, OSError):
+                series = series_of(replace(known, source=str(path)), self.out)
                 if path == recorded or known.contents in ("", contents_of(series)):
                     return Input(series, self.name)
         raise InputError(
@@ -96,7 +101,7 @@ def list_entries(results: Path) -> list[Entry]:
 
 def entries_of(out: Path, inputs: Sequence[Input]) -> list[Entry]:
     manifest = Manifest(out)
-    stems = choose_stems([item.series for item in inputs], out, names_in(out, inputs))
+    stems = choose_stems([item.series for item in inputs], [out], names_in([out], inputs))
     entries = {stem: new_entry(out, item, stem) for stem, item in zip(stems, inputs, strict=True)}
     for stem, known in provenances(manifest):
         listed, file = (

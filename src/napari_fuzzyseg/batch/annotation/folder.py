@@ -23,7 +23,7 @@ from napari_fuzzyseg.batch.annotation.plan import (
 from napari_fuzzyseg.batch.annotation.work import Work
 from napari_fuzzyseg.batch.corrections import measure_other_corrections
 from napari_fuzzyseg.batch.file_job import FileJob
-from napari_fuzzyseg.batch.folder import Fit, fitted, names_in
+from napari_fuzzyseg.batch.folder import names_in
 from napari_fuzzyseg.batch.inputs import Input, Reading, find_inputs
 from napari_fuzzyseg.batch.listing import absolute, folded, series_stem
 from napari_fuzzyseg.batch.manifest import Manifest
@@ -33,12 +33,14 @@ from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.provenance import contents_of, provenances, source_of
 from napari_fuzzyseg.batch.recovery import restore_receipts, restore_stores, workplace
 from napari_fuzzyseg.batch.review_record import State, work_checksum
+from napari_fuzzyseg.batch.shared_fit import Fit, fitted
 from napari_fuzzyseg.batch.tables import publish_tables
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.atomic import partials_in, remove, staged_in
 from napari_fuzzyseg.io.recipes import read_recipe
+from napari_fuzzyseg.steps.chain import Chain
 
 MOST_PIXELS = 1 << 28
 _ABANDONED_SECONDS = 24 * 3600  # younger unfinished files may be another window's
@@ -83,7 +85,7 @@ class AnnotationFolder:
         if recipe is None:
             recipes.folder_recipes(out)  # refuses a folder that has none, before any writing
         else:
-            recipe = fitted(recipe, fit, inputs, self._reading)
+            recipe = fitted(Chain.of(recipe), fit, inputs, self._reading).last.recipe
         with self._writing():
             self._mend(inputs)
             self.notes += recipes.choose_recipe(out, recipe, given) if recipe else []
@@ -177,7 +179,7 @@ class AnnotationFolder:
             inputs = [each.listed for each in self.entries if each.listed]
             plain = folded(series_stem(item.series))
             alike = [each.series for each in inputs if folded(series_stem(each.series)) == plain]
-            stem = choose_stems(alike, self.out, names_in(self.out, inputs))[
+            stem = choose_stems(alike, [self.out], names_in([self.out], inputs))[
                 alike.index(item.series)
             ]
             if stem != entry.stem:

@@ -123,7 +123,10 @@ class TiledSegmentation:
 
     def sample(self, place: Place) -> Task:
         """Return a task that gives a tile's share of the values for `scale_notes`."""
-        return (partial(_sample, 1 / len(self.tiles.places)), self.tile(place))
+        return (
+            partial(_sample, self.model.channel_names, 1 / len(self.tiles.places)),
+            self.tile(place),
+        )
 
     def notes(self, samples: Sequence[Array]) -> tuple[str, ...]:
         """Return what the user should know, given every tile's `sample`."""
@@ -204,8 +207,8 @@ def _output(name: str, tile: LabelledTile) -> Array:
     return tile.outputs[name]
 
 
-def _sample(share: float, tile: LabelledTile) -> Array:
-    return sampled_values([tile.frame], share)
+def _sample(channels: tuple[str, ...], share: float, tile: LabelledTile) -> Array:
+    return sampled_values([tile.frame.in_order(channels)], share)
 
 
 def _item(place: Place, numbers: dict[Place, Array]) -> Array:

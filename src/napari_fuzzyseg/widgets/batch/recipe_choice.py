@@ -7,12 +7,13 @@ from magicgui.widgets import FileEdit
 from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 
-from napari_fuzzyseg.batch.folder import Fit
-from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.batch.shared_fit import Fit
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.recipes import recipe_from_dict
 from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.steps.chain import Chain
+from napari_fuzzyseg.widgets.layers.lineage import LayerLink, is_result
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.method.layer_chain import chain_of
 from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, LayerChoice
 from napari_fuzzyseg.widgets.parts.parameter_form import ParameterForm
 
@@ -31,7 +32,7 @@ class RecipeChoice(Column):
             label="Method",
             choices=[FROM_FILE, FROM_LAYER, *sorted(self._methods)],
             value=all_methods()["fcm"].title,
-            tooltip="A method, a saved recipe, or whatever made one of the layers.",
+            tooltip="A method, a saved recipe, or the steps that made one of the layers.",
         )
         self.file = FileEdit(
             label="Recipe", filter="*.json", tooltip="A recipe saved from a method's widget."
@@ -69,14 +70,16 @@ class RecipeChoice(Column):
     def chosen_fit(self) -> Fit | None:
         return _FITS.get(self.fit.value)
 
-    def recipe(self) -> Recipe | Path:
+    def recipe(self) -> tuple[Chain | Path, str]:
+        """Return what is to be run, and remarks on the steps that a layer gives."""
         if self.source.value == FROM_FILE:
-            return path_in(self.file, "a recipe file")
+            return path_in(self.file, "a recipe file"), ""
         if self.source.value != FROM_LAYER:
-            return Recipe(self.parameters.value)
+            return Chain.of(self.parameters.value), ""
         if self.layer.value is None:
             raise InputError("There is no result layer. Run a method on one image first.")
-        return recipe_from_dict(self.layer.value.metadata[METADATA_KEY]["recipe"])
+        steps = chain_of(LayerLink.to(self.layer.value), self._viewer.layers, with_models=True)
+        return steps.chain, steps.remarks
 
     @property
     def axes(self) -> str:
@@ -119,4 +122,4 @@ def path_in(edit: Any, what: str) -> Path:
 
 
 def _has_recipe(layer: Layer) -> bool:
-    return isinstance(layer, Labels) and "recipe" in layer.metadata.get(METADATA_KEY, {})
+    return isinstance(layer, Labels) and is_result(layer)

@@ -1,7 +1,9 @@
 """The list of a folder run's results, each of which opens on a click."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -19,6 +21,16 @@ from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.parts.controls import Column, Text
 from napari_fuzzyseg.widgets.parts.runner import Runner
 from napari_fuzzyseg.widgets.parts.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class _Opened:
+    """A layer to be. Labels have their file, and a copy by which to notice edits."""
+
+    spec: LayerData
+    file: Path | None = None
+    as_read: Any = None
+    is_outlined: bool = False
 
 
 class Results(Column):
@@ -47,29 +59,40 @@ class Results(Column):
 
     def replace_all(self, reports: Iterable[FileReport]) -> None:
         self._reports = list(reports)
-        rows = [(o.input.name, None if o.error else o.count, _status(o)) for o in self._reports]
-        frame = pd.DataFrame(rows, columns=["Image", "Found", "Status"]).astype({"Found": "Int64"})
-        self.table.show_frame(frame, tooltips={"Found": "The number of classes or objects."})
+        rows = [(o.input.name, _found(o), _status(o)) for o in self._reports]
+        frame = pd.DataFrame(rows, columns=["Image", "Found", "Status"])
+        if not (steps := max((list(o.steps) for o in self._reports), key=len, default=[])):
+            frame = frame.astype({"Found": "Int64"})
+        counted = f"The number of classes or objects{' in ' * bool(steps)}{', '.join(steps)}."
+        self.table.show_frame(frame, tooltips={"Found": counted})
 
     def open(self, row: int) -> None:
         report = self._reports[row]
         self.detail.say(" ".join([report.error, *report.notes]).strip())
         if not report.error:
-            self.opener.start(partial(_read, report, self._reading), partial(self._show, report))
+            self.opener.start(partial(_read, report, self._reading), self._show)
 
-    def _show(self, report: FileReport, layers: tuple[list[LayerData], Any]) -> None:
-        specs, as_read = layers
+    def _show(self, opened: Sequence[_Opened]) -> None:
         present = [layer for layer in self._viewer.layers if layer in self._opened]
         if all(_is_untouched(layer, *self._opened[layer]) for layer in present):
             for layer in present:
                 self._viewer.layers.remove(layer)
         self._opened.clear()
-        image, labels = (Layer.create(*spec) for spec in specs)
-        self._viewer.add_layer(image)  # which may change its name
-        labels.metadata[METADATA_KEY] = {"source": image.name, "file": str(report.labels)}
-        self._viewer.add_layer(labels)
-        self._opened.update({image: (image.name, None), labels: (labels.name, as_read)})
+        for each in opened:
+            layer = Layer.create(*each.spec)
+            if each.file:
+                source = next(iter(self._opened)).name
+                layer.metadata[METADATA_KEY] = {"source": source, "file": str(each.file)}
+                layer.contour = each.is_outlined
+            self._viewer.add_layer(layer)  # which may change its name
+            self._opened[layer] = layer.name, each.as_read
         self._viewer.reset_view()
+
+
+def _found(report: FileReport) -> int | str | None:
+    if report.error:
+        return None
+    return " / ".join(str(own.count) for own in report.steps.values()) or report.count
 
 
 def _status(report: FileReport) -> str:
@@ -79,16 +102,18 @@ def _status(report: FileReport) -> str:
     return done + ", see note" * bool(report.notes)
 
 
-def _read(report: FileReport, reading: Reading) -> tuple[list[LayerData], Any]:
-    """Return the two layers, and a copy of the labels by which to notice edits."""
-    assert report.labels is not None
+def _read(report: FileReport, reading: Reading) -> list[_Opened]:
+    """Return the image and each step's labels. Of several, those under the last are outlined."""
     image = report.input.open(reading)
-    labels = read_stored_labels(report.labels, image)
-    specs = [
-        image_layer(image, report.input.name),
-        labels_layer(labels, files.image_stem(report.labels)),
-    ]
-    return specs, labels.data.copy() if isinstance(labels.data, np.ndarray) else None
+    opened = [_Opened(image_layer(image, report.input.name))]
+    for step, own in (report.steps or {"": report}).items():
+        assert own.labels is not None
+        labels = read_stored_labels(own.labels, image)
+        stem = files.image_stem(own.labels)
+        spec = labels_layer(labels, f"{step} ({stem})" if step else stem)
+        as_read = labels.data.copy() if isinstance(labels.data, np.ndarray) else None
+        opened.append(_Opened(spec, own.labels, as_read, own.labels != report.labels))
+    return opened
 
 
 def _is_untouched(layer: Any, name: str, labels: Any) -> bool:

@@ -32,6 +32,12 @@ class BatchWidget(Dock):
         super().__init__(napari_viewer)
         self.images = _folder("Images", "The folder of images. Only DICOM is found in sub-folders.")
         self.out = _folder("Results", "The folder for the labels, measurements and recipe.")
+        self.channels = LineEdit(
+            label="Channel files",
+            tooltip="If each channel is a file: *_{channel}.tif makes A01_dna.tif and "
+            "A01_actin.tif one image. *_{dna,actin}.tif takes only those two.",
+        )
+        self.channels.native.setPlaceholderText("such as *_{channel}.tif")
         self.recipe = RecipeChoice(self.viewer)
         self.memberships = CheckBox(
             text="Memberships", tooltip="Also write each class's membership."
@@ -42,7 +48,7 @@ class BatchWidget(Dock):
         self.reading = ReadingForm()
         self.advanced = Fold(
             "Advanced",
-            "Masks, axes, spacing and more parameters.",
+            "Masks, scribbles, seeds, axes, spacing and more parameters.",
             [self.reading, self.recipe.advanced],
         )
         self.runner = Runner("Segment the images. What is already done is skipped.")
@@ -51,7 +57,7 @@ class BatchWidget(Dock):
         self.extend(
             [
                 Text("Segment and measure every image in a folder."),
-                Form([self.images, self.out]),
+                Form([self.images, self.channels, self.out]),
                 self.recipe,
                 Row([self.memberships, self.overlays]),
                 self.advanced,
@@ -80,11 +86,16 @@ class BatchWidget(Dock):
             images = path_in(self.images, "the folder of images")
             out = path_in(self.out, "a folder for the results")
             reading, arrived = self.reading.chosen(), deque[FileReport]()
-            reading = replace(reading, axes=reading.axes or self.recipe.axes or None)
+            reading = replace(
+                reading,
+                axes=reading.axes or self.recipe.axes or None,
+                channels=self.channels.value.strip() or None,
+            )
+            recipe, remarks = self.recipe.recipe()
             work = partial(
                 run_folder,
                 [images],
-                self.recipe.recipe(),
+                recipe,
                 out,
                 fit=self.recipe.chosen_fit,
                 reading=reading,
@@ -93,8 +104,8 @@ class BatchWidget(Dock):
             )
             self._arrived = arrived
             self.results.begin(reading)
-            self.summary.say("")
-            self.runner.start(work, self._show_summary)
+            self.summary.say(remarks)
+            self.runner.start(work, partial(self._show_summary, remarks))
             self._timer.start()
 
     def _list_arrived(self) -> None:
@@ -105,11 +116,13 @@ class BatchWidget(Dock):
         self._timer.stop()
         self._list_arrived()
 
-    def _show_summary(self, summary: RunReport) -> None:
+    def _show_summary(self, remarks: str, summary: RunReport) -> None:
         self._arrived.clear()
         self.results.replace_all(sorted(summary.reports, key=lambda report: not report.error))
-        table = [f"The tables are {TABLE} and {SUMMARY}."] * summary.has_results
-        self.summary.say(" ".join([summary.headline, *table, *summary.notes]))
+        has_steps = any(report.steps for report in summary.reports)
+        where = " in each step's folder," * has_steps
+        table = f"The tables are {TABLE}{where} and {SUMMARY}." * summary.has_results
+        self.summary.say(" ".join(filter(None, [summary.headline, table, remarks, *summary.notes])))
 
 
 class ReadingForm(Form):
@@ -117,6 +130,12 @@ class ReadingForm(Form):
 
     def __init__(self) -> None:
         self.mask = _folder("Masks", "A folder of masks named like the images, or one mask file.")
+        self.scribbles = _folder(
+            "Scribbles", "Likewise for painted classes. Fit once, and a few images' serve all."
+        )
+        self.seeds = _folder(
+            "Seeds", "For Cells from nuclei: such as the results of a run on them."
+        )
         self.nonzero = CheckBox(
             text="Leave out pixels that are 0", tooltip="Such as around a skull-stripped brain."
         )
@@ -134,7 +153,17 @@ class ReadingForm(Form):
         )
         for edit in (self.axes, self.spacing):
             edit.native.setPlaceholderText("as in the files")
-        super().__init__([self.mask, self.nonzero, self.axes, self.spacing, self.unit])
+        super().__init__(
+            [
+                self.mask,
+                self.scribbles,
+                self.seeds,
+                self.nonzero,
+                self.axes,
+                self.spacing,
+                self.unit,
+            ]
+        )
 
     def chosen(self) -> Reading:
         spacing = parse_spacing(self.spacing.value) if self.spacing.value.strip() else None
@@ -144,6 +173,8 @@ class ReadingForm(Form):
             unit=self.unit.value if spacing else None,
             mask=typed_path(self.mask),
             nonzero=self.nonzero.value,
+            scribbles=typed_path(self.scribbles),
+            seeds=typed_path(self.seeds),
         )
 
 

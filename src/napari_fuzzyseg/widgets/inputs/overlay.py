@@ -20,7 +20,8 @@ class Overlay:
     """A layer that lies on an image. Making one reads no pixel.
 
     `layout` is the layer in the world of `onto`, and without an axis that the image's channels
-    gave it, along which any painting counts. `role` is what messages call it.
+    gave it, along which any painting counts. `role` is what messages call it. With
+    `only_label`, it is where the layer holds that label.
     """
 
     layer: LayerImage
@@ -28,6 +29,7 @@ class Overlay:
     onto: Image
     role: str
     is_labels: bool
+    only_label: int = 0
 
     @classmethod
     def of(cls, layer: Layer, image: LayerImage, onto: Image, role: str) -> Self:
@@ -51,7 +53,8 @@ class Overlay:
     def image(self) -> Image:
         """Return the layer on its own grid, which `align` and `measure` take from there."""
         data, axis = self.layer.data(), self.layer.layout.channel_axis
-        return self.layout.replace(data=data if axis is None else data.max(axis=axis))
+        data = data if axis is None else data.max(axis=axis)
+        return self.layout.replace(data=data == self.only_label if self.only_label else data)
 
     def aligned(self, *, copy: bool = False) -> Image:
         """Return it on the image's grid. With `copy`, later painting does not reach it."""

@@ -14,12 +14,14 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.axes import CHANNEL_AXES, name_axes
 from napari_fuzzyseg.widgets.axes import file_axes, guess_axes
 from napari_fuzzyseg.widgets.inputs.layer_image import levels_of
+from napari_fuzzyseg.widgets.inputs.overlay import Overlay
 from napari_fuzzyseg.widgets.inputs.seeds import likeliest_seeds
 from napari_fuzzyseg.widgets.inputs.selection import Selection
 from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask
 from napari_fuzzyseg.widgets.layers.ct_windows import WindowChoice
 from napari_fuzzyseg.widgets.layers.file_grid import check_slice_order
 from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
+from napari_fuzzyseg.widgets.layers.lineage import Inputs, LayerLink, lineage_of
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
 from napari_fuzzyseg.widgets.parts.controls import Choice, Form, LayerChoice
@@ -74,10 +76,7 @@ class InputPicker(Form):
             label="Image",
             tooltip="The layer to segment.",
         )
-        self.only_label = SpinBox(
-            max=2**31 - 1, label="Class", tooltip="Which label of this layer is the foreground."
-        )
-        self.only_label.native.setSpecialValueText("all but 0")
+        self.only_label = _label_box("Class", "Which label of this layer is the foreground.")
         self.level = Choice(
             choices=self._levels, label="Level", tooltip="The resolution to segment at."
         )
@@ -101,6 +100,7 @@ class InputPicker(Form):
         self.mask = overlay_choice(
             "Mask", "Only its labels, or the insides of its shapes, are segmented.", Labels, Shapes
         )
+        self.mask_class = _label_box("Its class", "Which class of the mask is segmented.")
         self.scribbles = overlay_choice(
             "Scribbles", "A few strokes per class guide the result.", Labels
         )
@@ -111,12 +111,14 @@ class InputPicker(Form):
         self._offered_seeds: Layer | None = None
         self.ct_window = WindowChoice()
         rows = [self.only_label, self.level, self.channel_axis, self.frame_axis, self.channels]
-        rows += [self.seeds, self.mask, self.scribbles]
+        rows += [self.seeds, self.mask, self.mask_class, self.scribbles]
         super().__init__([self.image, self.ct_window, *rows])
         self.scribbles.visible, self.seeds.visible = scribbles, seeds
         self._select_likeliest_image()
         self._adapt_to_image()
+        self._adapt_to_mask()
         self.image.changed.connect(self._on_image_changed)
+        self.mask.changed.connect(self._adapt_to_mask)
         for control in rows:
             control.changed.connect(self._on_changed)
         events = viewer.layers.events
@@ -156,7 +158,7 @@ class InputPicker(Form):
                 if own is self.channels:
                     own.value = [layer for layer in given.value if layer in own.choices]
                 elif not own.native.isHidden() and (
-                    own is self.only_label or given.value in own.choices
+                    isinstance(own, SpinBox) or given.value in own.choices
                 ):
                     own.value = given.value
         self.picked.emit()
@@ -172,16 +174,38 @@ class InputPicker(Form):
         check_slice_order(layer)
         level = self.level.value if level is None else level
         source = Selection.of(self.image_layers, self._named_axes(layer), level)
-        mask = self.mask.value
         return replace(
             source,
-            mask=ShapeMask.of(mask, source.layout)
-            if isinstance(mask, Shapes)
-            else source.overlay(mask, "mask"),
+            inputs=self._inputs(source),
+            mask=self._mask_on(source),
             scribbles=source.overlay(self.scribbles.value, "layer of scribbles"),
             seeds=source.overlay(self.seeds.value, "layer of seeds"),
             only_label=self.only_label.value if isinstance(layer, Labels) else None,
         )
+
+    def _mask_on(self, source: Selection) -> Overlay | ShapeMask | None:
+        if isinstance(mask := self.mask.value, Shapes):
+            return ShapeMask.of(mask, source.layout)
+        overlay = source.overlay(mask, "mask")
+        return overlay and replace(overlay, only_label=self.mask_class.value)
+
+    def _inputs(self, source: Selection) -> Inputs:
+        labels = source.layer if isinstance(source.layer, Labels) else None
+        used = {
+            "input": (labels, self.only_label.value),
+            "mask": (self.mask.value, self.mask_class.value),
+            "seeds": (self.seeds.value, 0),
+        }
+        links = {role: LayerLink.to(*each) for role, each in used.items() if each[0] is not None}
+        return Inputs(source.names if labels is None else (), source.first.axes, links)
+
+    def _adapt_to_mask(self) -> None:
+        """A result of classes covers the whole image, so as a mask it needs one of them."""
+        lineage = None if self.mask.value is None else lineage_of(self.mask.value)
+        has_classes = lineage is not None and not lineage.recipe.method.finds_objects
+        self.mask_class.visible = has_classes
+        with self.mask_class.changed.blocked():
+            self.mask_class.value = 0
 
     def _named_axes(self, layer: Layer) -> str:
         """Name the axes as chosen. Whether channels are colours is for the file to say."""
@@ -269,6 +293,12 @@ class InputPicker(Form):
             and METADATA_KEY not in layer.metadata
             and _could_be_channels(layer, image)
         ]
+
+
+def _label_box(label: str, tooltip: str) -> SpinBox:
+    box = SpinBox(max=2**31 - 1, label=label, tooltip=tooltip)
+    box.native.setSpecialValueText("all but 0")
+    return box
 
 
 def _could_be_channels(*layers: Layer) -> bool:

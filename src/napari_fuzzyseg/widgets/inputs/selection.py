@@ -1,7 +1,7 @@
 """What the user picked to segment, noted on the GUI thread and read in the worker."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage, as_dask
 from napari_fuzzyseg.widgets.inputs.overlay import Overlay
 from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask, ShapeObjects
 from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
+from napari_fuzzyseg.widgets.layers.lineage import Inputs
 
 
 def is_lazy_layer(layer: Layer) -> bool:
@@ -28,6 +29,7 @@ class Selection:
     that the layers make, without its pixels; further `channels` are stacked along a last axis. With
     `only_label`, the image is where a Labels layer holds that label, or any label if it is 0.
     `markers` are rows of pixel coordinates, one per object, which stand in for scribbles.
+    `inputs` is what a result remembers of all this.
     """
 
     layers: tuple[Layer, ...]
@@ -42,6 +44,7 @@ class Selection:
     seeds: Overlay | None = None
     only_label: int | None = None
     markers: Array | None = None
+    inputs: Inputs = field(default_factory=Inputs)
 
     @classmethod
     def of(cls, layers: Sequence[Layer], axes: str, level: int) -> Self:

@@ -14,6 +14,7 @@ from napari_fuzzyseg.widgets.layers.features import (
     typed_features,
     watch_features,
 )
+from napari_fuzzyseg.widgets.layers.lineage import note_inputs
 from napari_fuzzyseg.widgets.layers.origins import Origin, holds, origins, reviews
 from napari_fuzzyseg.widgets.method.layer_specs import (
     LABELS,
@@ -219,6 +220,7 @@ def _refill(own: _Owned, spec: LayerSpec, segmentation: Segmentation) -> None:
 
 def _annotate(own: _Owned, segmentation: Segmentation) -> None:
     own.layer.metadata = own.layer.metadata | layer_metadata(segmentation)
+    note_inputs(own.layer, segmentation.source.inputs if own.spec.role == LABELS else None)
     if own.spec.role == LABELS:
         name_classes(own.layer, segmentation.result.model.class_names)
 

@@ -23,10 +23,10 @@ class RecipeBar(Column):
         self._on_save, self._on_load = save, load
         self.save_button = button(
             "Save recipe",
-            "Save the method for the Batch widget or the command line.",
+            "Save the method, with the steps that led to it, for Batch or the command line.",
             self._ask_save,
         )
-        self.load_button = button("Load recipe", "Load a saved method or model.", self._ask_load)
+        self.load_button = button("Load recipe", "Load a saved method, or steps.", self._ask_load)
         self.copy_button = button(
             "Copy as Python", "Copy a script that gives the same result as Run.", copy
         )

@@ -7,21 +7,26 @@ import numpy as np
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.recipes import recipe_to_dict
+from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.naming import call_of
+from napari_fuzzyseg.steps.step import Step
 from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage
 from napari_fuzzyseg.widgets.inputs.overlay import Overlay
 from napari_fuzzyseg.widgets.inputs.selection import Selection
 from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask, ShapeObjects
+from napari_fuzzyseg.widgets.method.layer_chain import LayerChain
 
 _HEADER = "# Paste this into napari's console. Elsewhere, load the arrays from files instead."
+_HELPERS = (
+    ("align", "napari_fuzzyseg.image.alignment"),
+    ("recipe_from_dict", "napari_fuzzyseg.io.recipes"),
+)
 
 
-def script_for(source: Selection, recipe: Recipe, *, lazy: bool) -> str:
+def script_for(source: Selection, step: Step, *, lazy: bool) -> str:
     """Return a script that leaves the segmentation in `result`."""
     imports, keywords = [], []
-    body = ["layers = napari.current_viewer().layers", *_image_code(source, "da" if lazy else "np")]
-    if any(map(_needs_aligning, source.channels)):
-        imports.append("from napari_fuzzyseg.image.alignment import align")
+    body = _image_code(source, "da" if lazy else "np")
     for name, overlay in source.overlays.items():
         if isinstance(overlay, ShapeMask):
             draw = "numbered" if isinstance(overlay, ShapeObjects) else "filled"
@@ -36,17 +41,47 @@ def script_for(source: Selection, recipe: Recipe, *, lazy: bool) -> str:
         body.append(f"markers = np.zeros({source.layout.label_shape}, np.uint32)")
         body.append("markers[tuple(points.T)] = np.arange(1, len(points) + 1)")
         keywords.append("scribbles=markers")
-    if recipe.model:
-        imports.append("from napari_fuzzyseg.io.recipes import recipe_from_dict")
-        data = pformat(recipe_to_dict(recipe), compact=True, sort_dicts=False)
-        body.append(f"method = recipe_from_dict({data}).model")
-    else:
-        body.append(f"method = fs.{call_of(recipe.method)}")
+    body.append(f"method = {_method_code(step.method) if step.is_plain else _step_code(step)}")
     body.append(f"result = fs.segment({', '.join(['image', 'method', *keywords])})")
-    uses_dask = any("da.asarray(" in line for line in body)
-    libraries = ["import dask.array as da"] * uses_dask + ["import napari", "import numpy as np"]
+    return _script(body, imports)
+
+
+def script_for_steps(source: Selection, steps: LayerChain, *, lazy: bool) -> str:
+    """Return a script that runs the steps on all their channels, and leaves them in `results`."""
+    body = [
+        *_image_code(source, "da" if lazy else "np"),
+        *(f"# {' '.join(note.split())}" for note in steps.notes),
+        "steps = [",
+        *(f"    {_step_code(step)}," for step in steps.chain),
+        "]",
+        "results = fs.segment(image, steps)",
+        f"result = results[{steps.own!r}]",
+    ]
+    return _script(body, [])
+
+
+def _script(body: list[str], imports: list[str]) -> str:
+    def is_called(name: str) -> bool:
+        return any(f"{name}(" in line for line in body)
+
+    imports += [f"from {module} import {name}" for name, module in _HELPERS if is_called(name)]
+    libraries = ["import dask.array as da"] * is_called("da.asarray")
+    libraries += ["import napari", "import numpy as np"]
     head = [_HEADER, *libraries, "", "import napari_fuzzyseg as fs", *sorted(set(imports)), ""]
-    return "\n".join([*head, *body, ""])
+    return "\n".join([*head, "layers = napari.current_viewer().layers", *body, ""])
+
+
+def _method_code(method: Method | Model) -> str:
+    if isinstance(method, Method):
+        return f"fs.{call_of(method)}"
+    data = pformat(recipe_to_dict(Recipe.of(method)), compact=True, sort_dicts=False)
+    return f"recipe_from_dict({data}).model"
+
+
+def _step_code(step: Step) -> str:
+    fields = step.model_dump(exclude={"name", "method"}, exclude_defaults=True)
+    others = "".join(f", {key}={value!r}" for key, value in fields.items())
+    return f"fs.Step(name={step.name!r}, method={_method_code(step.method)}{others})"
 
 
 def _image_code(source: Selection, library: str) -> list[str]:
@@ -74,6 +109,8 @@ def _overlay_code(overlay: Overlay, library: str) -> str:
     code, layout = _array_code(overlay.layer, library), overlay.layout
     if (axis := overlay.layer.layout.channel_axis) is not None:
         code += f".max(axis={axis})"
+    if overlay.only_label:
+        code += f" == {overlay.only_label}"
     return (
         _constructor(code, layout, layout.axes, placed=True) if _needs_aligning(overlay) else code
     )

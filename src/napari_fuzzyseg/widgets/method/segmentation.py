@@ -52,7 +52,7 @@ class Segmentation:
 
     def named(self, names: Mapping[int, str]) -> "Segmentation":
         """Return it with these names for its classes, besides those of a loaded model."""
-        given = self.recipe.model.class_names if self.recipe.model else {}
+        given = self.recipe.class_names
         model = self.result.model.model_copy(update={"class_names": {**given, **names}})
         return replace(self, result=replace(self.result, model=model))
 

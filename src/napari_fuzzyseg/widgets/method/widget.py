@@ -1,8 +1,9 @@
 """The dock widget of a method. What it offers follows from the method's declaration."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -17,8 +18,10 @@ from napari_fuzzyseg.arrays import Window
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.workspace import Workspace
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.recipes import read_recipe, save_recipe
+from napari_fuzzyseg.io.recipes import read_chain, save_recipe
 from napari_fuzzyseg.methods.base import Method, Model
+from napari_fuzzyseg.steps.chain import Chain
+from napari_fuzzyseg.steps.step import Step
 from napari_fuzzyseg.widgets.inputs.guides import Guides
 from napari_fuzzyseg.widgets.inputs.picker import COMFORTABLE_PIXELS, InputPicker
 from napari_fuzzyseg.widgets.inputs.selection import Selection, is_lazy_layer
@@ -28,11 +31,14 @@ from napari_fuzzyseg.widgets.inputs.viewport import (
     preview_window,
     view_corners,
 )
+from napari_fuzzyseg.widgets.layers.lineage import Inputs, LayerLink, Lineage, lineage_of
 from napari_fuzzyseg.widgets.method.doubt import tour
+from napari_fuzzyseg.widgets.method.layer_chain import LayerChain, chain_of, image_of
+from napari_fuzzyseg.widgets.method.loaded_steps import choose_inputs, results_used_by
 from napari_fuzzyseg.widgets.method.preview import LivePreview
 from napari_fuzzyseg.widgets.method.recipe_bar import RecipeBar
 from napari_fuzzyseg.widgets.method.result_panel import ResultPanel
-from napari_fuzzyseg.widgets.method.script import script_for
+from napari_fuzzyseg.widgets.method.script import script_for, script_for_steps
 from napari_fuzzyseg.widgets.method.segmentation import (
     Segmentation,
     recut,
@@ -40,7 +46,7 @@ from napari_fuzzyseg.widgets.method.segmentation import (
     segment_part,
     segment_whole,
 )
-from napari_fuzzyseg.widgets.parts.controls import Fold, Text, button
+from napari_fuzzyseg.widgets.parts.controls import Choice, Fold, Form, Text, button
 from napari_fuzzyseg.widgets.parts.dock import PLUGIN, Dock
 from napari_fuzzyseg.widgets.parts.parameter_form import ParameterForm
 from napari_fuzzyseg.widgets.parts.runner import Runner
@@ -55,6 +61,10 @@ class MethodWidget(Dock):
         super().__init__(napari_viewer)
         self._running_on: tuple[Layer, ...] = ()
         self._loaded_model: Model | None = None
+        self._loaded_names: Mapping[int, str] = {}
+        self._loaded_steps: Chain | None = None
+        self._shown_step = ""
+        self._result_id: Hashable = None  # of the last labels, also once they are kept
         self._workspace = Workspace()
         self._tour: Iterator[str] | None = None
         self._n_edits = 0
@@ -65,6 +75,7 @@ class MethodWidget(Dock):
         self.preview.changed.connect(self._on_preview_toggled)
         self.form.edited.connect(self._on_parameter_edited)
         self.use_model.changed.connect(lambda: self.preview.request())
+        self.step.changed.connect(self._on_step_chosen)
         self.inputs.picked.connect(self._on_inputs_picked)
         self.preview.edited.connect(self._on_input_edited)
         self.guides.picked.connect(self._on_inputs_picked)
@@ -92,6 +103,12 @@ class MethodWidget(Dock):
         self.guides: Guides = Guides(
             self.viewer, method, self.inputs, self.runner, self.results.labels_layer
         )
+        self.step = Choice(
+            choices=lambda _: self._loaded_steps.names if self._loaded_steps else [],
+            label="Step",
+            tooltip="The steps of the loaded recipe. Run one, then choose the next.",
+        )
+        self._step_row = Form([self.step], visible=False)
         self.form = ParameterForm(method)
         self.use_model = CheckBox(
             text="Use the loaded model",
@@ -116,7 +133,8 @@ class MethodWidget(Dock):
             "Advanced", "The parameters that seldom need changing.", [self.form.advanced]
         )
         recipes = Fold("Recipe", "Take this method to other images.", [self.recipes])
-        self.extend([Text(method.good_for), self.inputs, self.guides, self.form.basic, advanced])
+        self.extend([Text(method.good_for), self._step_row])
+        self.extend([self.inputs, self.guides, self.form.basic, advanced])
         self.extend([self.results.layer_boxes, recipes, self.use_model, self.lazy, self.preview])
         self.extend([self.runner, self.results])
 
@@ -129,12 +147,13 @@ class MethodWidget(Dock):
     def recipe(self) -> Recipe:
         """What Run applies: the method as set, or a loaded model."""
         model = self._loaded_model if self.use_model.value else None
-        return Recipe(self.form.value, model).with_method(self.form.value)
+        return Recipe(self.form.value, model, self._loaded_names).with_method(self.form.value)
 
     @recipe.setter
     def recipe(self, given: Recipe | Method | Model) -> None:
         recipe = Recipe.of(given)
         self._loaded_model, self.form.value = recipe.model, recipe.method
+        self._loaded_names = {} if recipe.model else recipe.class_names
         self.use_model.visible = self.use_model.value = recipe.model is not None
         self._offer_choices()
         self.preview.request()
@@ -163,37 +182,93 @@ class MethodWidget(Dock):
         self.guides.resume_painting(next(self._tour, "It is sure of everything."))
 
     def save_recipe(self, path: Path) -> None:
-        """Save the method as set, with its model if that is ticked or the user has taught it."""
+        """Save the method as set, with the steps that its inputs came from.
+
+        Models are saved too if that is ticked, or where the user has taught them.
+        """
         with self.runner.reporting_errors():
-            method, model = self.recipe.method, self.recipe.model
-            if model is None and self.guides.teach:
-                model = self._taught_model(method)
-            elif model is None and self.recipes.with_model.value:
-                model = self._fitted_model(method)
-            if model is not None:
-                model = model.replace(class_names=model.class_names | self.guides.classes.names)
-            save_recipe(model or method, path)
-            self.runner.status.say(f"Saved {path.name}{' with its fitted model' * bool(model)}.")
+            recipe, with_models = self.recipe, self.recipes.with_model.value
+            if recipe.model is None and self.guides.teach:
+                recipe = Recipe.of(self._taught_model(recipe.method))
+            elif recipe.model is None and with_models:
+                recipe = Recipe.of(self._fitted_model(recipe.method))
+            steps = self._steps_to(recipe, with_models=with_models)
+            save_recipe(steps.chain.steps, path)
+            saved = f"Saved {path.name}{' with its fitted model' * bool(recipe.model)}."
+            self.runner.status.say(f"{saved} {steps.remarks}".strip())
 
     def load_recipe(self, path: Path) -> None:
-        """Take over a recipe. One of another method opens in that method's widget."""
+        """Take over a recipe's first step. One of another method opens in that method's widget."""
         with self.runner.reporting_errors():
-            recipe = read_recipe(path)
-            if type(recipe.method) is self.method_type:
-                self.recipe = recipe
-            else:
-                open_method_widget(self.viewer, recipe, self.inputs)
-            self.runner.status.say(f"Loaded {path.name}.")
+            chain = read_chain(path)
+            left = self.open_step(chain, chain.steps[0])
+            self.runner.status.say(f"Loaded {path.name}. {left}".strip())
+
+    def open_step(self, chain: Chain, step: Step) -> str:
+        """Set the dock of a step's method to it, and return what is left for the user to do."""
+        dock, layers = self, self.viewer.layers
+        if type(step.recipe.method) is not self.method_type:
+            dock = open_method_widget(self.viewer, step.recipe, self.inputs)
+        if any(map(dock.results.owns, filter(None, results_used_by(chain, step, layers).values()))):
+            dock.results.keep()
+        left = choose_inputs(dock.inputs, chain, step, layers)
+        dock.recipe = step.recipe
+        dock.list_steps(chain, step)
+        if len(chain) > 1:
+            place = f"Step {chain.names.index(step.name) + 1} of {len(chain)} is {step.name}."
+            then = "Press Run." if step is chain.last else "Press Run, then choose the next step."
+            left = f"{place} {then} {left}".strip()
+        dock.runner.status.say(left)
+        return left
+
+    def list_steps(self, chain: Chain, shown: Step) -> None:
+        """Offer the steps of a loaded recipe, if it has several."""
+        self._loaded_steps, self._step_row.visible = chain, len(chain) > 1
+        with self.step.changed.blocked():
+            self.step.native.clear()
+            self.step.reset_choices()
+            self.step.value = self._shown_step = shown.name
 
     def copy_as_python(self) -> None:
-        """Put a script that does what Run does on the clipboard."""
+        """Put a script that does what Run does, and what led to it, on the clipboard."""
         with self.runner.reporting_errors():
-            recipe, shown = self.recipe, self.results.segmentation
-            if self._is_lazy() and shown and shown.lazy_levels and shown.recipe == recipe:
+            recipe, shown, lazy = self.recipe, self.results.segmentation, self._is_lazy()
+            if lazy and shown and shown.lazy_levels and shown.recipe == recipe:
                 recipe = Recipe.of(shown.result.model)  # a new fit might sample other chunks
-            script = script_for(self._snapshot(), recipe, lazy=self._is_lazy())
+            source, steps = self._snapshot(), self._steps_to(recipe, with_models=False)
+            if len(steps.chain) == 1 and not steps.chain.last.classify:
+                script = script_for(source, steps.chain.last.replace(channels=()), lazy=lazy)
+                remarks = ""
+            else:
+                if recipe.model is None and self.guides.teach:
+                    taught = Recipe.of(self._taught_model(recipe.method))
+                    steps = self._steps_to(taught, with_models=False)
+                image = image_of(steps, self.viewer.layers, source.level)
+                script, remarks = script_for_steps(image, steps, lazy=lazy), steps.remarks
             QApplication.clipboard().setText(script)  # type: ignore[union-attr]
-            self.runner.status.say("Copied the script.")
+            self.runner.status.say(f"Copied the script. {remarks}".strip())
+
+    def _steps_to(self, recipe: Recipe, *, with_models: bool) -> LayerChain:
+        """Return the steps that end in this recipe on the chosen inputs.
+
+        If the last result had those inputs, its name, parents and classification count too.
+        """
+        inputs = Inputs() if self.inputs.image.value is None else self._snapshot().inputs
+        lineage = Lineage(recipe.named(self.guides.classes.names), inputs)
+        last = LayerLink(None, "", lineage)
+        for layer in self.viewer.layers:
+            own = lineage_of(layer) if layer.unique_id == self._result_id else None
+            if own and own.inputs.layers == inputs.layers:
+                lineage = replace(own, recipe=lineage.recipe, inputs=inputs)
+                last = LayerLink(layer.unique_id, layer.name, lineage)
+        return chain_of(last, self.viewer.layers, with_models=with_models)
+
+    def _on_step_chosen(self, name: str) -> None:
+        if (chain := self._loaded_steps) is not None:
+            with self.step.changed.blocked():  # the step may open in another dock
+                self.step.value = self._shown_step
+            with self.runner.reporting_errors():
+                self.open_step(chain, chain.named(name))
 
     def _fitted_model(self, method: Method) -> Model:
         whole = self.results.whole
@@ -215,7 +290,9 @@ class MethodWidget(Dock):
         return Recipe.of(model).with_method(recipe.method) if is_valid else recipe
 
     def _snapshot(self, level: int | None = None) -> Selection:
-        return self.guides.added_to(self.inputs.snapshot(level))
+        source = self.guides.added_to(self.inputs.snapshot(level))
+        is_taught = self.guides.teach or self.use_model.value
+        return replace(source, inputs=replace(source.inputs, is_taught=is_taught))
 
     def _is_lazy(self) -> bool:
         return self.lazy.value and self._can_be_lazy()
@@ -284,6 +361,8 @@ class MethodWidget(Dock):
 
     def _on_done(self, segmentation: Segmentation) -> None:
         self.results.present(segmentation)
+        if segmentation.window is None and (labels := self.results.labels_layer()) is not None:
+            self._result_id = labels.unique_id
         self.form.show_chosen(segmentation.result.model)
         self._recut()
 
@@ -304,6 +383,7 @@ class MethodWidget(Dock):
         if name not in self.method_type.after_fit:
             self.use_model.value = False
             self._loaded_model, self.use_model.visible = None, False
+            self._loaded_names = {}
         if name != self.method_type.recut_parameter or not self._recut():
             self.preview.request()
 
