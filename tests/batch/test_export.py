@@ -19,6 +19,7 @@ from napari_fuzzyseg.cli import main
 from napari_fuzzyseg.io.labelled import Labelled, object_classes
 from tests.awkward_labels import awkward
 from tests.batch.folders import contents, fill
+from tests.widgets.annotating import disc
 
 # pycocotools 2.0.11 calls NumPy 2 in the old way.
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
@@ -266,3 +267,26 @@ def test_objects_have_the_classes_of_their_rows_in_each_frame(out):
     features = json.loads((out / "a.geojson").read_text())["features"]
     assert [coco.cats[a["category_id"]]["name"] for a in coco.anns.values()] == ["on", "Class 1"]
     assert [f["properties"]["classification"]["name"] for f in features] == ["on", "Class 1"]
+
+
+def test_a_step_is_exported_with_the_classes_of_its_objects(tmp_path, out):
+    image = np.random.default_rng(0).normal(20, 2, (120, 160))
+    for x, level in [(25, 100), (60, 105), (95, 200), (130, 210)]:
+        image[disc(60, x)] += level
+    fs.write(tmp_path / "a.tif", image.astype(np.uint8))
+    sorting = {"measurements": ["mean_intensity"], "cuts": [170], "class_names": ["dim", "bright"]}
+    steps = [
+        fs.Step(name="tissue", method=fs.Otsu()),
+        fs.Step(name="nuclei", method=fs.WatershedFCM(), classify=sorting),
+    ]
+    fs.run(tmp_path / "a.tif", steps, results := tmp_path / "results")
+    assert "tissue, nuclei. Choose one" in command(results, "geojson", out).output
+    assert command(results, "geojson", out, "--step", "nuclei").exit_code == 0
+    back = fs.read(out / "a.geojson", like=fs.Image(image))
+    assert np.array_equal(back, fs.read(results / "nuclei/a_labels.tif"))
+    names = [back.class_names[label] for label in back.data[60, 25::35]]
+    assert names == ["dim", "dim", "bright", "bright"]
+
+    fs.write(results / "nuclei/a_labels.tif", back.data[:, ::-1])
+    assert "after they were classified" in command(results / "nuclei", "geojson", out).output
+    assert command(results / "nuclei", "cellpose", out).exit_code == 0

@@ -27,6 +27,7 @@ from napari_fuzzyseg.cli import terminal
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the export. An earlier export of these results is replaced.",
 )
+@click.option("--step", metavar="NAME", help="The step to export, if the results have several.")
 @click.option("--all", "unfinished", is_flag=True, help="Include images that are not marked done.")
 @click.option(
     "--background",
@@ -35,7 +36,9 @@ from napari_fuzzyseg.cli import terminal
     help="For pairs made of classes: the class that is no object, or 0 for none.  "
     "[default: the commonest at the border]",
 )
-def export(results: Path, name: str, out: Path, unfinished: bool, background: int | None) -> None:
+def export(
+    results: Path, name: str, out: Path, step: str | None, unfinished: bool, background: int | None
+) -> None:
     """Export the labels in RESULTS, with all corrections, for another program.
 
     Of a folder that has been annotated, only the images that are marked done are exported.
@@ -45,7 +48,7 @@ def export(results: Path, name: str, out: Path, unfinished: bool, background: in
     """
     with terminal.progress_bar("Exporting"):
         report = export_results(
-            results, LAYOUTS[name](), out, unfinished=unfinished, background=background
+            results, LAYOUTS[name](), out, step=step, unfinished=unfinished, background=background
         )
     terminal.say(report.summary)
     for note in report.notes:

@@ -12,6 +12,7 @@ from napari_fuzzyseg.batch.export.destination import destination
 from napari_fuzzyseg.batch.export.layouts import Layout
 from napari_fuzzyseg.batch.export.stored import read_for_export
 from napari_fuzzyseg.batch.review_record import State, recorded_state
+from napari_fuzzyseg.batch.step_folders import step_folders
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.labelled import Labelled
 from napari_fuzzyseg.io.training.instances import as_objects, background_class
@@ -31,15 +32,16 @@ def export_results(
     layout: Layout,
     out: Path,
     *,
+    step: str | None = None,
     unfinished: bool = False,
     background: int | None = None,
 ) -> ExportReport:
-    """Export a results folder's labels as they are now.
+    """Export the labels of a results folder, or of one of its steps, as they are now.
 
     Once it has been annotated, only the images that are done count, or all with `unfinished`.
     `background` is the class that is no object, in a format that holds only objects.
     """
-    results, out = results.resolve(), out.resolve()
+    results, out = _folder_of(step, results.resolve()), out.resolve()
     entries = list_entries(results)
     chosen, left_out = _choose(entries, results, unfinished)
     _check_apart(layout, out, results, entries)
@@ -64,15 +66,29 @@ def export_results(
 
 
 def export_labels(
-    stem: str, labelled: Labelled, layout: Layout, out: Path, *, source: str
+    stem: str, labelled: Labelled, layout: Layout, out: Path, *, source: str, masked: bool = False
 ) -> ExportReport:
-    """Export one image's labels, beside those of others. `source` tells it from them."""
+    """Export one image's labels, beside those of others. `source` tells it from them.
+
+    `masked` says that 0 is outside what was segmented, and so is not the background class.
+    """
     shaper = _Shaper(layout, None)
     with destination(out, layout, source) as folder:
-        folder.add(layout.files_of(stem, shaper.shaped(labelled, False)))
+        folder.add(layout.files_of(stem, shaper.shaped(labelled, masked)))
         folder.add(layout.shared_files(f"{stem}_"))
         published = folder.publish()
     return ExportReport(_summary(1, layout, out), [*shaper.notes(), *published])
+
+
+def _folder_of(step: str | None, results: Path) -> Path:
+    folders = step_folders(results)
+    if step in folders:
+        return folders[step]
+    if folders:
+        raise InputError(f"{results} holds the steps {', '.join(folders)}. Choose one (--step).")
+    if step is not None:
+        raise InputError(f"{results} holds no steps to choose from. Leave the step out.")
+    return results
 
 
 def _choose(

@@ -36,5 +36,5 @@ def read_for_export(entry: Entry, *, with_classes: bool) -> tuple[Labelled, bool
     measured = known.corrected or manifest.outputs(entry.stem).get(file)
     if classes and work_checksum(manifest, file) != measured:
         raise InputError("Its objects were changed after they were classified. Run on it again.")
-    masked = bool(known.masks or (known.reading or {}).get("nonzero"))
+    masked = bool(known.masks or known.earlier or (known.reading or {}).get("nonzero"))
     return replace(Labelled.of(labels, _KINDS[known.objects], image), classes=classes), masked
