@@ -145,7 +145,8 @@ GESTURES: dict[str, tuple[Trials, Callable[[Trial], Array]]] = {
 }
 
 
-def speed(data: Path) -> Iterator[SpeedCase]:
+def large_field() -> Example:
+    """Return 4 MP of touching nuclei."""
     scenes = [touching_nuclei(seed) for seed in range(49)]
     image, truth = (
         np.ascontiguousarray(np.block([tiles[row::7] for row in range(7)])[:SIDE, :SIDE])
@@ -154,9 +155,14 @@ def speed(data: Path) -> Iterator[SpeedCase]:
             [(truth + np.int32(100 * n)) * (truth > 0) for n, (_, truth) in enumerate(scenes)],
         )
     )
+    return Example(image, truth)
+
+
+def speed(data: Path) -> Iterator[SpeedCase]:
+    field = large_field()
     for name, (trials, stand_in) in GESTURES.items():
-        trial = next(trials(Example(image, truth), 0))
-        editor = fs.Editor(image, trial.labels)
+        trial = next(trials(field, 0))
+        editor = fs.Editor(field.image, trial.labels)
         gesture = editor.add if len(trial.clicks) == 1 else editor.split
         yield SpeedCase(
             f"Editor on 4 MP: {name}",

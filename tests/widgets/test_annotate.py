@@ -7,6 +7,7 @@ from napari.layers import Image, Labels
 from napari.utils.key_bindings import coerce_keybinding
 from qtpy.QtCore import Qt
 
+from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
 from tests.widgets.annotating import FALSE, HALVED, JOINED, MISSED, X, Y, disc, field, iou
 from tests.widgets.mouse import RIGHT, SHIFT, canvas_of, click, drag, press
 
@@ -159,20 +160,23 @@ def test_no_key_is_one_of_naparis_and_closing_leaves_nothing(viewer, layer, anno
         events = [event for each in viewer.layers for event in each.events.emitters.values()]
         lists = viewer.keymap, layer.keymap, viewer.mouse_drag_callbacks, viewer.scene.overlays
         ours = [
-            callback
-            for event in (*events, *viewer.dims.events.emitters.values())
+            (type(callback[0]()).__name__, callback[1])
+            for event in (
+                *events,
+                *viewer.dims.events.emitters.values(),
+                viewer.layers.events.removed,
+            )
             for callback in event.callbacks
-            if isinstance(callback, tuple)
-            and type(callback[0]()).__module__.endswith(("edits", "bench", "panel", "marks"))
-            and "fuzzyseg" in type(callback[0]()).__module__
+            if isinstance(callback, tuple) and "fuzzyseg" in type(callback[0]()).__module__
         ]
         return [*map(list, lists), ours]
 
     viewer.bind_key("A", mine := lambda _: None)
+    watch_viewer(viewer)
     before = hooks()
     widget = annotate()
     press(viewer, "A")
-    assert hooks()[-1]
+    assert len(hooks()[-1]) > len(before[-1])
     taken = {
         *viewer.class_keymap,
         *ViewerModel.class_keymap,

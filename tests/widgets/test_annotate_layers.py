@@ -9,9 +9,9 @@ import napari_fuzzyseg as fs
 from napari_fuzzyseg.edit.review import Review
 from napari_fuzzyseg.widgets.annotate.widget import AnnotateWidget
 from napari_fuzzyseg.widgets.measure import MeasureWidget
-from napari_fuzzyseg.widgets.methods import WatershedFCMWidget
+from napari_fuzzyseg.widgets.methods import SuperpixelFCMWidget, WatershedFCMWidget
 from tests.widgets import scans
-from tests.widgets.annotating import FALSE, JOINED, MISSED, disc, field, iou
+from tests.widgets.annotating import FALSE, JOINED, MISSED, X, disc, field, iou
 from tests.widgets.mouse import LEFT, canvas_of, click, drag, press
 
 IMAGE, LABELS = field()
@@ -169,3 +169,31 @@ def test_a_rerun_spares_a_correction_and_measure_follows(viewer, dock, run, anno
     assert widget.bench.session.layer is layer is not method.results.layers["labels"]
     layer.undo()
     qtbot.waitUntil(lambda: number in set(layer.features["index"]))
+
+
+def test_a_new_object_does_not_get_the_typed_features_of_a_removed_one(windowless):
+    windowless.add_image(IMAGE)
+    notes = {"index": [1, 2, 3, 4], "note": ["a", "b", "c", "mitotic"]}
+    layer = windowless.add_labels(LABELS.clip(max=4), features=notes)
+    editor = AnnotateWidget(windowless).bench.session.editor
+    assert editor.remove(JOINED[0]) == editor.add(MISSED) == 4
+    editor.merge((90, 24), (90, 36))
+    assert layer.features["index"].tolist() == [1, 2, 3, -4]
+
+
+def test_a_masked_class_result_keeps_its_outside_and_lends_its_basins(viewer, dock, run, annotate):
+    viewer.add_image(IMAGE, name="field")
+    viewer.add_labels((X > 26).astype(np.uint8), name="mask (field)")
+    method = dock(SuperpixelFCMWidget)
+    method.inputs.mask.value = viewer.layers[-1]
+    run(method)
+    widget, layer = annotate(), method.results.layers["labels"]
+    assert widget.bench.session.layer is layer
+    press(viewer, "D")
+    click(viewer, layer, MISSED)
+    np.testing.assert_array_equal(layer.data[:60], X[:60] > 26)
+    layer.selected_label = 9
+    press(viewer, "A")
+    click(viewer, layer, (10, 70))
+    basins = method.results.layers["over-segmentation"].data
+    np.testing.assert_array_equal(layer.data == 9, basins == basins[10, 70])

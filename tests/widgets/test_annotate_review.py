@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage as ndi
 
+import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.widgets.methods import WatershedFCMWidget
 from tests.widgets.mouse import click, press
@@ -85,3 +86,29 @@ def test_a_rerun_spares_a_result_that_was_only_accepted(viewer, dock, run, annot
     assert method.results.layers["labels"] is not layer
     viewer.window.remove_dock_widget(widget.native)
     assert annotate().bench.session.editor.review is review
+
+
+def test_learning_can_be_cancelled_and_is_one_undo_step(viewer, annotate, wait, tmp_path):
+    viewer.add_image(IMAGE)
+    layer = viewer.add_labels(TRUTH * (TRUTH % 3 > 0))
+    widget, recipes = annotate(), []
+    widget.bench.learned.connect(recipes.append)
+    press(viewer, "U")
+    assert widget.message.value
+    assert not widget.learning.busy
+    press(viewer, "A")
+    for centre in ndi.center_of_mass(TRUTH > 0, TRUTH, [3, 6, 9, 12]):
+        click(viewer, layer, centre)
+    corrected = layer.data.copy()
+    press(viewer, "U")
+    widget.learning.cancel_button.native.click()
+    assert (widget.learning.busy, recipes) == (False, [])
+    press(viewer, "U")
+    wait(widget.learning)
+    assert len(np.unique(layer.data)) > len(np.unique(corrected)) + 5
+    added = (corrected > 0) & (TRUTH % 3 == 0)
+    np.testing.assert_array_equal(layer.data[added], corrected[added])
+    widget.learning.save(tmp_path / "learned.json")
+    assert fs.load_recipe(tmp_path / "learned.json").method == recipes[0].method
+    press(viewer, "Ctrl+Z")
+    np.testing.assert_array_equal(layer.data, corrected)

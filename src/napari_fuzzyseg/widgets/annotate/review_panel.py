@@ -57,7 +57,6 @@ class ReviewPanel(Column):
         self.runner.finished.connect(self._on_finished)
         bench.opened.connect(self._on_opened)
         bench.edited.connect(self._survey)
-        bench.learned.connect(self._start_over)
         bench.closed.connect(self._close)
 
     @property
@@ -66,20 +65,19 @@ class ReviewPanel(Column):
         return session if session is not None and session.has_objects else None
 
     def _close(self) -> None:
+        self._is_outdated = False
+        self.runner.cancel()
         self._mark.close()
         del self._bench.viewer.canvas.overlays[self._caption_key]
 
     def _on_opened(self) -> None:
-        self._is_outdated = False
+        self._is_outdated = self._wants_next = False
         self.runner.cancel()
         self.visible = self._session is not None
         self.progress.say("")
-        self._start_over()
-        self._survey()
-
-    def _start_over(self) -> None:
-        self._visited, self._wants_next = [], False
+        self._visited = []
         self._leave("")
+        self._survey()
 
     def _next(self) -> None:
         self._bench.flush()
@@ -125,7 +123,7 @@ class ReviewPanel(Column):
         if places is not None and self._wants_next:
             self._wants_next = False
             self._advance(places)
-        elif places is not None and self.place is not None and self.place not in places:
+        elif self.place and self.place.point not in {place.point for place in places or ()}:
             self._leave("That place is done.")
 
     def _advance(self, places: list[Place]) -> None:

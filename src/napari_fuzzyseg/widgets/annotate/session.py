@@ -20,6 +20,7 @@ from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets.inputs.overlay import Overlay
 from napari_fuzzyseg.widgets.inputs.selection import Selection
+from napari_fuzzyseg.widgets.layers.features import retire_features
 from napari_fuzzyseg.widgets.layers.layer_transform import transposed
 from napari_fuzzyseg.widgets.layers.origins import origins, reviews
 
@@ -105,6 +106,8 @@ class Session:
             layer.visible = True
         if (widened := change.widened(layer.data)) is not layer.data:
             layer.data = self._data = widened
+        if self.has_objects:
+            retire_features(layer, change.new_numbers)
         with layer.block_history():  # which announces it once it is written
             layer.data_setitem(tuple(indices[at] for at in np.argsort(self._moves)), change.after)
 

@@ -4,6 +4,7 @@ from napari.viewer import Viewer
 
 from napari_fuzzyseg.widgets.annotate.bench import Bench
 from napari_fuzzyseg.widgets.annotate.layer_panel import LayerPanel
+from napari_fuzzyseg.widgets.annotate.learn_panel import LearnPanel
 from napari_fuzzyseg.widgets.annotate.review_panel import ReviewPanel
 from napari_fuzzyseg.widgets.annotate.tool_panel import ToolPanel
 from napari_fuzzyseg.widgets.parts.controls import Text
@@ -23,7 +24,8 @@ class AnnotateWidget(Dock):
         self.message = Text()
         self.message.reserve_lines(2)
         self.review = ReviewPanel(bench)
-        self.extend([self.layers, self.tools, self.message, self.review])
+        self.learning = LearnPanel(bench)
+        self.extend([self.layers, self.tools, self.message, self.review, self.learning])
         bench.said.connect(self._say)
         bench.opened.connect(lambda: self._say("", False))
         self.closed.connect(bench.close)

@@ -1,6 +1,6 @@
 """A Labels layer's features: measured ones go with its data, typed ones follow their objects."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -91,6 +91,15 @@ def features_can_follow(layer: Layer, labels: Any) -> bool:
     values = typed.drop(columns="index")
     filled = typed["index"][(values.notna() & (values != "")).any(axis=1) & (typed["index"] > 0)]
     return bool(filled.isin(list(_new_numbers(layer.data, labels))).all())
+
+
+def retire_features(layer: Labels, numbers: Sequence[int]) -> None:
+    """Keep new objects from getting the rows of removed ones, whose numbers they are to have."""
+    if "index" in (features := layer.features):
+        listed = features["index"][features["index"].isin(numbers)].tolist()
+        if gone := [number for number in listed if not (layer.data == number).any()]:
+            index = features["index"]
+            layer.features = features.assign(index=index.mask(index.isin(gone), -index.astype(int)))
 
 
 def _blank_edited(event: Any) -> None:
