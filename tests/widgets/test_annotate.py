@@ -8,6 +8,7 @@ from napari.utils.key_bindings import coerce_keybinding
 from qtpy.QtCore import Qt
 
 from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
+from napari_fuzzyseg.widgets.parts.dock import Dock
 from tests.widgets.annotating import FALSE, HALVED, JOINED, MISSED, X, Y, disc, field, iou
 from tests.widgets.mouse import RIGHT, SHIFT, canvas_of, click, drag, press
 
@@ -168,6 +169,7 @@ def test_no_key_is_one_of_naparis_and_closing_leaves_nothing(viewer, layer, anno
             )
             for callback in event.callbacks
             if isinstance(callback, tuple) and "fuzzyseg" in type(callback[0]()).__module__
+            if not isinstance(callback[0](), Dock)  # napari's own connection to any dock
         ]
         return [*map(list, lists), ours]
 
