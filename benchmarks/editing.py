@@ -96,11 +96,20 @@ def erased(example: Example, seed: int, *, alone: bool = False) -> Iterator[Tria
 
 
 def joined(example: Example, seed: int) -> Iterator[Trial]:
-    """Give one number to two true objects that touch, a pair at a time."""
+    """Join two true objects that touch, a pair at a time.
+
+    Where a truth keeps all its objects apart by thin lines, such a line is filled.
+    """
     truth, rng = example.truth, np.random.default_rng(seed)
-    for pair in rng.permutation(touching_pairs(truth))[:TRIALS_PER_IMAGE]:
-        clicks = (click_in(truth == n, rng, example.facts.get("spacing")) for n in pair)
-        yield Trial(example, np.where(truth == pair[1], pair[0], truth), tuple(clicks))
+    touching = touching_pairs(truth)
+    pairs = touching if len(touching) else touching_pairs(segmentation.expand_labels(truth, 1.5))
+    for pair in rng.permutation(pairs)[:TRIALS_PER_IMAGE]:
+        a, b = (click_in(truth == n, rng, example.facts.get("spacing")) for n in pair)
+        labels = np.where(truth == pair[1], pair[0], truth)
+        if not len(touching):
+            closed = ndi.binary_closing(labels == pair[0], np.ones((3,) * truth.ndim), 2)
+            labels[closed & (truth == 0)] = pair[0]
+        yield Trial(example, labels, (a, b))
 
 
 def edited(trial: Trial) -> Array:

@@ -99,6 +99,27 @@ class Canvas:
             for part, extra, length in zip(window, reach, self.labels.shape, strict=True)
         )
 
+    def around(self, pixels: Array, margin: float) -> Window:
+        """Return the box of some pixels, given as (pixel, axis), with a margin."""
+        first, last = np.clip(
+            [pixels.min(axis=0), pixels.max(axis=0)], 0, np.subtract(self.labels.shape, 1)
+        ).astype(int)
+        return self.grown(tuple(map(slice, first.tolist(), (last + 1).tolist())), margin)
+
+    def values(self, window: Window) -> Array:
+        """Return a window of the image as (*spatial, channel), with NaN where it is not valid."""
+        frame = self.image.frame(self.index, window)
+        # scipy's filters take no half floats.
+        pixels = frame.pixels.astype("f4") if frame.pixels.dtype.char == "e" else frame.pixels
+        if frame.valid is None:
+            return pixels
+        return np.where(frame.valid[..., np.newaxis], pixels, np.float32(np.nan))
+
+    def free(self, window: Window) -> Mask:
+        """Return the pixels of a window that a new object may take: valid, and in no other."""
+        valid, unlabelled = self.image.frame(self.index, window).valid, self.labels[window] == 0
+        return np.asarray(unlabelled if valid is None else unlabelled & valid)
+
     def change(self, window: Window, where: Mask, numbers: Any) -> Change:
         """Return the change that gives pixels of a window one number, or a number each."""
         pixels = [at + part.start for at, part in zip(np.nonzero(where), window, strict=True)]

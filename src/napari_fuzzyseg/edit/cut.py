@@ -18,6 +18,8 @@ def cut_object(canvas: Canvas, line: Array, depth_axis: int | None = None) -> Ch
     In a volume the cut goes straight through, along `depth_axis`: by default the first spatial
     axis along which the line moves least.
     """
+    if depth_axis not in (None, 0, 1, 2):
+        raise InputError(f"depth_axis={depth_axis!r} is no axis. Give 0, 1 or 2 for Z, Y or X.")
     crossed = canvas.labels[tuple(trace(line, canvas.labels.shape).T)]
     numbers, lengths = np.unique(crossed[crossed != 0], return_counts=True)
     if not len(numbers):

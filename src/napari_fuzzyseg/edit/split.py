@@ -2,16 +2,16 @@
 
 import numpy as np
 from scipy import ndimage as ndi
-from skimage.segmentation import watershed
 
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.edit.canvas import Canvas, corner
+from napari_fuzzyseg.edit.boundary.dividing import divide
+from napari_fuzzyseg.edit.canvas import Canvas, box_of, corner
 from napari_fuzzyseg.edit.change import Change
 from napari_fuzzyseg.errors import InputError
 
 
 def split_object(canvas: Canvas, clicks: Array) -> Change:
-    """Give the part under the second click a new number, by a watershed of the distance map."""
+    """Give the part under the second click a new number. Other pieces keep the old one."""
     number, other = (canvas.number_at(click) for click in clicks)
     if number != other:
         raise InputError(
@@ -20,10 +20,17 @@ def split_object(canvas: Canvas, clicks: Array) -> Change:
         )
     if np.array_equal(*clicks):
         raise InputError("Both clicks are on one pixel. Click once in each of the two parts.")
-    window = canvas.window_of([number], margin=1)
+    window = canvas.window_of([number])
     inside = canvas.labels[window] == number
-    markers = np.zeros(inside.shape, np.int32)
-    markers[tuple((clicks - corner(window)).T)] = 1, 2
-    depth = ndi.distance_transform_edt(inside, canvas.steps)
-    parts = watershed(-depth, markers, mask=inside)
-    return canvas.change(window, parts == 2, canvas.free_number())
+    pieces, _ = ndi.label(inside, np.ones((3,) * inside.ndim))
+    first, second = pieces[tuple((clicks - corner(window)).T)]
+    piece = pieces == second
+    if first != second:
+        return canvas.change(window, piece, canvas.free_number())
+    box = box_of(piece)
+    window = tuple(
+        slice(at + part.start, at + part.stop)
+        for at, part in zip(corner(window).tolist(), box, strict=True)
+    )
+    part = divide(piece[box], canvas.values(window), clicks - corner(window), canvas.steps)
+    return canvas.change(window, part, canvas.free_number())

@@ -1,0 +1,1 @@
+"""Finds the boundary that divides an object between two clicks."""

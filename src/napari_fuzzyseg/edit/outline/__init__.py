@@ -1,0 +1,1 @@
+"""Finds the outline of the object under a click, along rays from its centre."""
