@@ -58,6 +58,9 @@ contributions:
     - id: napari-fuzzyseg.measure
       title: Measure
       python_name: napari_fuzzyseg.widgets.measure:MeasureWidget
+    - id: napari-fuzzyseg.classify
+      title: Classify objects
+      python_name: napari_fuzzyseg.widgets.classify.widget:ClassifyWidget
     - id: napari-fuzzyseg.batch
       title: Batch
       python_name: napari_fuzzyseg.widgets.batch.widget:BatchWidget
@@ -115,6 +118,9 @@ contributions:
     - id: napari-fuzzyseg.sample_touching_nuclei
       title: Touching nuclei (generated)
       python_name: napari_fuzzyseg.widgets.samples:touching_nuclei
+    - id: napari-fuzzyseg.sample_ki67_slide
+      title: Ki-67 slide (generated)
+      python_name: napari_fuzzyseg.widgets.samples:ki67_slide
     - id: napari-fuzzyseg.sample_colour_patches
       title: Colour patches (generated)
       python_name: napari_fuzzyseg.widgets.samples:colour_patches
@@ -174,6 +180,8 @@ contributions:
       display_name: Annotate
     - command: napari-fuzzyseg.measure
       display_name: Measure
+    - command: napari-fuzzyseg.classify
+      display_name: Classify objects
     - command: napari-fuzzyseg.batch
       display_name: Batch
 
@@ -227,6 +235,9 @@ contributions:
     - command: napari-fuzzyseg.sample_touching_nuclei
       key: touching_nuclei
       display_name: Touching nuclei (generated)
+    - command: napari-fuzzyseg.sample_ki67_slide
+      key: ki67_slide
+      display_name: Ki-67 slide (generated)
     - command: napari-fuzzyseg.sample_colour_patches
       key: colour_patches
       display_name: Colour patches (generated)
@@ -284,3 +295,4 @@ contributions:
       - command: napari-fuzzyseg.annotate
     napari/layers/measure:
       - command: napari-fuzzyseg.measure
+      - command: napari-fuzzyseg.classify

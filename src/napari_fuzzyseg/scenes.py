@@ -110,6 +110,17 @@ def touching_nuclei(seed: int = 0) -> Scene:
     return Scene(_photographed(image, 5, rng), ((owner + 1) * (nearest < 1)).astype(np.uint8))
 
 
+def ki67_slide(n_positive: int = 15, seed: int = 0) -> Scene:
+    """Sixty nuclei in haematoxylin. Truth numbers them, and the first are brown with DAB."""
+    rng, truth = np.random.default_rng(seed), touching_nuclei(seed).truth
+    blue = np.append(0.06, rng.uniform(0.7, 1.1, 60))
+    brown = np.append(0.02, np.where(np.arange(60) < n_positive, rng.uniform(0.7, 1.8, 60), 0))
+    grain = 0.75 + 0.5 * _clouds(truth.shape, 1.5, rng)
+    stains = [ndi.gaussian_filter(amounts[truth] * grain, 1) for amounts in (blue, brown)]
+    density = np.dstack(stains) @ [[0.65, 0.70, 0.29], [0.27, 0.57, 0.78]]
+    return Scene(_photographed(240 * np.exp(-density), 3, rng), truth)
+
+
 def dividing_cells(seed: int = 0) -> Scene:
     """Forty cells of two lobes each, some touching. Truth numbers them."""
     rng = np.random.default_rng(seed)

@@ -141,3 +141,24 @@ def test_a_result_that_batch_opened_comes_with_its_own_image(viewer, dock, run, 
     viewer.add_image(grey(2))
     widget = dock(MeasureWidget)
     assert (widget.layer.value.name, widget.inputs.image.value.name) == ("a_labels", "a.tif")
+
+
+def test_parents_get_a_table_that_follows_their_edits(viewer, dock, run, wait, qtbot, tmp_path):
+    cells, foci = np.zeros((2, 20, 30), np.uint8)
+    cells[:, :10], cells[:, 10:20] = 3, 8
+    foci[2, 2], foci[9, 4], foci[5, 25] = 1, 2, 3
+    viewer.add_image(np.full((20, 30), 7))
+    outer = viewer.add_labels(cells)
+    viewer.add_labels(foci)
+    widget = dock(MeasureWidget)
+    widget.parents.value = outer
+    run(widget)
+    assert widget.table.frame.parent.tolist() == [3, 3, 0]
+    assert widget.parents_headline.value.endswith("1 on average. Labels without a parent: 1.")
+    widget.parents_table.row_clicked.emit(1)
+    assert outer.selected_label == 8
+    outer.data_setitem(np.nonzero(foci == 3), 8)
+    qtbot.waitUntil(lambda: widget.table.frame.parent.tolist() == [3, 3, 8], timeout=20_000)
+    widget.export_parents(tmp_path / "parents.csv")
+    wait(widget.runner)
+    assert pd.read_csv(tmp_path / "parents.csv").children_integrated_intensity.tolist() == [14, 7]

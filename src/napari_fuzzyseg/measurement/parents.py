@@ -32,9 +32,7 @@ def with_parents(table: pd.DataFrame, overlaps: Sequence[pd.DataFrame]) -> pd.Da
     shared = pd.concat(overlaps).groupby([*keys, PARENT], as_index=False).sum()
     largest = shared.sort_values("count", ascending=False, kind="stable").drop_duplicates(keys)
     parents = table[keys].merge(largest, "left", keys)[PARENT].fillna(0).to_numpy(np.int64)
-    joined = table.copy()
-    joined.insert(list(table.columns).index("count"), PARENT, parents)
-    return joined
+    return _in_front(table, pd.DataFrame({PARENT: parents}))
 
 
 def with_children(
@@ -49,4 +47,12 @@ def with_children(
     each = children[keys[:-1]].assign(label=children[PARENT], **{f"n_{name}": 1})
     each = each.join(children[list(signals)].rename(columns=signals))
     totals = each.groupby(keys).sum().reindex(parents.set_index(keys).index, fill_value=0)
-    return parents.assign(**{column: totals[column].to_numpy() for column in totals.columns})
+    return _in_front(parents, totals)
+
+
+def _in_front(table: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
+    """Put columns between a table's labels and its measurements, in place of any namesakes."""
+    joined = table.drop(columns=columns.columns, errors="ignore")
+    for name in columns.columns:
+        joined.insert(list(joined.columns).index("count"), name, columns[name].to_numpy())
+    return joined

@@ -85,6 +85,10 @@ def touching_nuclei() -> Layers:
     return _with_truth(scenes.touching_nuclei(), "nuclei")
 
 
+def ki67_slide() -> Layers:
+    return [_image(scenes.ki67_slide().image, "Ki-67")]
+
+
 def _with_strokes(scene: scenes.Scene, name: str, strokes: Array, names: dict[int, str]) -> Layers:
     scribbles = _labels(strokes, f"scribbles ({name})", opacity=1, **naming_options(names, {}))
     return [*_with_truth(scene, name), scribbles]

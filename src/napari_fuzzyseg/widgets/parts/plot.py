@@ -67,6 +67,16 @@ class Plot(ThemedFigure):
         self.paint(None if chart is None else partial(_draw_chart, chart))
 
 
+def style_axes(axes: Any, ink: str, x_label: str = "", y_label: str = "") -> None:
+    text = {"color": ink, "fontsize": _FONT_SIZE, "parse_math": False}
+    axes.set_xlabel(x_label, **text)
+    axes.set_ylabel(y_label, **text)
+    axes.set_facecolor("none")
+    axes.tick_params(colors=ink, labelsize=_FONT_SIZE, length=2)
+    axes.spines[:].set_color(ink)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
 def _draw_chart(chart: Chart, figure: Any, ink: str) -> None:
     axes = figure.add_subplot()
     second = axes.twinx() if any(curve.secondary for curve in chart.curves) else None
@@ -77,17 +87,11 @@ def _draw_chart(chart: Chart, figure: Any, ink: str) -> None:
         color, style = (ink, "--") if lines.reference else (_MARKER_COLOR, "-")
         for x in lines.x:
             handles[lines.label] = axes.axvline(x, color=color, linestyle=style, linewidth=1)
-    text = {"color": ink, "fontsize": _FONT_SIZE, "parse_math": False}
-    axes.set_xlabel(chart.x_label, **text)
-    axes.set_ylabel(chart.y_label, **text)
+    style_axes(axes, ink, chart.x_label, chart.y_label)
     if all(curve.style == "points" for curve in chart.curves):
         axes.locator_params(axis="x", integer=True)
-    for each in filter(None, (axes, second)):
-        each.set_facecolor("none")
-        each.tick_params(colors=ink, labelsize=_FONT_SIZE, length=2)
-        each.spines[:].set_color(ink)
-        each.spines[["top", "right"]].set_visible(False)
     if second is not None:
+        style_axes(second, ink)
         second.set_yticks([])
     if len(handles) > 1:
         figure.legend(
