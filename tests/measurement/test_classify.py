@@ -67,6 +67,13 @@ def test_faint_debris_does_not_make_the_rest_positive(rng, n_channels):
     assert set(classes(*fluorescence(*[*lit, np.zeros(N)][:n_channels]))) == {1}
 
 
+def test_faint_slivers_do_not_make_the_rest_positive():
+    labels, image = fluorescence([200] * 3 + [800] * 13)
+    labels[3:9, 3:36][1:] = labels[3, 4:15] = labels[3, 16:27] = labels[3, 28:36] = 0
+    assert fs.measure(labels)["count"].tolist()[:4] == [1, 1, 1, 36]
+    assert set(classes(labels, image)) == {1}
+
+
 def test_a_channel_named_after_a_dna_stain_is_no_marker(rng):
     labels, data = fluorescence(rng.normal(3000, 300, N), rng.normal(300, 30, N))
     image = fs.Image(data, "CYX", channel_names=["Ki67", "Hoechst 33342"])

@@ -1,4 +1,5 @@
 import dask.array as da
+import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from qtpy.QtTest import QTest
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.widgets.classify.widget import ClassifyWidget
+from napari_fuzzyseg.widgets.methods import WatershedFCMWidget
 from tests.measurement.slides import fluorescence
 from tests.widgets import mouse
 
@@ -109,6 +111,23 @@ def test_the_marker_is_found_in_another_layer_of_a_lazy_series(viewer, dock, run
     np.testing.assert_array_equal(widget.class_layer.layer.data, expected)
 
 
+def test_a_saved_recipe_gives_a_folder_the_same_per_cent(viewer, dock, run, tmp_path):
+    for n_positive in (0, 15, 60):
+        iio.imwrite(tmp_path / f"{n_positive}.png", scenes.ki67_slide(n_positive).image)
+    viewer.open(tmp_path / "15.png")
+    run(dock(WatershedFCMWidget))
+    run(widget := dock(ClassifyWidget))
+    widget.save_recipe(tmp_path / "recipe.json")
+    assert fs.load_recipe(tmp_path / "recipe.json").classify.cuts == ()
+    table = fs.run(tmp_path, tmp_path / "recipe.json", tmp_path / "out")
+    shares = (table.class_name == "positive").groupby(table.file).mean()
+    assert shares.tolist() == pytest.approx([0, 0.25, 1], abs=0.02)
+    assert table["class"][table.file == "15.png"].tolist() == [*widget.classified.objects["class"]]
+    widget.histogram.dragged.emit((1.0,))
+    widget.save_recipe(tmp_path / "recipe.json")
+    assert fs.load_recipe(tmp_path / "recipe.json").classify.cuts == (1.0,)
+
+
 def test_no_objects_and_no_layers(viewer, dock, run, messages):
     run(widget := dock(ClassifyWidget))
     assert "no Labels layer" in messages[-1]
@@ -116,5 +135,7 @@ def test_no_objects_and_no_layers(viewer, dock, run, messages):
     viewer.add_labels(SLIDE.truth * 0)
     run(widget)
     assert widget.headline.value.startswith("0 objects")
+    widget.save_recipe(None)
+    assert "No recipe says" in messages[-1]
     viewer.layers.clear()
     assert widget.classified is None

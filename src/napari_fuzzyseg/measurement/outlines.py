@@ -48,7 +48,7 @@ class Outlines:
         if numbers[0] != 0:
             numbers, rows = np.append(0, numbers), rows + np.uint32(1)
         steps, flat, n_lines = _STEPS[: _N_STEPS[labels.ndim]], rows.ravel(), rows[..., 0].size
-        n_runs = n_lines + np.count_nonzero(flat[1:] != flat[:-1])
+        n_runs = n_lines + int(np.count_nonzero(flat[1:] != flat[:-1]))
         ends = np.empty((2 * min(n_runs, n_lines * len(numbers)), 4), np.int32)
         pairs = np.zeros((len(numbers), len(steps)), np.int64)
         ends = ends[: kernels.add_pairs(rows, np.array([1, *core][-3:]), steps, pairs, ends)]

@@ -16,6 +16,7 @@ from napari_fuzzyseg.measurement.parents import PARENT, with_children
 from napari_fuzzyseg.measurement.table import measure
 from napari_fuzzyseg.widgets.inputs.viewport import look_at
 from napari_fuzzyseg.widgets.layers.features import class_names_of, store_measurements
+from napari_fuzzyseg.widgets.layers.lineage import note_parents
 from napari_fuzzyseg.widgets.layers.origins import origins
 from napari_fuzzyseg.widgets.measuring import MeasuringDock, Subject
 from napari_fuzzyseg.widgets.parts.controls import Column, Form, LayerChoice, Text, button
@@ -104,6 +105,7 @@ class MeasureWidget(MeasuringDock):
             self.parents_headline.say(_family_summary(table, parents))
         for each, rows in outcome:
             store_measurements(each.layer, rows)
+        note_parents(subject.layer, others[0][0].layer if others else None)
         return [each.layer for each, _ in outcome]
 
     def _clear(self) -> None:

@@ -27,6 +27,7 @@ _TYPICAL_IN_FLOOR = 0.15  # or the logarithm would spread the faintest objects i
 _LEAST_FLOOR = 0.01  # of the strongest signal
 _BRIGHT_NOISES, _BRIGHT_SHARE = 3, 0.5  # of the brightest other channel
 _MOST_DEBRIS, _MOST_DEBRIS_IN_ONE_CHANNEL = 0.25, 0.05  # there, negatives look the same
+_SLIVER = 0.1  # of the median size
 _DNA_STAINS = re.compile(r"_(dapi|hoechst|dna|draq5|nuclei)", re.IGNORECASE)
 
 _CLEAR = 0.9  # the quantile of the background that counts as white
@@ -63,18 +64,19 @@ def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal
     """Return the signals that may be markers, and any others."""
     suffixes = suffixes_in(table.columns)
     names = [MEAN + suffix for suffix in suffixes]
-    means = table[names].to_numpy(float)
+    means, sizes = table[names].to_numpy(float), table.get("count", pd.Series(1, table.index))
+    is_small = (sizes < _SLIVER * sizes.median()).to_numpy()
     if tuple(suffixes) != RGB_SUFFIXES:
-        channels = _channels(names, means, background)
+        channels = _channels(names, means, background, is_small)
         return [each for each in channels if not _is_dna(each.name)] or channels, channels
     planes = np.nan_to_num(means.T)
     distinct = np.sort(np.unique(planes, axis=0, return_index=True)[1])
     lit = [at for at in distinct if planes[at].any()] or [0]  # the others are no channels
-    every = [_dab(means, background), *_channels(names, means, background)]
+    every = [_dab(means, background), *_channels(names, means, background, is_small)]
     if not len(table) or (len(lit) > 1 and _is_brightfield(planes.mean(axis=0), background)):
         return every[:1], every[1:]
     behind = Background(background.level[lit], background.noise[lit], background.clear[lit])
-    return _channels([names[at] for at in lit], means[:, lit], behind), every
+    return _channels([names[at] for at in lit], means[:, lit], behind, is_small), every
 
 
 def _pixels_around(row: "pd.Series[float]", labelled: LabelledImage) -> Array:
@@ -89,7 +91,9 @@ def _pixels_around(row: "pd.Series[float]", labelled: LabelledImage) -> Array:
     return pixels.valid_rows()[:: pixels.n_valid // _PIXELS_PER_WINDOW + 1].astype(float)
 
 
-def _channels(names: list[str], means: Array, background: Background) -> list[Signal]:
+def _channels(
+    names: list[str], means: Array, background: Background, is_small: Mask
+) -> list[Signal]:
     """The counterstain is known by its name, or is where even the faint objects stand out most."""
     above = np.nan_to_num(means - background.level) if len(means) else np.zeros((1, len(names)))
     noises = np.maximum(_NOISES_IN_FLOOR * background.noise, _LEAST_FLOOR * abs(above).max(axis=0))
@@ -97,7 +101,7 @@ def _channels(names: list[str], means: Array, background: Background) -> list[Si
     faint, typical = np.quantile(above, [0.1, 0.5], axis=0)
     floors = np.maximum(noises, _TYPICAL_IN_FLOOR * abs(typical))
     standing = [(_is_dna(name), each) for name, each in zip(names, faint / noises, strict=True)]
-    sound, signals = ~_is_debris(abs(above), noises)[: len(means)], []
+    sound, signals = ~_is_debris(abs(above), noises, is_small)[: len(means)], []
     for at, name in enumerate(names):
         spread, level = _SPREAD, np.inf
         if len(names) > 1:  # one channel alone says nothing: objects are found where it is bright
@@ -115,15 +119,16 @@ def _is_dna(name: str) -> bool:
     return bool(_DNA_STAINS.search(name))
 
 
-def _is_debris(signals: Array, noises: Array) -> Mask:
-    """Find the few objects that are far fainter than the rest in every channel.
+def _is_debris(signals: Array, noises: Array, is_small: Mask) -> Mask:
+    """Find the few objects that are far fainter than the rest in every channel, and faint slivers.
 
     They would be the negative class, and make all others positive.
     """
     most = _MOST_DEBRIS if len(noises) > 1 else _MOST_DEBRIS_IN_ONE_CHANNEL
     usual = np.quantile(signals, most, axis=0, method="lower")
     is_lit = usual > noises
-    return (signals < np.where(is_lit, usual / 2, noises)).all(axis=1) & is_lit.any()
+    is_faint = (signals < np.where(is_lit, usual / 2, noises)).all(axis=1) & is_lit.any()
+    return is_faint | (is_small & (signals < np.median(signals, axis=0).clip(noises)).all(axis=1))
 
 
 def _is_brightfield(brightness: Array, background: Background) -> bool:

@@ -11,6 +11,7 @@ from napari.layers import Labels
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.recipes import save_recipe
 from napari_fuzzyseg.measurement.classes.candidates import Candidates
 from napari_fuzzyseg.measurement.classes.classification import (
     MOST_CLASSES,
@@ -23,7 +24,10 @@ from napari_fuzzyseg.measurement.table import table_of
 from napari_fuzzyseg.widgets.classify.colors import class_colors
 from napari_fuzzyseg.widgets.classify.histogram import Histogram
 from napari_fuzzyseg.widgets.classify.layers import ClassLayer, ExamplePoints
+from napari_fuzzyseg.widgets.layers.lineage import LayerLink, is_result, note_classification
 from napari_fuzzyseg.widgets.measuring import MeasuringDock, Subject
+from napari_fuzzyseg.widgets.method.layer_chain import chain_of
+from napari_fuzzyseg.widgets.method.recipe_bar import ask_recipe_path
 from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, Row, Text, button
 from napari_fuzzyseg.widgets.parts.table import Table, as_text
 
@@ -80,7 +84,12 @@ class ClassifyWidget(MeasuringDock):
         self._results = Column(
             [self.counts, self.histogram, *teaching, Row([*self.mark_buttons, self.reset_button])]
         )
-        self._results.append(self._exports)
+        self.save_button = button(
+            "Save recipe",
+            "Save how the objects were found and sorted, for Batch or the command line.",
+            self._ask_save,
+        )
+        self._results.extend([self._exports, self.save_button])
         about = Text("Positive and negative objects, by a stain, a channel or their shape.")
         form = Form([self.measurement, self.n_classes])
         self.extend([about, self.picker, form, self.runner, self.headline, self._results])
@@ -106,6 +115,24 @@ class ClassifyWidget(MeasuringDock):
 
     def export_counts(self, path: Path) -> None:
         self._export(path, lambda: self._sorted().summary)
+
+    def save_recipe(self, path: Path) -> None:
+        """Save the steps that made the objects, with their classification."""
+        with self.runner.reporting_errors():
+            self._sorted()
+            if not is_result(self.layer.value):
+                raise InputError(
+                    "No recipe says how these labels were made. Segment the image with a "
+                    "FuzzySeg widget, and classify its result."
+                )
+            link = LayerLink.to(self.layer.value).unfitted()
+            steps = chain_of(link, self.viewer.layers, with_models=False)
+            save_recipe(steps.chain.steps, path)
+            self.runner.status.say(f"Saved {path.name}. {steps.remarks}".strip())
+
+    def _ask_save(self) -> None:
+        if (path := ask_recipe_path(self.native)) is not None:
+            self.save_recipe(path)
 
     def _sorted(self) -> Classified:
         if self.classified is None:
@@ -173,6 +200,11 @@ class ClassifyWidget(MeasuringDock):
             classified = named.apply(measured.candidates, examples)
         self.classified = classified
         self._show_classes(measured, classified, len(examples))
+        # An automatic cut is found anew in each image of a folder.
+        stored = (
+            classified.fixed if self._dragged or examples else classified.fixed.replace(cuts=())
+        )
+        note_classification(measured.subject.layer, stored, measured.subject.source.layers)
 
     def _show_classes(self, measured: _Measured, classified: Classified, n_examples: int) -> None:
         (scale,), fixed = classified.scales, classified.fixed

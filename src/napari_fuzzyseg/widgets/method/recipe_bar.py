@@ -4,11 +4,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 from magicgui.widgets import CheckBox
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_fuzzyseg.widgets.parts.controls import Column, Row, button
 
 _FILTER = "Recipe (*.json)"
+
+
+def ask_recipe_path(parent: QWidget) -> Path | None:
+    """Ask where to save a recipe."""
+    name, _ = QFileDialog.getSaveFileName(parent, "Save recipe", "recipe.json", _FILTER)
+    return Path(name) if name else None
 
 
 class RecipeBar(Column):
@@ -39,9 +45,8 @@ class RecipeBar(Column):
         super().__init__([buttons, self.with_model])
 
     def _ask_save(self) -> None:
-        name, _ = QFileDialog.getSaveFileName(self.native, "Save recipe", "recipe.json", _FILTER)
-        if name:
-            self._on_save(Path(name))
+        if (path := ask_recipe_path(self.native)) is not None:
+            self._on_save(path)
 
     def _ask_load(self) -> None:
         name, _ = QFileDialog.getOpenFileName(self.native, "Load recipe", "", _FILTER)
