@@ -192,3 +192,31 @@ def test_no_key_is_one_of_naparis_and_closing_leaves_nothing(viewer, layer, anno
     assert viewer.keymap[coerce_keybinding("A")] is mine
     click(viewer, layer, MISSED)
     assert not layer.data[MISSED]
+
+
+def test_another_labels_layer_keeps_its_clicks_and_its_brush(viewer, layer, annotate, qtbot):
+    widget = annotate()
+    widget.bench.picker.pick(layer)
+    press(viewer, "D")
+    other = viewer.add_labels(np.zeros(X.shape, np.uint8), name="strokes")
+    click(viewer, layer, FALSE)
+    assert "“strokes” is selected" in widget.message.value
+    other.mode, layer.data = "paint", layer.data.copy()
+    qtbot.wait(5)
+    click(viewer, layer, FALSE)
+    assert layer.data[FALSE] == other.data[FALSE] == 1
+    press(viewer, "D")
+    click(viewer, layer, FALSE)
+    assert not layer.data[FALSE]
+
+
+def test_an_undo_on_a_hidden_layer_is_announced(viewer, layer, annotate, qtbot):
+    bench, edits = annotate().bench, []
+    press(viewer, "D")
+    click(viewer, layer, FALSE)
+    bench.flush()
+    bench.edited.connect(lambda: edits.append(layer.data[FALSE]))
+    layer.visible = False
+    press(viewer, "Ctrl+Z")
+    bench.flush()
+    assert edits == [1]

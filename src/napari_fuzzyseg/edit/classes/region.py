@@ -71,7 +71,8 @@ class Region:
         if (around == around[0]).all():
             return np.full(np.count_nonzero(lost), around[0])
         steps = self.canvas.steps
-        nearest = KDTree(np.argwhere(rim) * steps).query(np.argwhere(lost) * steps)[1]
+        tree = KDTree(np.argwhere(rim) * steps, balanced_tree=False, compact_nodes=False)
+        nearest = tree.query(np.argwhere(lost) * steps)[1]
         return np.asarray(around[nearest])
 
 

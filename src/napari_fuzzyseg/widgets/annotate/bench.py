@@ -134,6 +134,8 @@ class Bench:
             self._recipes[self.session.layer] = self.session.recipe = recipe
 
     def _deliver_edit(self) -> None:
+        if self._edits is not None:
+            self._edits.check()
         is_edited, self._is_edited = self._is_edited, False
         if is_edited and (session := self.session) is not None:
             if session.is_stale:

@@ -37,6 +37,8 @@ class Pointer:
         bench.closed.connect(self._close)
 
     def forget_click(self) -> None:
+        if self._earlier is not None:
+            self._bench.say("")
         self._earlier = None
         self._mark.hide()
 
@@ -89,9 +91,12 @@ class Pointer:
 
     def _act(self, tool: Tool, session: Session, stroke: Stroke) -> None:
         self.forget_click()
-        layers = self._bench.viewer.layers
-        if isinstance(layers.selection.active, Labels):  # or Ctrl+Z would undo another layer
-            layers.selection.active = session.layer
+        active = self._bench.viewer.layers.selection.active
+        if isinstance(active, Labels) and active is not session.layer:  # it would get the Ctrl+Z
+            raise InputError(
+                f"“{active.name}” is selected. Choose it under Layers to correct it, or press "
+                f"{tool.key} to go on with “{session.layer.name}”."
+            )
         said = tool.act(session, stroke)
         if isinstance(said, Waiting):
             self._earlier, pixel = stroke.start, np.rint(stroke.start)

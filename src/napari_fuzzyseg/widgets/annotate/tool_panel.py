@@ -1,10 +1,11 @@
 """The buttons and keys that pick a tool, and the line that says what a gesture did."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from magicgui.widgets import CheckBox, PushButton
+from napari.layers import Labels
 from qtpy.QtCore import Qt
 
 from napari_fuzzyseg.widgets.annotate.bench import Bench, key_button
@@ -48,8 +49,8 @@ class ToolPanel(Column):
             bench.keys.bind(key, partial(self._on_key, key))
         bench.keys.bind("Escape", self._put_down)
         # napari has these only while the Labels layer is selected.
-        bench.keys.bind("Control-Z", lambda _: bench.session and bench.session.layer.undo())
-        bench.keys.bind("Control-Shift-Z", lambda _: bench.session and bench.session.layer.redo())
+        bench.keys.bind("Control-Z", partial(self._step, Labels.undo))
+        bench.keys.bind("Control-Shift-Z", partial(self._step, Labels.redo))
         bench.opened.connect(self._on_opened)
         bench.closed.connect(self._put_down)
 
@@ -58,14 +59,22 @@ class ToolPanel(Column):
         return self._pointer.tool
 
     def pick(self, tool: Tool | None) -> None:
+        """Take the mouse from napari's tools, and from any other Labels layer."""
+        layers = self._bench.viewer.layers
+        if tool is not None and (session := self._bench.session) is not None:
+            if isinstance(layers.selection.active, Labels):
+                layers.selection.active = session.layer
+            for layer in {session.layer, *layers.selection}:
+                layer.mode = "pan_zoom"
+        self._hold(tool)
+
+    def _hold(self, tool: Tool | None) -> None:
         if self._layer_keys is not None:
             self._layer_keys.release()
             self._layer.events.mode.disconnect(self._on_mode)
         self._layer = self._layer_keys = None
         if tool is not None and (session := self._bench.session) is not None:
             self._layer, self._layer_keys = session.layer, Keys(session.layer)
-            for layer in {self._layer, *self._bench.viewer.layers.selection}:
-                layer.mode = "pan_zoom"
             self._layer.events.mode.connect(self._on_mode)
             self._layer_keys.bind("Escape", self._put_down)
         self._pointer.tool = tool
@@ -101,6 +110,11 @@ class ToolPanel(Column):
             if tool.key == key:
                 self.pick(tool)
 
+    def _step(self, through_history: Callable[[Labels], None], _: Any) -> None:
+        if (session := self._bench.session) is not None:
+            through_history(session.layer)
+            self._bench.flush()
+
     def _put_down(self, _: Any = None) -> None:
         self.pick(None)
 
@@ -120,4 +134,4 @@ class ToolPanel(Column):
         self._for_objects.visible = suitable is OBJECT_TOOLS
         self._for_classes.visible = ASSIGN in suitable
         self.buttons[FILL_BETWEEN].visible = FILL_BETWEEN in suitable
-        self.pick(self.tool if not suitable or self.tool in suitable else None)
+        self._hold(self.tool if not suitable or self.tool in suitable else None)

@@ -14,7 +14,7 @@ class EditWatch:
         events = layer.events
         self._connections = [
             *((event, self._on_changed) for event in (events.paint, events.data)),
-            *((event, self._on_redrawn) for event in (events.set_data, events.reload)),
+            *((event, self.check) for event in (events.set_data, events.reload)),
         ]
         for event, callback in self._connections:
             event.connect(callback)
@@ -27,7 +27,8 @@ class EditWatch:
         self._n_undone = _n_undone(self._layer)
         self._on_edit()
 
-    def _on_redrawn(self) -> None:
+    def check(self) -> None:
+        """Notice an undo or a redo now. One on a hidden layer is not noticed until it shows."""
         if _n_undone(self._layer) != self._n_undone:
             self._on_changed()
 
