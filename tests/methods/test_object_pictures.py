@@ -273,3 +273,9 @@ def test_least_and_greatest_size():
     assert matched(labels, truth * (truth > 3) * (truth <= 8)) == 5
     with pytest.raises(fs.InputError, match="below min_size"):
         fs.WatershedFCM(min_size=50, max_size=20)
+
+
+def test_pale_nuclei_are_found_among_black_ones():
+    truth = scattered([11] * 60)
+    image = slide(0.05 + 0.25 * (truth > 0), dab=6 * ((truth > 0) & (truth % 2 == 0)))
+    assert matched(fs.segment(image, fs.WatershedFCM()).labels, truth, 0.5) == 60

@@ -41,6 +41,8 @@ _I1I2I3 = np.array([[1 / 3, 1 / 3, 1 / 3], [1 / 2, 0, -1 / 2], [-1 / 4, 1 / 2, -
 _XYZ = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
+LINEAR_RED = np.linalg.inv(_XYZ)[0]
+"""The mix of X, Y and Z that is the red light, without its gamma."""
 _D65 = np.array([0.95047, 1.0, 1.08883])
 _LAB = np.array([[0, 1.16, 0], [5, -5, 0], [0, 2, -2]])  # L*, a* and b*, over 100
 _UV = np.array([[4, 0, 0], [0, 9, 0], [1, 15, 3]])  # the numerators of u′ and v′, their denominator

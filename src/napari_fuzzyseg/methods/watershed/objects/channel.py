@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, as_matrix
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.color_spaces import LINEAR_RED
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.image import Image
@@ -67,6 +68,8 @@ def candidate_channels(frames: Sequence[Frame], asked: int | str) -> list[Channe
     present = stains_in(amounts)
     if "eosin" in present:
         rows[:2] = haematoxylin_and_eosin(amounts)
+    if "DAB" in present:  # with its gamma, black nuclei would drown the pale ones
+        planes[0] = channel(names[0], deconvolved.replace(color_space="xyz"), LINEAR_RED)
     # Negative, so that stained objects are dark, as they are to the eye.
     stains = [channel(name, deconvolved, -row) for name, row in zip(STAINS, rows, strict=True)]
     brightness = channel(BRIGHTNESS, plain, np.full(3, 1 / 3))
