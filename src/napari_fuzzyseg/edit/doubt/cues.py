@@ -15,18 +15,18 @@ from napari_fuzzyseg.methods.watershed.objects.graph import greatest, pair_codes
 from napari_fuzzyseg.methods.watershed.objects.measuring import find_edges
 
 WEIGHTS = {
-    "large": 2.9,
-    "concave": 1.3,
-    "small": 1.5,
-    "thin": 0.5,
+    "large": 3.2,
+    "concave": 1.4,
+    "small": 1.2,
+    "thin": 0.9,
     "no valley": 0.7,
-    "contact": 1.7,
-    "weak outline": 2.7,
-    "faint": 1.5,
-    "ragged image": 3.0,
+    "contact": 1.9,
+    "weak outline": 2.4,
+    "faint": 1.6,
+    "ragged image": 2.3,
 }
 """The log odds of a wrong object for each unit of a cue. `benchmarks.doubt` fits them."""
-OFFSET = -6.5
+OFFSET = -6.0
 
 _SLIGHT_CONCAVITY = 0.02
 _WEAK_EDGE = 0.5  # of a typical outline's gradient

@@ -24,7 +24,8 @@ from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.registry import comparable_methods
 
-_MOST_SURE = 100  # unreviewed examples in a frame
+_SURE = 0.2  # the doubt below which an unreviewed object may serve as an example
+_MOST_SURE = 100  # in a frame
 
 # The least mean support of a model that replaces the recipe, and of one that then labels an image.
 _CARRIES_ON, _SUITS = 0.05, -0.1
@@ -115,7 +116,7 @@ class Lesson:
             chosen = sheet.reviewed
             if with_sure and _teaches(sheet):
                 waiting = sorted(sheet.tally.waiting, key=doubts.__getitem__)
-                sure = waiting[: (len(waiting) + 1) // 2]
+                sure = [n for n in waiting[: len(waiting) // 2] if doubts[n] < _SURE] or waiting[:1]
                 chosen = chosen | np.isin(sheet.labels, sure[:: len(sure) // _MOST_SURE + 1])
             frames.append(sheet.labels * chosen)
         return self._stacked(frames)
