@@ -11,7 +11,7 @@ import napari_fuzzyseg as fs
 from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
-from napari_fuzzyseg.methods.registry import all_methods, comparable_methods
+from napari_fuzzyseg.methods.registry import all_methods
 from tests import pictures
 from tests.batch.folders import contents, fill, names
 
@@ -32,11 +32,15 @@ def table_in(out):
     return pd.read_csv(out / "measurements.csv")
 
 
-@pytest.mark.parametrize("name", comparable_methods())
+@pytest.mark.parametrize("name", all_methods())
 def test_labels_equal_those_of_segment(images, out, name, tmp_path):
     method = all_methods()[name]()
     tifffile.imwrite(tmp_path / "strokes.tif", pictures.strokes())
-    reading = Reading(scribbles=tmp_path / "strokes.tif" if method.needs_scribbles else None)
+    tifffile.imwrite(tmp_path / "seeds.tif", pictures.seeds())
+    reading = Reading(
+        scribbles=tmp_path / "strokes.tif" if method.needs_scribbles else None,
+        seeds=tmp_path / "seeds.tif" if method.needs_seeds else None,
+    )
     assert run_folder([images], method, out, reading=reading).headline == "3 segmented."
     expected = pictures.segment(pictures.grey(1), method).labels
     np.testing.assert_array_equal(tifffile.imread(out / "01_labels.tif"), expected, strict=True)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,9 @@ from click.testing import CliRunner
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.cli import main
 from napari_fuzzyseg.methods.parameters import parameters_of
-from napari_fuzzyseg.methods.registry import all_methods, comparable_methods
+from napari_fuzzyseg.methods.registry import all_methods
 from tests import pictures
+from tests.batch import wells
 from tests.batch.folders import contents, fill, names
 
 
@@ -26,7 +28,7 @@ def fuzzyseg(line, *more):
     return CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
 
 
-@pytest.mark.parametrize("name", comparable_methods())
+@pytest.mark.parametrize("name", all_methods())
 def test_every_parameter_is_an_option(name):
     method, options = all_methods()[name], []
     help_text = fuzzyseg(f"run --method {name} --help").output
@@ -40,8 +42,20 @@ def test_every_parameter_is_an_option(name):
     if method.needs_scribbles:
         tifffile.imwrite("strokes.tif", pictures.strokes())
         options.append("--scribbles=strokes.tif")
+    if method.needs_seeds:
+        assert "--seeds" in fuzzyseg(f"run images --method {name} --out out").output
+        tifffile.imwrite("seeds.tif", pictures.seeds())
+        options.append("--seeds=seeds.tif")
     assert fuzzyseg(f"run images/00.tif --method {name} --out out", *options).exit_code == 0
     assert fs.load_recipe("out/recipe.json") == method()
+
+
+def test_steps_run_on_channel_files():
+    wells.fill(Path("plate"))
+    fs.save_recipe(wells.STEPS, "steps.json")
+    assert fuzzyseg("run plate -r steps.json -o out --channels", wells.PATTERN).exit_code == 0
+    assert pd.read_csv("out/summary.csv")["foci_count"].tolist() == [4, 4]
+    assert "only one method" in fuzzyseg("compare images --recipe steps.json -o report").output
 
 
 def test_options_reach_the_method_and_the_recipe_repeats_the_run(tmp_path):

@@ -81,9 +81,8 @@ def test_several_layers_are_the_channels_of_one_image(viewer, widget, run):
     widget.inputs.image.value, widget.inputs.channels.value = first, others
     first.name = "renamed"
     run(widget)
-    assert widget.results.segmentation.result.model == fs.fit(
-        image, METHOD, channel_axis=2, rgb=False
-    )
+    named = fs.Image(image, "YXC", channel_names=[layer.name for layer in (first, *others)])
+    assert widget.results.segmentation.result.model == fs.fit(named, METHOD)
     assert widget.inputs.channels.choices == tuple(others)
 
 

@@ -87,7 +87,7 @@ def test_the_last_layer_saves_what_gives_the_same_on_a_folder(everyday, saved, t
 
 def test_cells_come_along_though_the_foci_do_not_use_them(everyday, saved):
     steps = saved(everyday[0])
-    assert set(links(steps)) == {"nuclei", "cells", "h2ax_objects"}
+    assert list(links(steps)) == ["nuclei", "cells", "h2ax_objects"]
     assert (
         fs.segment(wells.well(), steps)["nuclei"].table["n_h2ax_objects"].tolist() == wells.N_FOCI
     )
@@ -100,6 +100,22 @@ def test_a_try_that_was_set_aside_stays_out_unless_it_was_named(everyday, do, sa
     assert len(saved(widget)) == 3
     first_try.name = "all foci"
     assert "all_foci" in links(saved(widget))
+
+
+def test_a_channel_goes_by_its_layers_present_name(everyday, viewer, saved):
+    note_parents(everyday[1][2], everyday[1][1])
+    viewer.layers["A01_h2ax"].name = "damage"
+    steps = saved(everyday[0])
+    assert [step.channels for step in steps] == [("A01_dna",), ("A01_actin",), ("damage",)]
+    assert steps[2].parents == "cells"
+
+
+def test_a_computed_image_is_no_channel(viewer, do, saved):
+    do(fs.FCM(n_classes=2), "dna")
+    membership = next(layer for layer in viewer.layers if layer.name.startswith("membership 2"))
+    widget, _ = do(fs.Otsu(), membership)
+    assert saved(widget) == fs.Otsu()
+    assert f"“{membership.name}” is not stored as the input" in widget.runner.status.value
 
 
 def test_a_removed_layer_is_still_a_step(viewer, do, saved):
@@ -132,7 +148,7 @@ def test_what_cannot_be_stored_is_said(viewer, do, saved):
     nuclei.paint((0, 0), 9)
     assert links(saved(widget)) == {"nuclei": {}, "cells": {"seeds": "nuclei"}}
     said = widget.runner.status.value
-    assert "“well” is not stored as the mask, because no method made it" in said
+    assert "“well” is not stored as the mask, because it is not a method's labels" in said
     assert "not stored as the parents, because it was made from this very result" in said
     assert f"Your corrections to “{nuclei.name}”" in said
 
@@ -179,10 +195,10 @@ def test_batch_runs_a_layers_steps_and_opens_them_all(everyday, viewer, dock, ru
     batch.images.value, batch.channels.value = wells.fill(tmp_path), wells.PATTERN
     batch.recipe.source.value, batch.recipe.layer.value = FROM_LAYER, everyday[1][2]
     run(batch)
-    assert batch.results.table.frame["Found"].tolist() == ["3 / 4 / 3"] * 2
+    assert batch.results.table.frame.loc[0, "nuclei":"h2ax_objects"].tolist() == [3, 3, 4]
     batch.results.open(0)
     wait(batch.results.opener)
-    for opened, made in zip(viewer.layers[-3:], [everyday[1][n] for n in (0, 2, 1)], strict=True):
+    for opened, made in zip(viewer.layers[-3:], everyday[1], strict=True):
         np.testing.assert_array_equal(opened.data, made.data)
 
 

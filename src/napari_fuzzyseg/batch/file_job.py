@@ -50,6 +50,10 @@ class FileReport:
     steps: Mapping[str, "FileReport"] = field(default_factory=dict)
 
     @property
+    def each_step(self) -> list["FileReport"]:
+        return list(self.steps.values()) or [self]
+
+    @property
     def status(self) -> str:
         return STATUSES[3 if self.error else 2 if self.corrected else self.was_done]
 

@@ -104,7 +104,7 @@ def run_folder(
         try:
             with progress.stage(fit_share, 1), closing(coming):
                 for report in coming:
-                    if not has_recipe and any(not own.error for own in _each_step(report)):
+                    if not has_recipe and any(not own.error for own in report.each_step):
                         notes += _publish_recipes(chain, out, recipe_file)
                         has_recipe = True
                     if has_tables and report.replaced:  # a kill must not leave stale ones
@@ -139,10 +139,6 @@ def _check_options(chain: Chain, reading: Reading, extras: Extras) -> None:
         raise InputError(f"{first.title} takes no seeds. Leave them out, or use Cells from nuclei.")
 
 
-def _each_step(report: FileReport) -> list[FileReport]:
-    return list(report.steps.values()) or [report]
-
-
 def _publish_recipes(chain: Chain, out: Path, given: Path | None) -> list[str]:
     """Write the whole recipe, and into each step's folder what leads to that step."""
     notes = publish_steps(chain, out) if len(chain) > 1 else []
@@ -167,7 +163,7 @@ def _fit_notes(recipe: Recipe) -> list[str]:
 
 
 def _result_notes(job: ChainJob, reports: Sequence[FileReport]) -> list[str]:
-    done = [_each_step(report) for report in reports if not report.error]
+    done = [report.each_step for report in reports if not report.error]
     notes = {
         name: [*_class_notes(own.recipe, [each[n] for each in done]), *_mixture_notes(own)]
         for n, (name, own) in enumerate(job.steps.items())

@@ -59,12 +59,12 @@ class Results(Column):
 
     def replace_all(self, reports: Iterable[FileReport]) -> None:
         self._reports = list(reports)
-        rows = [(o.input.name, _found(o), _status(o)) for o in self._reports]
-        frame = pd.DataFrame(rows, columns=["Image", "Found", "Status"])
-        if not (steps := max((list(o.steps) for o in self._reports), key=len, default=[])):
-            frame = frame.astype({"Found": "Int64"})
-        counted = f"The number of classes or objects{' in ' * bool(steps)}{', '.join(steps)}."
-        self.table.show_frame(frame, tooltips={"Found": counted})
+        steps = max((list(report.steps) for report in self._reports), key=len, default=[])
+        counted = [step.lower() for step in steps] or ["Found"]  # so that none is "Image"
+        rows = [(o.input.name, *_counts(o, len(counted)), _status(o)) for o in self._reports]
+        frame = pd.DataFrame(rows, columns=["Image", *counted, "Status"])
+        tooltips = dict.fromkeys(counted, "The number of classes or objects.")
+        self.table.show_frame(frame.astype(dict.fromkeys(counted, "Int64")), tooltips=tooltips)
 
     def open(self, row: int) -> None:
         report = self._reports[row]
@@ -89,10 +89,9 @@ class Results(Column):
         self._viewer.reset_view()
 
 
-def _found(report: FileReport) -> int | str | None:
-    if report.error:
-        return None
-    return " / ".join(str(own.count) for own in report.steps.values()) or report.count
+def _counts(report: FileReport, n_steps: int) -> list[int | None]:
+    counts = [own.count for own in report.each_step if not own.error]
+    return [*counts, *[None] * (n_steps - len(counts))]
 
 
 def _status(report: FileReport) -> str:

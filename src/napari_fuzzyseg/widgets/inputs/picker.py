@@ -190,14 +190,15 @@ class InputPicker(Form):
         return overlay and replace(overlay, only_label=self.mask_class.value)
 
     def _inputs(self, source: Selection) -> Inputs:
-        labels = source.layer if isinstance(source.layer, Labels) else None
+        is_derived = isinstance(source.layer, Labels) or METADATA_KEY in source.layer.metadata
         used = {
-            "input": (labels, self.only_label.value),
+            "input": (source.layer if is_derived else None, self.only_label.value),
             "mask": (self.mask.value, self.mask_class.value),
             "seeds": (self.seeds.value, 0),
         }
         links = {role: LayerLink.to(*each) for role, each in used.items() if each[0] is not None}
-        return Inputs(source.names if labels is None else (), source.first.axes, links)
+        images = () if is_derived else tuple(map(LayerLink.to, source.layers))
+        return Inputs(images, source.first.axes, links)
 
     def _adapt_to_mask(self) -> None:
         """A result of classes covers the whole image, so as a mask it needs one of them."""

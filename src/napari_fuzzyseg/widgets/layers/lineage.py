@@ -41,11 +41,11 @@ class LayerLink:
 class Inputs:
     """The layers that a method ran on.
 
-    `images` names those of the image, of which the first has the `axes`. `links` holds the others
+    `images` are those of the image, of which the first has the `axes`. `links` holds the others
     by their role in a `Step`. `is_taught` says that only the fitted model repeats the result.
     """
 
-    images: tuple[str, ...] = ()
+    images: tuple[LayerLink, ...] = ()
     axes: str = ""
     links: Mapping[str, LayerLink] = field(default_factory=dict)
     is_taught: bool = False
@@ -54,21 +54,21 @@ class Inputs:
     def layers(self) -> Hashable:
         """What is equal for two runs on the same layers."""
         links = ((role, link.layer_id, link.class_number) for role, link in self.links.items())
-        return self.images, frozenset(links)
+        return tuple(image.layer_id for image in self.images), frozenset(links)
 
 
 @dataclass(frozen=True, eq=False)
 class Lineage:
     """A result's recipe with its fitted model, its inputs, and what was done with its objects.
 
-    `classified_in` names the image layers whose measurements the classification has used.
+    `classified_in` are the image layers whose measurements the classification has used.
     """
 
     recipe: Recipe
     inputs: Inputs
     parents: LayerLink | None = None
     classification: Classification | None = None
-    classified_in: tuple[str, ...] = ()
+    classified_in: tuple[LayerLink, ...] = ()
 
 
 def is_result(layer: Layer) -> bool:
@@ -104,4 +104,4 @@ def note_classification(
     layer: Layer, classification: Classification | None, images: Sequence[Layer] = ()
 ) -> None:
     """Say how a layer's objects were sorted, by the measurements of which image layers."""
-    layer.metadata[_CLASSES_KEY] = classification, tuple(image.name for image in images)
+    layer.metadata[_CLASSES_KEY] = classification, tuple(map(LayerLink.to, images))

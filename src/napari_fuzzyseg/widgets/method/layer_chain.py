@@ -2,11 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from napari.layers import Image, Labels, Layer
+from napari.layers import Labels, Layer
 
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
@@ -17,7 +17,7 @@ from napari_fuzzyseg.steps.step import LONGEST_NAME, Step, is_step_name
 from napari_fuzzyseg.widgets.inputs.selection import Selection
 from napari_fuzzyseg.widgets.layers.lineage import LayerLink, Lineage
 from napari_fuzzyseg.widgets.layers.origins import is_corrected
-from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY, is_original
 
 _GIVEN_NAME = re.compile(r".*\(.*\)( \[\d+\])?")  # such as "objects (WatershedFCM, dna)"
 _SPLIT_OFF = re.compile(r".* layer (\d+)")  # by napari's Split Stack
@@ -31,17 +31,34 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class LayerChain:
-    """The steps, the lineage of each, the name of the one asked for, and what they leave out."""
+    """The steps, the name of the one asked for, and what they leave out.
+
+    `images` holds the image layers by the steps' names for them, and `axes` are the first one's.
+    """
 
     chain: Chain
-    lineages: Sequence[Lineage]
     own: str
     notes: Sequence[str]
+    images: Mapping[str, Layer | None]
+    axes: str
 
     @property
     def remarks(self) -> str:
         names = f"Its steps are {', '.join(self.chain.names)}."
         return " ".join([*[names] * (len(self.chain) > 1), *self.notes])
+
+    def selection(self, level: int) -> Selection:
+        """Return the image layers of all the steps as one image."""
+        layers = [layer for layer in self.images.values() if layer is not None]
+        if not layers or len(layers) < len(self.images):
+            raise InputError(
+                "An image layer that the steps were made on is gone. "
+                "Save the recipe instead, and load it with fs.load_recipe."
+            )
+        source = Selection.of(layers, self.axes, level)
+        if len(layers) == 1:
+            return source
+        return replace(source, layout=source.layout.replace(channel_names=list(self.images)))
 
 
 def chain_of(last: LayerLink, layers: Iterable[Layer], *, with_models: bool) -> LayerChain:
@@ -50,21 +67,6 @@ def chain_of(last: LayerLink, layers: Iterable[Layer], *, with_models: bool) -> 
     `last` is stored as it is. The others keep their models if they were taught, or `with_models`.
     """
     return _Builder(last, list(layers), with_models).build()
-
-
-def image_of(steps: LayerChain, layers: Sequence[Layer], level: int) -> Selection:
-    """Return the image layers of all the steps, as one image."""
-    lineages = [each for each in steps.lineages if each.inputs.images]
-    used = [name for each in lineages for name in each.inputs.images]
-    used += [name for each in steps.lineages for name in each.classified_in]
-    by_name = {layer.name: layer for layer in layers}
-    if not used or not set(used) <= set(by_name):
-        raise InputError(
-            "An image layer that the steps were made on is gone or renamed. "
-            "Save the recipe instead, and load it with fs.load_recipe."
-        )
-    chosen = [by_name[name] for name in dict.fromkeys(used)]
-    return Selection.of(chosen, lineages[0].inputs.axes, level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,8 @@ class _Node:
 
 class _Builder:
     def __init__(self, last: LayerLink, layers: list[Layer], with_models: bool) -> None:
-        self._last, self._layers, self._with_models = last, layers, with_models
+        self._last, self._with_models = last, with_models
+        self._layers = {layer.unique_id: layer for layer in layers}
         results = (LayerLink.to(layer) for layer in layers if _is_whole_result(layer))
         self._present = {link.layer_id: link for link in (*results, last)}
         self._nodes: dict[Hashable, _Node] = {}
@@ -88,14 +91,27 @@ class _Builder:
         self._add(self._last, ())
         while len(self._nodes) > 1 and (branch := self._next_branch()):
             self._add(branch, ())
-        for layer in self._layers:
-            if layer.unique_id in self._nodes and is_corrected(layer):
+        self._nodes = {key: self._nodes[key] for key in self._in_order()}
+        for key, layer in self._layers.items():
+            if key in self._nodes and is_corrected(layer):
                 self._notes.append(f"Your corrections to “{layer.name}” are not part of a recipe.")
         names, by_channel = self._step_names(), self._has_channel_layers()
         steps = [self._step(key, names, by_channel) for key in self._nodes]
-        lineages = [node.lineage for node in self._nodes.values()]
-        notes = list(dict.fromkeys(self._notes))
-        return LayerChain(Chain.of(steps), lineages, names[self._last.layer_id], notes)
+        notes, own = list(dict.fromkeys(self._notes)), names[self._last.layer_id]
+        inputs = (node.lineage.inputs for node in self._nodes.values())
+        axes = next((each.axes for each in inputs if each.images), "")
+        return LayerChain(Chain.of(steps), own, notes, self._images(), axes)
+
+    def _in_order(self) -> list[Hashable]:
+        """Return the steps from the bottom of the layer list up, but each after those it uses."""
+
+        def with_earlier(key: Hashable) -> Iterator[Hashable]:
+            for link in self._nodes[key].links.values():
+                yield from with_earlier(link.layer_id)
+            yield key
+
+        listed = [key for key in (*self._layers, *self._nodes) if key in self._nodes]
+        return list(dict.fromkeys(each for key in listed for each in with_earlier(key)))
 
     def _now(self, link: LayerLink) -> LayerLink:
         return self._present.get(link.layer_id, link)
@@ -126,7 +142,7 @@ class _Builder:
 
     def _problem(self, role: str, link: LayerLink, waiting: Sequence[Hashable]) -> str:
         if (recipe := _recipe_of(self._now(link))) is None:
-            return "no method made it"
+            return "it is not a method's labels"
         followed = self._ancestors(link) if role == "parents" else ()
         if {link.layer_id, *followed} & set(waiting):
             return "it was made from this very result"
@@ -152,16 +168,28 @@ class _Builder:
                 return link
         return None
 
+    def _names_of(self, images: Sequence[LayerLink]) -> list[str]:
+        """Several layers keep the names that they had, to which parameters and models refer."""
+        if len(images) == 1 and images[0].layer_id in self._layers:
+            return [self._layers[images[0].layer_id].name]
+        return [image.name for image in images]
+
+    def _images(self) -> dict[str, Layer | None]:
+        return {
+            name: self._layers.get(image.layer_id)
+            for node in self._nodes.values()
+            for images in (node.lineage.inputs.images, node.lineage.classified_in)
+            for name, image in zip(self._names_of(images), images, strict=True)
+        }
+
     def _has_channel_layers(self) -> bool:
         """Tell whether the image is several layers, so that it matters which a step has used."""
-        lineages = [node.lineage for node in self._nodes.values()]
-        used = {name for each in lineages for name in (*each.inputs.images, *each.classified_in)}
-        images = [
-            x for x in self._layers if isinstance(x, Image) and METADATA_KEY not in x.metadata
-        ]
-        shapes = {layer.data.shape for layer in images if layer.name in used}
-        are_planes = not any(set(each.inputs.axes) & set(CHANNEL_AXES) for each in lineages)
-        return are_planes and (len(used) > 1 or sum(x.data.shape in shapes for x in images) > 1)
+        if any(set(node.lineage.inputs.axes) & set(CHANNEL_AXES) for node in self._nodes.values()):
+            return False
+        used = self._images().values()
+        shapes = {layer.data.shape for layer in used if layer is not None}
+        alike = [x for x in self._layers.values() if is_original(x) and x.data.shape in shapes]
+        return len(used) > 1 or len(alike) > 1
 
     def _step_names(self) -> dict[Hashable, str]:
         seeds = {n.links["seeds"].layer_id for n in self._nodes.values() if "seeds" in n.links}
@@ -181,7 +209,7 @@ class _Builder:
             return "cells"
         kind = "objects" if method.finds_objects else "classes"
         chosen = [value for value in _choices(lineage, "text") if value != AUTO]
-        layers = lineage.inputs.images if self._has_channel_layers() else ()
+        layers = self._names_of(lineage.inputs.images) if self._has_channel_layers() else ()
         words = re.findall(r"[^\W_]+", str([*chosen, *layers, ""][0]))
         return _as_step_name("_".join([*words[-1:], kind]))
 
@@ -193,9 +221,9 @@ class _Builder:
             for role, link in node.links.items()
         }
         if by_channel:
-            fields["channels"] = _channels(lineage.inputs.images)
+            fields["channels"] = _channels(self._names_of(lineage.inputs.images))
         if lineage.classification:
-            channels = _channels(lineage.classified_in) if by_channel else ()
+            channels = _channels(self._names_of(lineage.classified_in)) if by_channel else ()
             fields["classify"] = dict(lineage.classification) | {"channels": channels}
         return Step(name=names[key], method=recipe.method, **fields).with_recipe(recipe)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from napari.layers import Image, Labels, Layer
+from napari.layers import Labels, Layer
 
 from napari_fuzzyseg.steps.chain import Chain
 from napari_fuzzyseg.steps.channels import best_match
 from napari_fuzzyseg.steps.step import Step
 from napari_fuzzyseg.widgets.inputs.picker import InputPicker
 from napari_fuzzyseg.widgets.layers.lineage import lineage_of
-from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.layers.results_metadata import is_original
 
 
 def results_used_by(chain: Chain, step: Step, layers: Sequence[Layer]) -> dict[str, Layer | None]:
@@ -47,7 +47,7 @@ def choose_inputs(inputs: InputPicker, chain: Chain, step: Step, layers: Sequenc
 
 def _channel(wanted: str | int, layers: Sequence[Layer]) -> Layer | None:
     """The layer A02_dna stands for dna, and for A01_dna too."""
-    images = [x for x in layers if isinstance(x, Image) and METADATA_KEY not in x.metadata]
+    images = list(filter(is_original, layers))
     if isinstance(wanted, int):
         return None
     for name in (wanted, wanted.replace("-", "_").rpartition("_")[2]):
@@ -59,7 +59,7 @@ def _channel(wanted: str | int, layers: Sequence[Layer]) -> Layer | None:
 def _result_of(step: Step, layers: Sequence[Layer]) -> Layer | None:
     """Return the labels of a step's name, or else the topmost that its method and inputs made."""
     labels = [layer for layer in layers if isinstance(layer, Labels)]
-    images = tuple(layer.name for name in step.channels if (layer := _channel(name, layers)))
+    images = [layer.unique_id for name in step.channels if (layer := _channel(name, layers))]
     roles = set(step.links) - {"parents"}
     made = [
         layer
@@ -67,6 +67,6 @@ def _result_of(step: Step, layers: Sequence[Layer]) -> Layer | None:
         if (lineage := lineage_of(layer))
         and lineage.recipe.method == step.recipe.method
         and set(lineage.inputs.links) == roles
-        and images in ((), lineage.inputs.images)
+        and images in ([], [image.layer_id for image in lineage.inputs.images])
     ]
     return [None, *made, *(layer for layer in labels if layer.name == step.name)][-1]

@@ -33,7 +33,7 @@ from napari_fuzzyseg.widgets.inputs.viewport import (
 )
 from napari_fuzzyseg.widgets.layers.lineage import Inputs, LayerLink, Lineage, lineage_of
 from napari_fuzzyseg.widgets.method.doubt import tour
-from napari_fuzzyseg.widgets.method.layer_chain import LayerChain, chain_of, image_of
+from napari_fuzzyseg.widgets.method.layer_chain import LayerChain, chain_of
 from napari_fuzzyseg.widgets.method.loaded_steps import choose_inputs, results_used_by
 from napari_fuzzyseg.widgets.method.preview import LivePreview
 from napari_fuzzyseg.widgets.method.recipe_bar import RecipeBar
@@ -243,7 +243,7 @@ class MethodWidget(Dock):
                 if recipe.model is None and self.guides.teach:
                     taught = Recipe.of(self._taught_model(recipe.method))
                     steps = self._steps_to(taught, with_models=False)
-                image = image_of(steps, self.viewer.layers, source.level)
+                image = steps.selection(source.level)
                 script, remarks = script_for_steps(image, steps, lazy=lazy), steps.remarks
             QApplication.clipboard().setText(script)  # type: ignore[union-attr]
             self.runner.status.say(f"Copied the script. {remarks}".strip())
