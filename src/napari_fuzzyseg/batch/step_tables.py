@@ -10,10 +10,9 @@ import pandas as pd
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.batch.provenance import Provenance, labels_checksum
 from napari_fuzzyseg.batch.step_folders import step_folders
-from napari_fuzzyseg.io.csv_text import to_csv
 from napari_fuzzyseg.measurement.channel_columns import as_word
 from napari_fuzzyseg.measurement.classes.classification import CLASS
-from napari_fuzzyseg.measurement.parents import PARENT, with_children
+from napari_fuzzyseg.measurement.parents import PARENT, key_columns, with_children
 from napari_fuzzyseg.steps.running import notes_by_step
 
 _SHARED = ["file", "unit"]
@@ -45,9 +44,9 @@ def rows_with_children(manifest: Manifest, stem: str) -> str:
 
 def _with_totals(text: str, children: pd.DataFrame, name: str) -> str:
     """The rows' own cells stay as they were written."""
-    keys = pd.read_csv(io.StringIO(text), usecols=lambda column: column in ("frame", "label"))
-    added = to_csv(with_children(keys, children, name).drop(columns=keys.columns)).splitlines()
-    return "".join(f"{own},{more}\n" for own, more in zip(text.splitlines(), added, strict=True))
+    rows = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
+    rows = with_children(rows.astype(dict.fromkeys(key_columns(rows), int)), children, name)
+    return rows.to_csv(index=False, lineterminator="\n", float_format="%.12g")
 
 
 def counts_of(provenance: Provenance, manifest: Manifest, stem: str) -> dict[str, float]:

@@ -15,7 +15,7 @@ from napari_fuzzyseg.comparison.columns import filled_columns
 from napari_fuzzyseg.comparison.plan import ComparisonPlan
 from napari_fuzzyseg.comparison.truth import TruthKind, TruthZero
 from napari_fuzzyseg.engine.recipe import Recipe
-from napari_fuzzyseg.io.recipes import load_recipe
+from napari_fuzzyseg.io.recipes import read_recipe
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.methods.registry import comparable_methods
 
@@ -99,7 +99,7 @@ def compare(
     """
     chosen = [comparable_methods()[name] for name in dict.fromkeys(methods)]
     candidates = [Candidate(method.__name__, Recipe(method())) for method in chosen] + [
-        Candidate(str(path), Recipe.of(load_recipe(path)), keeps_class_count=True)
+        Candidate(str(path), read_recipe(path), keeps_class_count=True)
         for path in dict.fromkeys(recipes)
     ]
     plan = ComparisonPlan(
