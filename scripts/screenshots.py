@@ -30,7 +30,7 @@ STRIP_SIZE = 260
 
 def main() -> None:
     with TemporaryDirectory() as folder, chdir(folder):
-        for scene in (comparison, nuclei, stain, brain, texture, growing):
+        for scene in (comparison, nuclei, ki67, stain, brain, texture, growing):
             with window() as viewer:
                 scene(viewer)
     strips()
@@ -60,6 +60,14 @@ def nuclei(viewer: napari.Viewer) -> None:
     run(batch)
     batch.images.line_edit.value, batch.out.line_edit.value = "nuclei", "nuclei/results"
     shoot(viewer, "batch")
+
+
+def ki67(viewer: napari.Viewer) -> None:
+    follow("ki67")
+    viewer.open("ki67/case_2.tif")
+    run(dock(viewer, fs.WatershedFCM.title))
+    run(dock(viewer, "Classify objects"))
+    shoot(viewer, "classify")
 
 
 def stain(viewer: napari.Viewer) -> None:

@@ -118,3 +118,18 @@ def test_a_namesake_of_a_moved_image_is_another_image():
     fs.write("calibrated.tif", fs.read("plate1/calibrated.tif").data[::-1])
     with pytest.warns(fs.SegmentationWarning, match="another recipe"):
         assert fs.run("calibrated.tif", fs.Otsu(), "apart")["file"].nunique() == 3
+
+
+def test_old_rows_take_the_names_of_their_channels(monkeypatch):
+    read = files.read_image
+
+    def with_names(*args, **options):
+        image = read(*args, **options)
+        return image if image.rgb else image.replace(channel_names=["DAPI"])
+
+    monkeypatch.setattr(files, "read_image", with_names)
+    assert run("apart").startswith("2 already done.")
+    released, now = (pd.read_csv(Path(f, "apart/measurements.csv")) for f in (RELEASED, "."))
+    assert "mean_intensity" not in now
+    assert now["mean_intensity_DAPI"].equals(released["mean_intensity"])
+    assert now["solidity"].notna().all()
