@@ -107,6 +107,12 @@ def test_three_classes_go_from_weak_to_strong(rng, counts):
     np.testing.assert_array_equal(classes(*fluorescence(signal), n_classes=3), kinds + 1)
 
 
+def test_a_slide_is_known_without_its_background():
+    labels, image = brightfield([0.4] * N, 1.2 * first(0.2))
+    for found in (fs.classify(fs.measure(labels, image)), fs.classify(labels + 1, image)[1:]):
+        np.testing.assert_array_equal(found["class"], first(0.2) + 1)
+
+
 def test_a_fluorescence_picture_in_rgb_is_no_slide(rng):
     labels, image = fluorescence(np.zeros(N), 10 + 150 * first(0.2), [180] * N, background=8)
     picture = np.moveaxis(image, 0, -1).clip(0, 255).astype(np.uint8)

@@ -45,6 +45,7 @@ class Background:
     level: Array
     noise: Array
     clear: Array
+    is_assumed: bool = False
 
     @classmethod
     def around(cls, table: pd.DataFrame, labelled: LabelledImage | None) -> Self:
@@ -55,7 +56,8 @@ class Background:
             samples += [_pixels_around(row, labelled) for _, row in picked.iterrows()]
         pixels = np.concatenate(samples)
         if not len(pixels):
-            return cls(*np.zeros((3, pixels.shape[1])))
+            black = np.zeros(pixels.shape[1])
+            return cls(black, black, black, is_assumed=True)
         level, clear = np.quantile(pixels, [0.5, _CLEAR], axis=0)
         return cls(level, _MAD_TO_SIGMA * np.median(abs(pixels - level), axis=0), clear)
 
@@ -73,7 +75,7 @@ def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal
     distinct = np.sort(np.unique(planes, axis=0, return_index=True)[1])
     lit = [at for at in distinct if planes[at].any()] or [0]  # the others are no channels
     every = [_dab(means, background), *_channels(names, means, background, is_small)]
-    if not len(table) or (len(lit) > 1 and _is_brightfield(planes.mean(axis=0), background)):
+    if not len(table) or (len(lit) > 1 and _is_brightfield(planes, background)):
         return every[:1], every[1:]
     behind = Background(background.level[lit], background.noise[lit], background.clear[lit])
     return _channels([names[at] for at in lit], means[:, lit], behind, is_small), every
@@ -82,7 +84,7 @@ def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal
 def _pixels_around(row: "pd.Series[float]", labelled: LabelledImage) -> Array:
     """Return the background in the slice through an object, as (pixel, channel)."""
     spacing = np.array(labelled.image.spacing)
-    centre = np.rint(row.filter(like="centroid_").to_numpy(float) / spacing).astype(int)
+    centre = np.rint(row.filter(regex="^centroid_").to_numpy(float) / spacing).astype(int)
     reach = np.clip(1.5 * row["equivalent_diameter"] / spacing, *_REACH).astype(int)
     reach[:-2] = 0
     window = tuple(slice(max(at - r, 0), at + r + 1) for at, r in zip(centre, reach, strict=True))
@@ -131,8 +133,12 @@ def _is_debris(signals: Array, noises: Array, is_small: Mask) -> Mask:
     return is_faint | (is_small & (signals < np.median(signals, axis=0).clip(noises)).all(axis=1))
 
 
-def _is_brightfield(brightness: Array, background: Background) -> bool:
-    white = background.clear.mean()
+def _is_brightfield(planes: Array, background: Background) -> bool:
+    """Without a background, go by the brightest object: stains leave light in every plane."""
+    brightness, white = planes.mean(axis=0), background.clear.mean()
+    if background.is_assumed:
+        brightest = planes[:, brightness.argmax()]
+        return bool(brightest.min() > _DARKEST_SLIDE * brightest.max())
     is_lit = background.level.mean() > _DARKEST_SLIDE * max(white, brightness.max())
     return bool(is_lit and np.median(brightness) < white)
 
