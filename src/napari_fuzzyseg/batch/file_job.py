@@ -205,9 +205,7 @@ class _Outputs:
             return self._publish(self._fresh, image, made, notes)
 
     def _subject(self, image: Image) -> products.Subject:
-        earlier = {
-            name: _labels_in(each, self._stem, image) for name, each in self._earlier.items()
-        }
+        earlier = {name: labels_in(each, self._stem, image) for name, each in self._earlier.items()}
         return products.Subject(image, self._job.sources, earlier)
 
     def _names_of_its_recipe(self) -> Mapping[int, str]:
@@ -280,7 +278,7 @@ def _is_large_zarr(item: Input) -> bool:
     return item.is_zarr and not zarr_folders.is_small(read_image(item.series))
 
 
-def _labels_in(manifest: Manifest, stem: str, image: Image) -> Any:
+def labels_in(manifest: Manifest, stem: str, image: Image) -> Any:
     """Read an earlier step's labels, corrected or not. They are lazy only if the image is."""
     path = manifest.folder / (labels_file(manifest, stem) or f"{stem}_labels")
     try:

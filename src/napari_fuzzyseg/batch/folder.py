@@ -81,7 +81,7 @@ def run_folder(
     out, reading, extras = out.resolve(), reading or Reading(), extras or Extras()
     recipe_file = absolute(recipe) if isinstance(recipe, Path) else None
     given = read_chain(recipe) if isinstance(recipe, Path) else Chain.of(recipe)
-    _check_options(given, reading, extras)
+    check_options(given, reading, extras)
     inputs = find_inputs(paths, reading, out)
     folders = list(folders_for(given, out).values())
     with ExitStack() as held:
@@ -105,7 +105,7 @@ def run_folder(
             with progress.stage(fit_share, 1), closing(coming):
                 for report in coming:
                     if not has_recipe and any(not own.error for own in report.each_step):
-                        notes += _publish_recipes(chain, out, recipe_file)
+                        notes += publish_recipes(chain, out, recipe_file)
                         has_recipe = True
                     if has_tables and report.replaced:  # a kill must not leave stale ones
                         for folder in dict.fromkeys([out, *folders]):
@@ -125,7 +125,7 @@ def run_folder(
         return RunReport(reports, [*notes, *_result_notes(job, reports)])
 
 
-def _check_options(chain: Chain, reading: Reading, extras: Extras) -> None:
+def check_options(chain: Chain, reading: Reading, extras: Extras) -> None:
     methods = [step.recipe.method for step in chain]
     first = methods[0]
     if extras.memberships and not any(method.fuzzy for method in methods):
@@ -139,7 +139,7 @@ def _check_options(chain: Chain, reading: Reading, extras: Extras) -> None:
         raise InputError(f"{first.title} takes no seeds. Leave them out, or use Cells from nuclei.")
 
 
-def _publish_recipes(chain: Chain, out: Path, given: Path | None) -> list[str]:
+def publish_recipes(chain: Chain, out: Path, given: Path | None) -> list[str]:
     """Write the whole recipe, and into each step's folder what leads to that step."""
     notes = publish_steps(chain, out) if len(chain) > 1 else []
     parts = {folder: chain.leading_to(name) for name, folder in folders_for(chain, out).items()}

@@ -168,7 +168,7 @@ def test_an_image_that_the_learned_model_does_not_fit_gets_the_chosen_recipe(tmp
     folder.keep_learned(Recipe.of(fs.fit([pictures.colour()], fs.FCM(n_classes=3))))
     with closing(folder.take(0)) as work:
         assert work.recipe == CLASSES
-        assert "What was learned does not fit it." in work.notes[0]
+        assert "What was learned does not suit" in work.notes[0]
 
 
 def test_the_next_image_is_segmented_ahead_and_broken_ones_are_passed(tmp_path):

@@ -1,6 +1,6 @@
 """Lists the images of a results folder, each with its labels and its state. It writes nothing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,9 +18,11 @@ from napari_fuzzyseg.batch.provenance import (
     series_of,
 )
 from napari_fuzzyseg.batch.review_record import State, recorded_state
+from napari_fuzzyseg.batch.step_folders import step_folders, top_folder
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.io.formats import Series
 from napari_fuzzyseg.io.zarr_folders import whole_if_small
 
 _NEARBY = 3  # folders up from the results, and down again, in which a moved image is looked for
@@ -75,6 +77,8 @@ class Entry:
         for path in _places_of(recorded, self.out):
             with suppress(InputError, OSError):
                 series = series_of(replace(known, source=str(path)), self.out)
+                if not all(file.exists() for file in series.files):
+                    continue
                 if path == recorded or known.contents in ("", contents_of(series)):
                     return Input(series, self.name)
         raise InputError(
@@ -96,12 +100,14 @@ def list_entries(results: Path) -> list[Entry]:
     """Return the images that were chosen for a results folder or have results there, by name."""
     out = results.resolve()
     plan = Plan.read(out)
-    return entries_of(out, find_planned(out, plan.images, plan.reading_in(out))[1])
+    reading = plan.reading_in(out)
+    paths = whereabouts(out, plan.images, reading)
+    return entries_of(out, inputs_at(paths, reading, top_folder(out)))
 
 
 def entries_of(out: Path, inputs: Sequence[Input]) -> list[Entry]:
     manifest = Manifest(out)
-    stems = choose_stems([item.series for item in inputs], [out], names_in([out], inputs))
+    stems = stems_in(out, [item.series for item in inputs], inputs)
     entries = {stem: new_entry(out, item, stem) for stem, item in zip(stems, inputs, strict=True)}
     for stem, known in provenances(manifest):
         listed, file = (
@@ -118,38 +124,41 @@ def new_entry(out: Path, item: Input, stem: str) -> Entry:
     return Entry(out, item.name, stem, out / output_files(stem, item.path)["labels"], item)
 
 
-def find_planned(
-    out: Path, places: Sequence[Place], reading: Reading
-) -> tuple[list[Path], list[Input]]:
-    """Return where the chosen folders and files are now, if anywhere, and their images."""
-    paths = [path for place in places if (path := _whereabouts(place, out))]
-    with suppress(InputError):  # what has results is listed all the same
-        return paths, find_inputs(paths, reading, out) if paths else []
-    return paths, []
+def stems_in(out: Path, images: Sequence[Series], inputs: Sequence[Input]) -> list[str]:
+    """Return the stems of some of the inputs, which hold in the folders of all steps."""
+    folders = list(step_folders(top_folder(out)).values()) or [out]
+    return choose_stems(images, folders, names_in(folders, inputs))
 
 
-def _whereabouts(place: Place, out: Path) -> Path | None:
+def inputs_at(paths: Sequence[Path], reading: Reading, top: Path) -> list[Input]:
+    """Return the images that are left at these paths. What has results is listed without them."""
+    with suppress(InputError):
+        return find_inputs(paths, reading, top) if paths else []
+    return []
+
+
+def whereabouts(out: Path, places: Sequence[Place], reading: Reading) -> list[Path]:
+    """Return where the folders and files of a plan are now, if anywhere."""
+    return [path for place in places if (path := _whereabouts(place, out, reading))]
+
+
+def _whereabouts(place: Place, out: Path, reading: Reading) -> Path | None:
     """After a move, some other folder may be where the images were from the results."""
     candidates = place.candidates(out)
     if candidates in ([], [Path(place.full)]):
         return next(iter(candidates), None)
     names = {Path(known.source).name for _, known in provenances(Manifest(out))}
-    if not names or _holds_any(candidates[0], names, out):
+    found = inputs_at(candidates[:1], Reading(channels=reading.channels), out)
+    if not names or any(item.path.name in names for item in found):
         return candidates[0]
     return next(iter(candidates[1:]), None)
 
 
-def _holds_any(path: Path, names: Collection[str], out: Path) -> bool:
-    with suppress(InputError):
-        return any(item.path.name in names for item in find_inputs([path], Reading(), out))
-    return False
-
-
 def _places_of(recorded: Path, out: Path) -> list[Path]:
-    """Return a path if it exists, and the paths near the results that end like it."""
+    """Return a path, and those near the results that end like it."""
     endings = [Path(*recorded.parts[1:][-depth:]) for depth in range(_NEARBY, 0, -1)]
     near = [folder / ending for ending in endings for folder in (out, *out.parents[:_NEARBY])]
-    return [path for path in dict.fromkeys([recorded, *near]) if path.exists()]
+    return list(dict.fromkeys([recorded, *near]))
 
 
 def _was_edited(manifest: Manifest, stem: str, file: str) -> bool:

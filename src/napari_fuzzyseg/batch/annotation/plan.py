@@ -1,6 +1,7 @@
 """annotation.json: which images a results folder is for, and where the work stopped."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -73,6 +74,12 @@ class Plan(Declared):
             for name, place in self.guides.items()
         }
         return reading_from(self.reading | paths)
+
+
+def latest_planned(folders: Sequence[Path]) -> Path:
+    """Return the step's folder in which an image was opened last, or else the last one."""
+    begun = [folder for folder in folders if Plan.read(folder).images or Plan.read(folder).current]
+    return max(begun, key=lambda folder: (folder / PLAN).stat().st_mtime_ns, default=folders[-1])
 
 
 def reading_from(data: Any) -> Reading:

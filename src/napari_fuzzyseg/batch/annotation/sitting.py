@@ -112,7 +112,10 @@ class Sitting:
             self.notes.extend(self.work.save(snapshot))
             self._tables.note_change([self.work.entry.stem])
         if learned:
-            self.folder.keep_learned(learned)
+            try:
+                self.folder.keep_learned(learned)
+            except InputError as error:
+                self.notes.append(f"What was learned does not carry on. {error}")
             self.failures.clear()
 
     def start_saving(self, snapshot: Snapshot, learned: Recipe | None = None) -> Future[None]:

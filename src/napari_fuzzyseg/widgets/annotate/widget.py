@@ -3,6 +3,7 @@
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.folder.panel import FolderPanel
 from napari_fuzzyseg.widgets.annotate.layer_panel import LayerPanel
 from napari_fuzzyseg.widgets.annotate.learn_panel import LearnPanel
 from napari_fuzzyseg.widgets.annotate.review_panel import ReviewPanel
@@ -19,13 +20,17 @@ class AnnotateWidget(Dock):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self.bench = bench = Bench(self.viewer)
+        self.folder = FolderPanel(bench)
         self.layers = LayerPanel(bench)
         self.tools = ToolPanel(bench)
         self.message = Text()
         self.message.reserve_lines(2)
         self.review = ReviewPanel(bench)
         self.learning = LearnPanel(bench)
-        self.extend([self.layers, self.tools, self.message, self.review, self.learning])
+        self.extend(
+            [self.folder, self.layers, self.tools, self.message, self.review, self.learning]
+        )
+        self.folder.began.connect(lambda: self.layers.fold.set_open(False))
         bench.said.connect(self._say)
         bench.opened.connect(lambda: self._say("", False))
         self.closed.connect(bench.close)

@@ -3,10 +3,8 @@
 from collections import deque
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from magicgui.types import FileDialogMode
-from magicgui.widgets import CheckBox, FileEdit, LineEdit
+from magicgui.widgets import CheckBox, LineEdit
 from napari.viewer import Viewer
 from qtpy.QtCore import QTimer
 
@@ -16,6 +14,7 @@ from napari_fuzzyseg.batch.inputs import Reading, parse_spacing
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.tables import SUMMARY, TABLE
 from napari_fuzzyseg.image.units import LENGTHS, MICROMETRE
+from napari_fuzzyseg.widgets.batch.folder_pair import FolderPair, folder_edit
 from napari_fuzzyseg.widgets.batch.recipe_choice import RecipeChoice, path_in, typed_path
 from napari_fuzzyseg.widgets.batch.results import Results
 from napari_fuzzyseg.widgets.parts.controls import Choice, Fold, Form, Row, Text
@@ -30,14 +29,8 @@ class BatchWidget(Dock):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.images = _folder("Images", "The folder of images. Only DICOM is found in sub-folders.")
-        self.out = _folder("Results", "The folder for the labels, measurements and recipe.")
-        self.channels = LineEdit(
-            label="Channel files",
-            tooltip="If each channel is a file: *_{channel}.tif makes A01_dna.tif and "
-            "A01_actin.tif one image. *_{dna,actin}.tif takes only those two.",
-        )
-        self.channels.native.setPlaceholderText("such as *_{channel}.tif")
+        folders = FolderPair()
+        self.images, self.channels, self.out = folders.images, folders.channels, folders.out
         self.recipe = RecipeChoice(self.viewer)
         self.memberships = CheckBox(
             text="Memberships", tooltip="Also write each class's membership."
@@ -57,7 +50,7 @@ class BatchWidget(Dock):
         self.extend(
             [
                 Text("Segment and measure every image in a folder."),
-                Form([self.images, self.channels, self.out]),
+                folders,
                 self.recipe,
                 Row([self.memberships, self.overlays]),
                 self.advanced,
@@ -66,20 +59,13 @@ class BatchWidget(Dock):
                 self.results,
             ]
         )
-        self._suggested_out: Path | None = None
         # Filled by the worker, and listed in batches: a table redrawn per file would lag.
         self._arrived: deque[FileReport] = deque()
         self._timer = QTimer(self.native)
         self._timer.setInterval(_LIST_EVERY_MS)
         self._timer.timeout.connect(self._list_arrived)
-        self.images.changed.connect(self._suggest_out)
         self.runner.run_button.clicked.connect(self._run)
         self.runner.finished.connect(self._on_finished)
-
-    def _suggest_out(self) -> None:
-        if (images := typed_path(self.images)) and typed_path(self.out) == self._suggested_out:
-            self.out.value = (images.parent if images.is_file() else images) / "results"
-            self._suggested_out = typed_path(self.out)
 
     def _run(self) -> None:
         with self.runner.reporting_errors():
@@ -129,11 +115,13 @@ class ReadingForm(Form):
     """What the user can say about the images beyond what their files say."""
 
     def __init__(self) -> None:
-        self.mask = _folder("Masks", "A folder of masks named like the images, or one mask file.")
-        self.scribbles = _folder(
+        self.mask = folder_edit(
+            "Masks", "A folder of masks named like the images, or one mask file."
+        )
+        self.scribbles = folder_edit(
             "Scribbles", "Likewise for painted classes. Fit once, and a few images' serve all."
         )
-        self.seeds = _folder(
+        self.seeds = folder_edit(
             "Seeds", "For Cells from nuclei: such as the results of a run on them."
         )
         self.nonzero = CheckBox(
@@ -176,9 +164,3 @@ class ReadingForm(Form):
             scribbles=typed_path(self.scribbles),
             seeds=typed_path(self.seeds),
         )
-
-
-def _folder(label: str, tooltip: str) -> FileEdit:
-    edit = FileEdit(mode=FileDialogMode.EXISTING_DIRECTORY, label=label, tooltip=tooltip)
-    edit.choose_btn.text = "…"
-    return edit

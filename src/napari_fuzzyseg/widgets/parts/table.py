@@ -73,7 +73,8 @@ class Table(Column):
 
     def _fit_height(self, *_: int) -> None:
         header, bar = self.view.horizontalHeader(), self.view.horizontalScrollBar()
-        chrome = header.sizeHint().height() + bar.sizeHint().height() * (bar.maximum() > 0)
+        chrome = header.sizeHint().height() * (not header.isHidden())
+        chrome += bar.sizeHint().height() * (bar.maximum() > 0)
         self.view.setFixedHeight(chrome + _ROW_HEIGHT * min(len(self.frame), self._most_rows) + 4)
 
     def _on_clicked(self, index: QModelIndex) -> None:
