@@ -153,7 +153,7 @@ def test_a_plain_folder_is_exported_as_the_machines_work(results, out, name, fir
     before = contents(results)
     outcome = command(results, name, out)
     assert outcome.exit_code == 0
-    assert "3 of them hold the machine's labels" in outcome.output
+    assert "3 image(s) hold the machine's labels" in outcome.output
     assert exported(out)[0] == first
     once = contents(out)
     assert command(results, name, out).exit_code == 0
@@ -166,8 +166,8 @@ def test_corrected_labels_are_what_is_exported(results, out):
     fs.write(results / "01_labels.tif", labels)
     output = command(results, "geojson", out).output
     assert np.array_equal(fs.read(out / "01.geojson", like=labels), labels)
-    assert "2 of them hold the machine's" in output
-    assert "1 of them were corrected" in output
+    assert "2 image(s) hold the machine's" in output
+    assert "1 image(s) were corrected" in output
 
 
 def test_only_finished_images_pass_as_truth_and_none_stays_behind(results, out):

@@ -149,7 +149,7 @@ def _unfinished_notes(states: Counter[State]) -> list[str]:
         State.NEW: "hold the machine's labels, which nobody has checked",
         State.IN_PROGRESS: "were corrected, but are not marked done",
     }
-    return [f"{states[state]:,} of them {text}." for state, text in texts.items() if states[state]]
+    return [f"{states[state]:,} image(s) {text}." for state, text in texts.items() if states[state]]
 
 
 def _summary(count: int, layout: Layout, out: Path) -> str:

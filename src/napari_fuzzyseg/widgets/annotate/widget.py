@@ -3,6 +3,7 @@
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.exchange_panel import ExchangePanel
 from napari_fuzzyseg.widgets.annotate.folder.panel import FolderPanel
 from napari_fuzzyseg.widgets.annotate.layer_panel import LayerPanel
 from napari_fuzzyseg.widgets.annotate.learn_panel import LearnPanel
@@ -27,8 +28,17 @@ class AnnotateWidget(Dock):
         self.message.reserve_lines(2)
         self.review = ReviewPanel(bench)
         self.learning = LearnPanel(bench)
+        self.exchange = ExchangePanel(bench, self.folder)
         self.extend(
-            [self.folder, self.layers, self.tools, self.message, self.review, self.learning]
+            [
+                self.folder,
+                self.layers,
+                self.tools,
+                self.message,
+                self.review,
+                self.learning,
+                self.exchange,
+            ]
         )
         self.folder.began.connect(lambda: self.layers.fold.set_open(False))
         bench.said.connect(self._say)

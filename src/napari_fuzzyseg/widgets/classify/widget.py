@@ -24,6 +24,7 @@ from napari_fuzzyseg.measurement.table import table_of
 from napari_fuzzyseg.widgets.classify.colors import class_colors
 from napari_fuzzyseg.widgets.classify.histogram import Histogram
 from napari_fuzzyseg.widgets.classify.layers import ClassLayer, ExamplePoints
+from napari_fuzzyseg.widgets.layers.features import note_object_classes
 from napari_fuzzyseg.widgets.layers.lineage import LayerLink, is_result, note_classification
 from napari_fuzzyseg.widgets.measuring import MeasuringDock, Subject
 from napari_fuzzyseg.widgets.method.layer_chain import chain_of
@@ -199,6 +200,7 @@ class ClassifyWidget(MeasuringDock):
             named = classified.fixed.replace(class_names=_grades(n_classes))
             classified = named.apply(measured.candidates, examples)
         self.classified = classified
+        note_object_classes(measured.subject.layer, classified.objects)
         self._show_classes(measured, classified, len(examples))
         # An automatic cut is found anew in each image of a folder.
         stored = (

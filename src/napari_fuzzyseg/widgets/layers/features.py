@@ -16,6 +16,7 @@ _MEASURED = "fuzzyseg_measured"  # in a layer's metadata: the features that Meas
 _NAMED = "fuzzyseg_named"  # likewise: that the names among the features belong to the numbers
 # napari's event does not say what the data were before.
 _described: WeakKeyDictionary[Layer, Any] = WeakKeyDictionary()
+_classified: WeakKeyDictionary[Layer, tuple[Any, pd.DataFrame]] = WeakKeyDictionary()
 
 
 def class_names_in(features: pd.DataFrame, metadata: Mapping[str, Any]) -> dict[int, str]:
@@ -33,6 +34,17 @@ def name_classes(layer: Labels, names: Mapping[int, str]) -> None:
     """Put names among the features, in place of any earlier ones."""
     if names != class_names_of(layer):
         _set_features(layer, layer.features.drop(columns=CLASS_NAME, errors="ignore"), names)
+
+
+def note_object_classes(layer: Layer, objects: pd.DataFrame) -> None:
+    """Remember the table into which a layer's objects were classified."""
+    _classified[layer] = layer.data, objects
+
+
+def classified_objects(layer: Layer) -> pd.DataFrame:
+    """Return that table. It is empty once the layer has new data, whose numbers may differ."""
+    data, objects = _classified.get(layer, (None, None))
+    return objects if data is layer.data else pd.DataFrame()
 
 
 def naming_options(names: Mapping[int, str], metadata: Mapping[str, Any]) -> dict[str, Any]:
