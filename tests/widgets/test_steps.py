@@ -56,7 +56,6 @@ def everyday(do):
     """Nuclei, cells, and then foci in the nuclei's own dock."""
     objects, nuclei = do(fs.WatershedFCM(), "dna")
     _, cells = do(fs.CellsFromNuclei(), "actin", seeds=nuclei)
-    objects.results.keep()
     _, foci = do(fs.WatershedFCM(), "h2ax", objects, mask=nuclei)
     return objects, [nuclei, cells, foci]
 
@@ -217,10 +216,10 @@ def test_a_loaded_recipe_is_done_step_by_step(viewer, dock, run, saved, tmp_path
     fs.save_recipe([wells.STEPS[0], foci], tmp_path / "steps.json")
     widget = dock(widget_type(fs.WatershedFCM))
     widget.load_recipe(tmp_path / "steps.json")
-    widget.step.value = "foci"
+    widget.steps.choice.value = "foci"
     assert "Run the step nuclei first" in widget.runner.status.value
     for name in ("nuclei", "foci"):
-        widget.step.value = name
+        widget.steps.choice.value = name
         run(widget)
     expected = fs.segment(wells.well(), [wells.STEPS[0], foci])["foci"].labels
     np.testing.assert_array_equal(widget.results.labels_layer().data, expected)

@@ -1,6 +1,6 @@
-"""Sets a dock's inputs to what a step of a loaded recipe takes."""
+"""Goes through the steps of a loaded recipe, and chooses the layers that each takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from napari.layers import Labels, Layer
 
@@ -10,6 +10,39 @@ from napari_fuzzyseg.steps.step import Step
 from napari_fuzzyseg.widgets.inputs.picker import InputPicker
 from napari_fuzzyseg.widgets.layers.lineage import lineage_of
 from napari_fuzzyseg.widgets.layers.results_metadata import is_original
+from napari_fuzzyseg.widgets.parts.controls import Choice, Form
+
+
+class StepChoice(Form):
+    """Shows only for several steps. It stays on its dock's step, as others may open elsewhere."""
+
+    def __init__(self, open_step: Callable[[Chain, Step], object]) -> None:
+        self._open_step, self._shown = open_step, ""
+        self._chain: Chain | None = None
+        self.choice = Choice(
+            choices=lambda _: self._chain.names if self._chain else [],
+            label="Step",
+            tooltip="The steps of the loaded recipe. Run one, then choose the next.",
+        )
+        super().__init__([self.choice], visible=False)
+        self.choice.changed.connect(self._on_chosen)
+
+    def offer(self, chain: Chain, shown: Step) -> str:
+        """List a recipe's steps, and return where the shown one stands among them."""
+        self._chain, self._shown, self.visible = chain, shown.name, len(chain) > 1
+        with self.choice.changed.blocked():
+            self.choice.native.clear()
+            self.choice.reset_choices()
+            self.choice.value = shown.name
+        place = f"Step {chain.names.index(shown.name) + 1} of {len(chain)} is {shown.name}."
+        then = "Press Run." if shown is chain.last else "Press Run, then choose the next step."
+        return f"{place} {then}" if len(chain) > 1 else ""
+
+    def _on_chosen(self, name: str) -> None:
+        if self._chain is not None:
+            with self.choice.changed.blocked():
+                self.choice.value = self._shown
+            self._open_step(self._chain, self._chain.named(name))
 
 
 def results_used_by(chain: Chain, step: Step, layers: Sequence[Layer]) -> dict[str, Layer | None]:

@@ -34,7 +34,7 @@ from napari_fuzzyseg.widgets.inputs.viewport import (
 from napari_fuzzyseg.widgets.layers.lineage import Inputs, LayerLink, Lineage, lineage_of
 from napari_fuzzyseg.widgets.method.doubt import tour
 from napari_fuzzyseg.widgets.method.layer_chain import LayerChain, chain_of
-from napari_fuzzyseg.widgets.method.loaded_steps import choose_inputs, results_used_by
+from napari_fuzzyseg.widgets.method.loaded_steps import StepChoice, choose_inputs, results_used_by
 from napari_fuzzyseg.widgets.method.preview import LivePreview
 from napari_fuzzyseg.widgets.method.recipe_bar import RecipeBar
 from napari_fuzzyseg.widgets.method.result_panel import ResultPanel
@@ -46,7 +46,7 @@ from napari_fuzzyseg.widgets.method.segmentation import (
     segment_part,
     segment_whole,
 )
-from napari_fuzzyseg.widgets.parts.controls import Choice, Fold, Form, Text, button
+from napari_fuzzyseg.widgets.parts.controls import Fold, Text, button
 from napari_fuzzyseg.widgets.parts.dock import PLUGIN, Dock
 from napari_fuzzyseg.widgets.parts.parameter_form import ParameterForm
 from napari_fuzzyseg.widgets.parts.runner import Runner
@@ -62,8 +62,6 @@ class MethodWidget(Dock):
         self._running_on: tuple[Layer, ...] = ()
         self._loaded_model: Model | None = None
         self._loaded_names: Mapping[int, str] = {}
-        self._loaded_steps: Chain | None = None
-        self._shown_step = ""
         self._result_id: Hashable = None  # of the last labels, also once they are kept
         self._workspace = Workspace()
         self._tour: Iterator[str] | None = None
@@ -75,13 +73,13 @@ class MethodWidget(Dock):
         self.preview.changed.connect(self._on_preview_toggled)
         self.form.edited.connect(self._on_parameter_edited)
         self.use_model.changed.connect(lambda: self.preview.request())
-        self.step.changed.connect(self._on_step_chosen)
         self.inputs.picked.connect(self._on_inputs_picked)
         self.preview.edited.connect(self._on_input_edited)
         self.guides.picked.connect(self._on_inputs_picked)
         self.guides.wants_result.connect(self._start_previewing)
         self.guides.classes.renamed.connect(self._on_classes_renamed)
         self.inputs.image.changed.connect(self._drop_work)
+        self.inputs.image.changed.connect(self.inputs.mask.reset_choices)
         self.results.kept.connect(self.guides.reset_choices)
         self.results.kept.connect(self.inputs.reset_choices)
         self.viewer.layers.events.removed.connect(self._on_layer_removed, position="first")
@@ -97,18 +95,13 @@ class MethodWidget(Dock):
             labels_as_image=method.finds_objects and not method.needs_seeds,
             # Classes survive in the coarse levels of a lazy result; small objects do not.
             most_pixels=COMFORTABLE_PIXELS if method.finds_objects else math.inf,
-            offers=lambda layer: not self.results.owns(layer),
+            offers=self._is_safe_input,
         )
         self.runner = Runner("Segment the whole image.")
         self.guides: Guides = Guides(
             self.viewer, method, self.inputs, self.runner, self.results.labels_layer
         )
-        self.step = Choice(
-            choices=lambda _: self._loaded_steps.names if self._loaded_steps else [],
-            label="Step",
-            tooltip="The steps of the loaded recipe. Run one, then choose the next.",
-        )
-        self._step_row = Form([self.step], visible=False)
+        self.steps = StepChoice(self.open_step)
         self.form = ParameterForm(method)
         self.use_model = CheckBox(
             text="Use the loaded model",
@@ -133,7 +126,7 @@ class MethodWidget(Dock):
             "Advanced", "The parameters that seldom need changing.", [self.form.advanced]
         )
         recipes = Fold("Recipe", "Take this method to other images.", [self.recipes])
-        self.extend([Text(method.good_for), self._step_row])
+        self.extend([Text(method.good_for), self.steps])
         self.extend([self.inputs, self.guides, self.form.basic, advanced])
         self.extend([self.results.layer_boxes, recipes, self.use_model, self.lazy, self.preview])
         self.extend([self.runner, self.results])
@@ -213,21 +206,9 @@ class MethodWidget(Dock):
             dock.results.keep()
         left = choose_inputs(dock.inputs, chain, step, layers)
         dock.recipe = step.recipe
-        dock.list_steps(chain, step)
-        if len(chain) > 1:
-            place = f"Step {chain.names.index(step.name) + 1} of {len(chain)} is {step.name}."
-            then = "Press Run." if step is chain.last else "Press Run, then choose the next step."
-            left = f"{place} {then} {left}".strip()
-        dock.runner.status.say(left)
-        return left
-
-    def list_steps(self, chain: Chain, shown: Step) -> None:
-        """Offer the steps of a loaded recipe, if it has several."""
-        self._loaded_steps, self._step_row.visible = chain, len(chain) > 1
-        with self.step.changed.blocked():
-            self.step.native.clear()
-            self.step.reset_choices()
-            self.step.value = self._shown_step = shown.name
+        hints = f"{dock.steps.offer(chain, step)} {left}".strip()
+        dock.runner.status.say(hints)
+        return hints
 
     def copy_as_python(self) -> None:
         """Put a script that does what Run does, and what led to it, on the clipboard."""
@@ -263,13 +244,6 @@ class MethodWidget(Dock):
                 last = LayerLink(layer.unique_id, layer.name, lineage)
         return chain_of(last, self.viewer.layers, with_models=with_models)
 
-    def _on_step_chosen(self, name: str) -> None:
-        if (chain := self._loaded_steps) is not None:
-            with self.step.changed.blocked():  # the step may open in another dock
-                self.step.value = self._shown_step
-            with self.runner.reporting_errors():
-                self.open_step(chain, chain.named(name))
-
     def _fitted_model(self, method: Method) -> Model:
         whole = self.results.whole
         if whole is None or whole.result.method != method:
@@ -293,6 +267,14 @@ class MethodWidget(Dock):
         source = self.guides.added_to(self.inputs.snapshot(level))
         is_taught = self.guides.teach or self.use_model.value
         return replace(source, inputs=replace(source.inputs, is_taught=is_taught))
+
+    def _is_safe_input(self, layer: Layer) -> bool:
+        """A run overwrites its own layers, but not the labels that it made of another image."""
+        if not self.results.owns(layer):
+            return True
+        whole = self.results.whole
+        is_of_another = whole is not None and whole.source.layer is not self.inputs.image.value
+        return is_of_another and layer.unique_id == self._result_id
 
     def _is_lazy(self) -> bool:
         return self.lazy.value and self._can_be_lazy()
