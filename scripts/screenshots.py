@@ -30,7 +30,7 @@ STRIP_SIZE = 260
 
 def main() -> None:
     with TemporaryDirectory() as folder, chdir(folder):
-        for scene in (comparison, nuclei, ki67, stain, brain, texture, growing):
+        for scene in (comparison, nuclei, ki67, stain, brain, texture, growing, review):
             with window() as viewer:
                 scene(viewer)
     strips()
@@ -68,6 +68,19 @@ def ki67(viewer: napari.Viewer) -> None:
     run(dock(viewer, fs.WatershedFCM.title))
     run(dock(viewer, "Classify objects"))
     shoot(viewer, "classify")
+
+
+def review(viewer: napari.Viewer) -> None:
+    image, truth = scenes.touching_nuclei(0)
+    viewer.add_image(image, name="nuclei")
+    viewer.add_labels(np.where(truth == 39, 22, truth), name="objects")
+    widget = dock(viewer, "Annotate")
+    for key in "QW":
+        QTest.keyClicks(widget.native, key.lower())
+    while widget.review.runner.busy:
+        QTest.qWait(50)
+    QTest.qWait(500)
+    save(viewer.screenshot(canvas_only=False, flash=False)[..., :3], "annotate")
 
 
 def stain(viewer: napari.Viewer) -> None:

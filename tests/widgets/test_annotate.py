@@ -8,7 +8,6 @@ from napari.utils.key_bindings import coerce_keybinding
 from qtpy.QtCore import Qt
 
 from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
-from napari_fuzzyseg.widgets.parts.dock import Dock
 from tests.widgets.annotating import FALSE, HALVED, JOINED, MISSED, X, Y, disc, field, iou
 from tests.widgets.mouse import RIGHT, SHIFT, canvas_of, click, drag, press
 
@@ -158,18 +157,14 @@ def test_class_tools(viewer, annotate):
 
 def test_no_key_is_one_of_naparis_and_closing_leaves_nothing(viewer, layer, annotate):
     def hooks():
-        events = [event for each in viewer.layers for event in each.events.emitters.values()]
+        owners = viewer.dims, viewer.layers, viewer.layers.selection, *viewer.layers
+        events = [event for each in owners for event in each.events.emitters.values()]
         lists = viewer.keymap, layer.keymap, viewer.mouse_drag_callbacks, viewer.scene.overlays
         ours = [
             (type(callback[0]()).__name__, callback[1])
-            for event in (
-                *events,
-                *viewer.dims.events.emitters.values(),
-                viewer.layers.events.removed,
-            )
+            for event in events
             for callback in event.callbacks
             if isinstance(callback, tuple) and "fuzzyseg" in type(callback[0]()).__module__
-            if not isinstance(callback[0](), Dock)  # napari's own connection to any dock
         ]
         return [*map(list, lists), ours]
 

@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from magicgui.widgets import PushButton
 from napari.layers import Labels, Layer
-from napari.utils.events import disconnect_events
 from napari.viewer import Viewer
 from psygnal import Signal
 from qtpy.QtCore import Qt, QTimer
@@ -121,8 +120,6 @@ class Bench:
         self._is_closed = True
         self._let_go()
         self.keys.release()
-        for listener in (self.picker, self.picker.inputs):
-            disconnect_events(self.viewer.layers.events, listener)
 
     def _is_in_use(self) -> bool:
         """Stay on another tool's labels once they are corrected. Results have their own rule."""

@@ -22,7 +22,7 @@ _SUSPICIONS = {
     Kind.FALSE: "Object {} may be no object",
     Kind.MISSED: "An object may be missing here",
 }
-_DOUBTFUL, _UNREMARKABLE = 0.5, 0.1
+_DOUBTFUL = 0.2
 _SIZES_IN_VIEW = 5
 _LEAST_VIEW = 80  # pixels of the image
 _MARGIN = 0.15  # around a place, of its size
@@ -41,7 +41,7 @@ class ReviewPanel(Column):
         bench.viewer.canvas.overlays[self._caption_key] = self._caption
         buttons = [
             bench.button("Next doubt", "W", "Go to the next most doubtful place.", self._next),
-            bench.button("Accept", "R", "The labels in the box are right. Go on.", self._accept),
+            bench.button("Accept", "R", "The marked place is right as it is. Go on.", self._accept),
             bench.button("Back", "Shift+W", "Return to the place before.", self._back),
         ]
         self.suspicion, self.progress = Text(), Text()
@@ -150,7 +150,7 @@ class ReviewPanel(Column):
         margin = _MARGIN * size * steps
         self._mark.show_box(transform, low - margin, high + margin)
         self.place, text = place, _SUSPICIONS[place.kind].format(place.number)
-        if place.number and place.doubt < _UNREMARKABLE:
+        if place.number and place.doubt < _DOUBTFUL:
             text = f"Object {place.number} looks right"
         self.suspicion.say(f"{text} (doubt {place.doubt:.0%}).")
         self._caption.update({"text": self.suspicion.value, "visible": True})

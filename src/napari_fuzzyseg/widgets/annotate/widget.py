@@ -1,5 +1,6 @@
 """The Annotate widget."""
 
+from napari.utils.events import disconnect_events
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.widgets.annotate.bench import Bench
@@ -10,7 +11,7 @@ from napari_fuzzyseg.widgets.annotate.learn_panel import LearnPanel
 from napari_fuzzyseg.widgets.annotate.review_panel import ReviewPanel
 from napari_fuzzyseg.widgets.annotate.tool_panel import ToolPanel
 from napari_fuzzyseg.widgets.parts.controls import Text
-from napari_fuzzyseg.widgets.parts.dock import Dock
+from napari_fuzzyseg.widgets.parts.dock import Dock, parts_of
 
 _REFUSAL_STYLE = "border-left: 3px solid #e8a33d; padding-left: 4px;"
 
@@ -43,8 +44,14 @@ class AnnotateWidget(Dock):
         self.folder.began.connect(lambda: self.layers.fold.set_open(False))
         bench.said.connect(self._say)
         bench.opened.connect(lambda: self._say("", False))
-        self.closed.connect(bench.close)
+        self.closed.connect(self._on_closed)
         bench.flush()
+
+    def _on_closed(self) -> None:
+        self.bench.close()
+        for part in parts_of(self):
+            for events in (self.viewer.layers.events, self.viewer.layers.selection.events):
+                disconnect_events(events, part)
 
     def _say(self, text: str, is_refusal: bool) -> None:
         self.message.say(text)

@@ -33,8 +33,9 @@ class Dock(Container[Widget]):
 
     def _on_reparented(self) -> None:
         if self.native.parent() is None:
-            for runner in _runners(self):
-                runner.cancel()
+            for part in parts_of(self):
+                if isinstance(part, Runner):
+                    part.cancel()
             self.closed.emit()
 
 
@@ -55,9 +56,9 @@ def _make_scrollable(native: QWidget) -> None:
     layout.addWidget(area)
 
 
-def _runners(widget: Widget) -> Iterator[Runner]:
-    if isinstance(widget, Runner):
-        yield widget
-    elif isinstance(widget, Container):
+def parts_of(widget: Widget) -> Iterator[Widget]:
+    """Yield a widget and all that it contains."""
+    yield widget
+    if isinstance(widget, Container):
         for child in widget:
-            yield from _runners(child)
+            yield from parts_of(child)
