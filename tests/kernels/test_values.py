@@ -3,7 +3,7 @@ import pytest
 
 from napari_fuzzyseg.image.neighbors import local_medians
 from napari_fuzzyseg.kernels.clustering import lloyd
-from napari_fuzzyseg.kernels.values import count_codes, packed, scaled_planes
+from napari_fuzzyseg.kernels.values import count_codes, packed, scaled_planes, sums_by_label
 
 
 @pytest.mark.parametrize("dtype", ["u1", ">u2", "i4", "f2", "f4", "f8", "?"])
@@ -39,3 +39,11 @@ def test_lloyd_ends_where_scikit_learn_does():
     peer = KMeans(4, init=start, n_init=1, tol=0).fit(points, sample_weight=weights)
     ours = lloyd(points.T.copy(), weights, start, 300, 1e-9)
     np.testing.assert_allclose(ours, peer.cluster_centers_, atol=1e-4)
+
+
+def test_sums_by_label_are_those_of_bincount():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 9, 300, np.int32).repeat(3)
+    values = rng.random(900, np.float32)
+    np.testing.assert_allclose(sums_by_label(labels, 8, values), np.bincount(labels, values)[1:])
+    assert (sums_by_label(labels, 8) == np.bincount(labels)[1:]).all()

@@ -1,4 +1,4 @@
-"""Passes over pixel values in their stored type: scaling them, and counting them."""
+"""Passes over pixel values in their stored type: scaling, counting and adding them."""
 
 import numpy as np
 
@@ -67,6 +67,24 @@ def packed(rows: Array) -> Array:
     codes = np.empty(len(rows), np.uint32)
     _pack(_flat(rows), tuple(range(rows.shape[1])), codes)
     return codes
+
+
+@kernel
+def _add_up(labels: Array, values: Floats | None, sums: Array) -> None:
+    current, total = 0, 0.0
+    for i in range(len(labels)):
+        if labels[i] != current:  # a run adds up in a register
+            sums[current] += total
+            current, total = labels[i], 0.0
+        total += 1.0 if values is None else values[i]
+    sums[current] += total
+
+
+def sums_by_label(labels: Array, count: int, values: Floats | None = None) -> Array:
+    """Return the sum of the values, or else the area, of each label from 1 to `count`, the last."""
+    sums = np.zeros(count + 1)
+    _add_up(_flat(labels), None if values is None else _flat(values), sums)
+    return sums[1:]
 
 
 def _flat(values: Array) -> Array:

@@ -94,7 +94,7 @@ class SuperpixelFCM(FCM):
         with progress.stage(0, 0.5):
             reliefs = progress.staged_map(
                 lambda frame: Relief.of(frame, encoder, self.grain),
-                excerpts(frames, with_scribbles=True),
+                frames if len(frames) == 1 else excerpts(frames, with_scribbles=True),
             )
         flooding = Flooding.fit(reliefs, self._flat_share(frames[0]), self.seed)
         floods = {each.frame: flooding.flood(each, _TEXTURE * self.texture) for each in reliefs}
@@ -118,11 +118,12 @@ class SuperpixelFCM(FCM):
     ) -> Problem:
         """Pose the problem with one point per basin. Its sample holds their mean brightness."""
         features, areas, brightness = [], [], []
+        grey = encoder.replace(color_space="grey", projection=None)
         under = defaultdict(list)  # the features of the basins under each class's scribbles
         for frame, (superpixels, described) in floods.items():
             features.append(described)
             areas.append(superpixels.areas)
-            brightness.append(superpixels.means([encoder.brightness(frame.rows)])[0])
+            brightness.append(superpixels.means(grey.encode_frame(frame))[0])
             basins = replace(frame, pixels=superpixels.basins[..., None])
             for number, painted in scribbled_values([basins]).items():
                 under[number].append(described[:, painted[:, 0] - 1])

@@ -1,7 +1,8 @@
 """Superpixels: the watershed basins of a thresholded gradient, and their mean features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.sample import draw_sample, spread_positions
 from napari_fuzzyseg.kernels import filters
 from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.kernels.values import sums_by_label
 from napari_fuzzyseg.kernels.watershed import watershed
 
 _SIGMA = 0.7
@@ -57,10 +59,9 @@ class Superpixels:
     basins: Array
     areas: Array
 
-    def means(self, planes: Sequence[Floats]) -> Floats:
+    def means(self, planes: Iterable[Floats]) -> Floats:
         """Return the mean of each plane in each basin, as (plane, basin)."""
-        index = self.basins.reshape(-1)
-        sums = parallel_map(lambda plane: np.bincount(index, plane.reshape(-1))[1:], planes)
+        sums = parallel_map(partial(sums_by_label, self.basins, len(self.areas)), [*planes])
         return (sums / self.areas).astype(np.float32)
 
 
@@ -84,9 +85,8 @@ class Flooding(Declared):
     def flood(self, relief: Relief, texture: float) -> tuple[Superpixels, Floats]:
         """Return the basins of max(gradient, floor), and their features with texture last."""
         frame = relief.frame
-        basins, _ = watershed(np.fmax(relief.filled, self.floor), frame.valid, frame.spacing)
-        basins = basins.astype(np.intp)
-        superpixels = Superpixels(basins, np.bincount(basins.reshape(-1))[1:])
+        basins, count = watershed(np.fmax(relief.filled, self.floor), frame.valid, frame.spacing)
+        superpixels = Superpixels(basins, sums_by_label(basins, count))
         features = superpixels.means([*relief.features, np.minimum(relief.gradient, self.roughest)])
         features[-1] *= texture
         return superpixels, features
