@@ -22,7 +22,7 @@ from napari_fuzzyseg.edit.learning.differences import differences
 
 SETS = ("nuclei-dsb2018", "nuclei-u2os", "particles-emps")
 GOAL = 0.98
-TRIES = 3  # of each gesture on one true object
+TRIES = 2  # of each gesture on one true object
 SHARED = 0.3  # the share of a true object from which a label is seen to cover it
 
 
@@ -56,13 +56,29 @@ class Annotator:
         return Match.of(self.editor.labels, self.example.truth)
 
     def correct(self) -> bool:
-        """Work until F1 reaches the goal or nothing is left to try, and tell which."""
+        """Work until F1 reaches the goal or nothing is left to try, and tell which.
+
+        False objects go first, and a second try waits until every error has had its first.
+        """
         while f1_of(match := self.match) < GOAL:
-            options = (each for each in self._options(match) if self._tries[each[:2]] < TRIES)
-            if (option := next(options, None)) is None:
+            false = [
+                found
+                for found in match.wrong
+                if 2 * match.shared[found, 0] > match.shared[found].sum()
+                and not match.holds[found].any()
+            ]
+            options = [each for each in self._options(match) if self._tries[each[:2]] < TRIES]
+            if options and not false:
+                self._attempt(match, *min(options, key=lambda each: self._tries[each[:2]]))
+            elif doomed := [*false, *match.wrong]:
+                self.gestures["remove"] += 1
+                self.editor.remove(self._click(self.editor.labels == doomed[0]))
+            else:
                 return False
-            self._attempt(match, *option)
         return True
+
+    def _click(self, mask: Mask) -> tuple[int, ...]:
+        return click_in(mask, self.rng, self.example.facts.get("spacing"))
 
     def _options(self, match: Match) -> Iterator[tuple[str, int, Callable[[], list[Mask]]]]:
         """Yield a gesture, the true object that it is for, and where to click, likeliest first."""
@@ -84,8 +100,6 @@ class Annotator:
                 and not lies_in[:, true].any()
             ):
                 yield "add", true, partial(self._where, (0, true))
-        for found in wrong:
-            yield "remove", -found, partial(self._where, (found, match.shared[found].argmax()))
 
     def _where(self, *pairs: tuple[int, int]) -> list[Mask]:
         return [
@@ -95,15 +109,14 @@ class Annotator:
     def _attempt(
         self, before: Match, name: str, true: int, where: Callable[[], list[Mask]]
     ) -> None:
-        self._tries[name, true] += name != "remove"
+        self._tries[name, true] += 1
         self.gestures[name] += 1
-        clicks = [click_in(mask, self.rng, self.example.facts.get("spacing")) for mask in where()]
         try:
-            getattr(self.editor, name)(*clicks)
+            getattr(self.editor, name)(*map(self._click, where()))
         except fs.InputError:
             self.failures[name] += 1
             return
-        if name != "remove" and not _has_helped(name, before, self.match, true):
+        if not _has_helped(name, before, self.match, true):
             self.failures[name] += 1
             self.gestures["undo"] += 1
             self.editor.undo()

@@ -1,3 +1,5 @@
+from itertools import count, product
+
 import numpy as np
 import pytest
 from scipy import ndimage as ndi
@@ -6,6 +8,7 @@ import napari_fuzzyseg as fs
 from benchmarks.scores import object_f1
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.edit.learning.differences import corrections, differences
+from napari_fuzzyseg.edit.learning.draft import Draft, Sheet
 from napari_fuzzyseg.edit.learning.lesson import suits
 from napari_fuzzyseg.edit.review import Review
 
@@ -89,6 +92,24 @@ def test_corrections_in_one_frame_improve_another(dividing):
     assert np.array_equal(editor.labels, before)
 
 
+def test_in_a_colour_volume_a_few_removals_clear_the_debris():
+    z, y, x = np.indices((16, 96, 96))
+    truth = np.zeros(z.shape, np.uint8)
+    for number, (row, column) in enumerate(product((16, 48, 80), repeat=2), 1):
+        truth[(2 * z - 16) ** 2 + (y - row) ** 2 + (x - column) ** 2 <= 81] = number
+    grey = ndi.gaussian_filter((truth > 0) * 1.0, 0.7)
+    image = grey[..., None] * [0.6, 0.2, 0.5] + np.random.default_rng(0).normal(
+        0.2, 0.03, (*z.shape, 3)
+    )
+    labels, specks = truth.copy(), list(product((3, 11), (31, 63), (31, 63)))
+    for number, speck in enumerate(specks, 10):
+        labels[tuple(slice(at, at + 3) for at in speck)] = number
+    editor = fs.Editor(image, labels, spacing=(2, 1, 1))
+    editor.remove(specks[0]), editor.remove(specks[1])
+    editor.learn()
+    assert np.array_equal(editor.labels, truth)
+
+
 def test_odd_examples_do_not_wreck_a_good_result():
     image, truth = scenes.touching_nuclei()
     labels = fs.segment(image, fs.WatershedFCM()).labels
@@ -132,3 +153,12 @@ def test_differences_are_named_from_pixels_and_from_a_review_alike():
     assert [each.old for each in found if each.is_slight] == [[5]]
     for listed in found, corrections(NEW, Review.of(OLD).tally(NEW, 0)):
         assert {(each.fix, tuple(each.old), tuple(each.new)) for each in listed} == FIXES
+
+
+def test_new_objects_inherit_numbers_unless_theirs_have_a_meaning():
+    old, found = np.array([[1, 1, 1, 1, 0, 2, 2, 0, 0]]), np.array([[7, 7, 8, 8, 0, 0, 0, 0, 2]])
+    review = Review.of(old).frames[0].accepting(old, [2])
+    sheet = Sheet(old, review)
+    draft = Draft.of(found, sheet)
+    assert draft.drawn_on(sheet, count(20)).tolist() == [[1, 1, 20, 20, 0, 2, 2, 0, 21]]
+    assert draft.drawn_on(sheet, None).tolist() == [[7, 7, 8, 8, 0, 2, 2, 0, 0]]

@@ -133,9 +133,9 @@ class FrameReview(Declared):
 
     def _draft(self, present: Mapping[int, int]) -> int:
         """Return the latest draft that has all of the machine's objects that are present."""
-        latest = max((max(each.since, each.until or 0) for each in self.machine), default=0)
+        drafts = {0, *(n for each in self.machine for n in (each.since, each.until) if n)}
         intact = [each for each in self.machine if present.get(each.number) == each.fingerprint]
-        return max(range(latest, -1, -1), key=lambda n: sum(each.is_in(n) for each in intact))
+        return max(drafts, key=lambda n: (sum(each.is_in(n) for each in intact), n))
 
 
 class Review(Declared):

@@ -17,19 +17,19 @@ _APART = 0.7
 
 _LEAST_RADIUS = 2.0  # pixels
 _LEAST_RESPONSE = 0.2  # of a typical object's
-_LEVEL_WEIGHT = 1.0
-_OFFSET = 0.5
+_OFFSET, _CLUTTER_WEIGHT = 0.3, 1.4
 
 
 def find_misses(scene: Scene) -> tuple[Array, Array]:
     """Return their pixels as (miss, axis), and how likely each is to be an object.
 
     They are the peaks of the Hessian's weakest downward curvature, which edges and lines lack.
+    Where such peaks outnumber the objects, they are more likely the background's texture.
     """
     picture, radius = scene.picture, max(scene.radius, _LEAST_RADIUS)
     strides = np.maximum(picture.radii(_GRID * radius), 1)
     grid = tuple(slice(None, None, stride) for stride in strides)
-    steps, labels, rings = strides * picture.spacing, scene.labels[grid], scene.rings[grid]
+    steps, labels = strides * picture.spacing, scene.labels[grid]
     grey = np.ascontiguousarray(picture.grey[grid])
 
     response = _curvature(gaussian(grey, _SIGMA * radius, steps.tolist()), steps)
@@ -41,11 +41,9 @@ def find_misses(scene: Scene) -> tuple[Array, Array]:
     plateaus, _ = ndi.label(is_peak, np.ones((3,) * is_peak.ndim))
     peaks = np.flatnonzero(is_peak)[np.unique(plateaus[is_peak], return_index=True)[1]]
 
-    inside, around = (
-        scene.typical(scene.means(at.ravel(), grey.ravel())) for at in (labels, rings)
-    )
-    level = ((grey.take(peaks) - around) / ((inside - around) or 1)).clip(-1, 1)
-    odds = _OFFSET + np.log(response.take(peaks) / usual) + _LEVEL_WEIGHT * (level - 1)
+    strength = (response.take(peaks) / usual).clip(max=1)
+    clutter = np.log1p(strength.sum() / (len(scene.regions) - 1))
+    odds = _OFFSET + np.log(strength) - _CLUTTER_WEIGHT * clutter
     return np.column_stack(np.unravel_index(peaks, grey.shape)) * strides, expit(odds)
 
 

@@ -54,7 +54,7 @@ class Draft:
 
     @classmethod
     def of(cls, found: Array, sheet: Sheet) -> Self:
-        labels = found.astype(np.int64)
+        labels = found.astype(np.int32)
         labels[sheet.reviewed | np.isin(labels, list(sheet.ruled_out(labels)))] = 0
         waiting = sheet.labels * ~sheet.reviewed
         return cls(labels, differences(waiting, labels), sheet.tally.fingerprints)
