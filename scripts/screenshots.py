@@ -30,7 +30,7 @@ STRIP_SIZE = 260
 
 def main() -> None:
     with TemporaryDirectory() as folder, chdir(folder):
-        for scene in (comparison, nuclei, ki67, stain, brain, texture, growing, review):
+        for scene in (comparison, nuclei, ki67, stain, brain, texture, growing, review, annotating):
             with window() as viewer:
                 scene(viewer)
     strips()
@@ -103,6 +103,23 @@ def brain(viewer: napari.Viewer) -> None:
     shoot(viewer, "measure")
 
 
+def annotating(viewer: napari.Viewer) -> None:
+    follow("training-data")
+    widget = dock(viewer, "Annotate")
+    folder = widget.folder
+    folder.choice.folders.images.value = Path("cells")
+    press(folder.choice.runner.run_button, folder)
+    editor, truth = widget.bench.session.editor, scenes.dividing_cells(0).truth
+    for cell in (1, 2, 3):
+        pixels = np.argwhere((truth == cell) & (editor.labels > 0))
+        lobes = [pixels[editor.labels[tuple(pixels.T)] == n] for n in np.unique(editor.labels)]
+        editor.merge(*(tuple(lobe[0]) for lobe in sorted(lobes, key=len)[-2:]))
+    press(widget.learning.run_button, widget.learning)
+    press(folder.desk.next_button, folder)
+    shoot(viewer, "annotate-folder")
+    folder.close_folder()
+
+
 def texture(viewer: napari.Viewer) -> None:
     viewer.open_sample(PLUGIN, "textured_tissue")
     run(dock(viewer, fs.TextureFCM.title))
@@ -159,8 +176,12 @@ def dock(viewer: napari.Viewer, title: str) -> Any:
 
 
 def run(widget: Any) -> None:
-    widget.runner.run_button.native.click()
-    while widget.runner.busy:
+    press(widget.runner.run_button, widget.runner)
+
+
+def press(button: Any, worker: Any) -> None:
+    button.native.click()
+    while worker.busy:
         QTest.qWait(50)
 
 

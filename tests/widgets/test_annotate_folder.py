@@ -2,6 +2,8 @@
 
 import errno
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -261,3 +263,23 @@ def test_the_steps_of_a_recipe_are_corrected_in_turn(viewer, start, tmp_path, wa
     wait(panel)
     assert panel.desk.layers.labels.data[nucleus] == 0
     assert len(np.unique(stored(panel.results, "A01"))) == 3
+
+
+def test_a_script_that_just_ends_saves_first(images, out):
+    script = """
+import sys
+import napari
+from qtpy.QtTest import QTest
+from napari_fuzzyseg.widgets.annotate.widget import AnnotateWidget
+
+viewer = napari.Viewer(show=False)
+panel = (widget := AnnotateWidget(viewer)).folder
+panel.choice.folders.images.value = sys.argv[1]
+panel.choice.runner.run_button.native.click()
+while panel.busy:
+    QTest.qWait(20)
+panel.desk.layers.labels.paint((2, 2), 300)
+"""
+    subprocess.run([sys.executable, "-c", script, images], check=True, timeout=PATIENCE_MS / 1000)
+    assert stored(out)[2, 2] == 300
+    assert column(out, "review")[300] == "added"

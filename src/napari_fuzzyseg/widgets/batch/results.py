@@ -16,6 +16,7 @@ from napari_fuzzyseg.batch.file_job import FileReport
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.io import files
+from napari_fuzzyseg.io.zarr_folders import whole_if_small
 from napari_fuzzyseg.widgets.layers.file_layers import LayerData, image_layer, labels_layer
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.parts.controls import Column, Text
@@ -107,7 +108,7 @@ def _read(report: FileReport, reading: Reading) -> list[_Opened]:
     opened = [_Opened(image_layer(image, report.input.name))]
     for step, own in (report.steps or {"": report}).items():
         assert own.labels is not None
-        labels = read_stored_labels(own.labels, image)
+        labels = whole_if_small(read_stored_labels(own.labels, image))  # which can be painted
         stem = files.image_stem(own.labels)
         spec = labels_layer(labels, f"{step} ({stem})" if step else stem)
         as_read = labels.data.copy() if isinstance(labels.data, np.ndarray) else None
