@@ -15,6 +15,7 @@ from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.widgets.annotate.widget import AnnotateWidget
 from napari_fuzzyseg.widgets.layers.features import class_names_of, name_classes
+from napari_fuzzyseg.widgets.methods import OtsuWidget
 from tests import pictures
 from tests.batch import wells
 from tests.batch.annotation.sittings import column, states, stored
@@ -283,3 +284,22 @@ panel.desk.layers.labels.paint((2, 2), 300)
     subprocess.run([sys.executable, "-c", script, images], check=True, timeout=PATIENCE_MS / 1000)
     assert stored(out)[2, 2] == 300
     assert column(out, "review")[300] == "added"
+
+
+def test_the_open_image_and_its_result_are_the_default(viewer, dock, run, wait, images, out):
+    viewer.open(images / "01.tif", plugin="napari")
+    run(dock(OtsuWidget))
+    own = list(viewer.layers)
+    panel = dock(AnnotateWidget).folder
+    panel.choice.runner.run_button.native.click()
+    wait(panel)
+    panel.close_folder()
+    assert json.loads((out / "recipe.json").read_text())["method"] == "otsu"
+    assert list(viewer.layers) == own
+
+
+def test_gestures_and_learning_know_the_mask_of_a_step(start, images, out):
+    tissue = fs.Step(name="tissue", method=fs.Otsu())
+    fs.run(images, [tissue, fs.Step(name="spots", method=fs.WatershedFCM(), mask="tissue:2")], out)
+    mask = start(images).bench.session.editor.image.mask
+    np.testing.assert_array_equal(np.asarray(mask) != 0, stored(out / "tissue") == 2)

@@ -142,3 +142,11 @@ def test_corrected_labels_are_the_ones_shown(widget, viewer, run, click, tmp_pat
     assert widget.results.table.frame["Status"].tolist()[1] == "corrected"
     click("01.tif")
     assert (viewer.layers[-1].data == 7).all()
+
+
+def test_the_labels_of_a_small_zarr_can_be_painted(widget, viewer, run, click, tmp_path):
+    fs.write(tmp_path / "z.ome.zarr", fs.Image(pictures.grey()))
+    run(widget)
+    click("z.ome.zarr")
+    viewer.layers[-1].paint((0, 0), 7)
+    assert viewer.layers[-1].data[0, 0] == 7

@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from magicgui.widgets import CheckBox
+from napari.layers import Image
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
 from napari_fuzzyseg.batch.annotation.recipes import has_recipe
+from napari_fuzzyseg.batch.listing import is_collection
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.registry import all_methods
 from napari_fuzzyseg.widgets.batch.folder_pair import RESULTS, FolderPair
@@ -42,6 +44,8 @@ class FolderChoice(Column):
         )
         for control in (self.folders.images, self.folders.out, self.other_recipe):
             control.changed.connect(self.show_what_is_needed)
+        if (folder := _folder_in_view(viewer)) is not None:
+            self.folders.images.value = folder
         self.show_what_is_needed()
 
     def chosen(self) -> tuple[Callable[[], AnnotationFolder], str]:
@@ -76,3 +80,12 @@ class FolderChoice(Column):
 
     def _keeps_recipe(self) -> bool:
         return self._goes_on() and not self.other_recipe.value
+
+
+def _folder_in_view(viewer: Viewer) -> Path | None:
+    """Return the folder of the topmost image that was opened from a file."""
+    sources = (layer.source.path for layer in viewer.layers[::-1] if isinstance(layer, Image))
+    for path in map(Path, filter(None, sources)):
+        if path.exists():
+            return path if is_collection(path) else path.parent
+    return None

@@ -8,6 +8,8 @@ from psygnal import Signal
 
 from napari_fuzzyseg.batch.annotation.work import Snapshot, Work
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image.frame import is_inside
+from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.files import image_stem
 from napari_fuzzyseg.widgets.annotate.bench import Bench
 from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage
@@ -43,12 +45,14 @@ class ShownWork:
             setattr(self.labels, name, getattr(before, name))
         self._viewer.add_layer(self.image)  # which may change its name
         self.labels.metadata[METADATA_KEY] = {"source": self.image.name, "file": str(path)}
-        self._seeds = self._add_seeds(work)
+        self._guides = {role: self._add_guide(work.image, role) for role in ("mask", "seeds")}
         self._viewer.add_layer(self.labels)
         self._viewer.reset_view()
         self._shape = self.labels.data.shape
         self._moves = LayerImage.of(self.labels, labels.axes).moves
-        bench.picker.inputs.seeds.value = self._seeds
+        bench.picker.inputs.reset_choices()
+        for role, guide in self._guides.items():
+            getattr(bench.picker.inputs, role).value = guide
         bench.open(self.image, self.labels, saved.review, work.recipe)
         self._edits = EditWatch(self.labels, self._on_changed)
         self.labels.events.features.connect(self._on_changed)
@@ -76,21 +80,20 @@ class ShownWork:
         self._bench.edited.disconnect(self._on_changed)
 
     def remove(self) -> None:
-        for layer in (self.labels, self._seeds, self.image):
+        for layer in (self.labels, *self._guides.values(), self.image):
             if layer is not None and layer in self._viewer.layers:
                 self._viewer.layers.remove(layer)
 
-    def _add_seeds(self, work: Work) -> Layer | None:
-        """Outline what the objects were grown from, which learning needs too."""
-        if work.image.seeds is None:
+    def _add_guide(self, image: Image, role: str) -> Layer | None:
+        """Outline the mask or the seeds that the labels were made with, which learning needs."""
+        if (guide := getattr(image, role)) is None:
             return None
-        seeds = work.image.with_data(
-            np.asarray(work.image.seeds), work.image.overlay_axes(work.image.seeds)
-        )
-        layer: Any = Layer.create(*labels_layer(seeds, f"seeds ({self.image.name})"))
+        data = np.asarray(guide)
+        data = is_inside(data).astype(np.uint8) if role == "mask" else data
+        placed = image.with_data(data, image.overlay_axes(guide))
+        layer: Any = Layer.create(*labels_layer(placed, f"{role} ({self.image.name})"))
         self._viewer.add_layer(layer)
         layer.contour, layer.editable = 1, False
-        self._bench.picker.inputs.reset_choices()
         return layer
 
     def _on_changed(self) -> None:
