@@ -142,6 +142,12 @@ def corner(window: Window) -> Array:
     return np.array([part.start for part in window])
 
 
+def placed(box: Window, window: Window) -> Window:
+    """Return a box within a window as a window of the frame."""
+    starts = corner(window).tolist()
+    return tuple(slice(at + n.start, at + n.stop) for at, n in zip(starts, box, strict=True))
+
+
 def _rounded(points: Sequence[Point], image: Image) -> Array:
     axes = image.label_axes
     try:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import ndimage as ndi
 
-from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,12 @@ class CoarseGrid:
     def pixels(self) -> Array:
         """The nodes' pixels, as (*grid, axis)."""
         return np.stack(np.meshgrid(*self.nodes, indexing="ij"), axis=-1)
+
+    def cropped(self, box: Window) -> tuple[Window, Self]:
+        """Return the pixels that a box of nodes spans, and the grid over them."""
+        kept = [along[part] for along, part in zip(self.nodes, box, strict=True)]
+        window = tuple(slice(int(along[0]), int(along[-1]) + 1) for along in kept)
+        return window, type(self)(tuple(along - along[0] for along in kept), self.steps)
 
     def take(self, array: Array) -> Array:
         """Return an array's values at the nodes."""

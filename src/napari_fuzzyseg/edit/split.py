@@ -5,7 +5,7 @@ from scipy import ndimage as ndi
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.edit.boundary.dividing import divide
-from napari_fuzzyseg.edit.canvas import Canvas, box_of, corner
+from napari_fuzzyseg.edit.canvas import Canvas, box_of, corner, placed
 from napari_fuzzyseg.edit.change import Change
 from napari_fuzzyseg.errors import InputError
 
@@ -28,9 +28,6 @@ def split_object(canvas: Canvas, clicks: Array) -> Change:
     if first != second:
         return canvas.change(window, piece, canvas.free_number())
     box = box_of(piece)
-    window = tuple(
-        slice(at + part.start, at + part.stop)
-        for at, part in zip(corner(window).tolist(), box, strict=True)
-    )
+    window = placed(box, window)
     part = divide(piece[box], canvas.values(window), clicks - corner(window), canvas.steps)
     return canvas.change(window, part, canvas.free_number())

@@ -6,7 +6,7 @@ from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
 from napari_fuzzyseg.arrays import Array, Mask, Window
-from napari_fuzzyseg.edit.canvas import Canvas, box_of, corner
+from napari_fuzzyseg.edit.canvas import Canvas, box_of, corner, placed
 from napari_fuzzyseg.edit.coarse import CoarseGrid, depth_in
 from napari_fuzzyseg.edit.outline.contrast import Contrast
 from napari_fuzzyseg.edit.outline.pixels import one_piece
@@ -16,7 +16,7 @@ NECK = 0.8  # the widest neck, as a share of the narrower lobe
 _LEAST_LOBE = 0.4  # as a share of the widest
 _ALIKE, _MOST_CHANGE = 1.25, 4  # ratios of volumes
 _REACH = 1.5  # in lengths of the first outline
-_MOST_NODES, _MOST_LOBE_NODES = 60_000, 2000
+_MOST_NODES, _MOST_LOBE_NODES = 40_000, 2000
 
 
 def flood_if_even(
@@ -40,9 +40,12 @@ def flood_if_even(
     growth = lobe.sum() * grid.steps.prod() / (inside.sum() * canvas.steps.prod())
     if not _ALIKE < max(growth, 1 / growth) < _MOST_CHANGE or _leaks(lobe, wide, canvas):
         return None
-    near = grid.spread(1.0 * lobe - (flood & ~lobe)) > 0
-    near[near] = contrast.shares(values[near]) > 0.5
-    return wide, one_piece(near, canvas.free(wide), tuple(click - corner(wide)))
+    box = box_of(ndi.binary_dilation(lobe))
+    part, grid = grid.cropped(box)
+    near = grid.spread(1.0 * lobe[box] - (flood & ~lobe)[box]) > 0
+    near[near] = contrast.shares(values[part][near]) > 0.5
+    window = placed(part, wide)
+    return window, one_piece(near, canvas.free(window), tuple(click - corner(window)))
 
 
 def _lobe(shape: Mask, pixel: Array, steps: Array) -> Mask:

@@ -12,11 +12,11 @@ from napari_fuzzyseg.edit.outline.stars import Stars, spread_rays
 
 TOLL = 0.25
 # The weights in a candidate's merit. docs/methods/editing.md says what each term is.
-SIZE, SURPRISE, UNLIKE = 0.67, 0.8, 1.33
+SIZE, SURPRISE, UNLIKE = 0.67, 1.0, 1.33
 
 _LARGEST_START = {2: 400, 3: 48}
 _COARSE_RAYS, _FINE_RAYS = {2: 32, 3: 80}, {2: 64, 3: 240}
-_SURVIVORS = (24, 12, 6)
+_SURVIVORS = {2: (20, 10, 5), 3: (10, 5, 3)}
 _NEIGHBOURLY_SIZES = np.array([0.25, 0.5, 1, 2])
 _STAGGER = 1.4
 _LARGEST_IN_CLUMP = 50
@@ -37,7 +37,7 @@ def find_outline(canvas: Canvas, click: Array) -> tuple[Fit, Neighbours | None]:
         probe = probe.moved_to(balls.samples(np.zeros(1)))
 
     found = fit(balls, guesses, probe, click)
-    for n_survivors in _SURVIVORS:
+    for n_survivors in _SURVIVORS[ndim]:
         best = np.argsort(-_merits(found, is_plain, neighbours), kind="stable")[:n_survivors]
         guesses, is_plain = guesses[best], is_plain[best]
         found = fit(found.seen[best].refitted(), guesses, probe, click)
