@@ -153,3 +153,13 @@ def test_only_a_window_of_a_lazy_image_is_read():
     new = added(image, np.zeros(image.shape, np.uint8), CLICK)
     assert iou(new[:160, :160], TARGET) > 0.95
     assert read <= {(0, 0), (0, 1), (1, 0), (1, 1)}
+
+
+def test_a_faint_object_is_not_taken_for_the_gap_between_bright_ones():
+    angles = np.arange(8) * np.pi / 4
+    ring = np.max(
+        [n * disc(80 + 30 * np.sin(a), 80 + 30 * np.cos(a), 14) for n, a in enumerate(angles, 1)],
+        axis=0,
+    )
+    faint = disc(80, 80, 7)
+    assert iou(added(noisy((ring > 0) + 0.05 * faint, 0.01), ring, (80, 83)), faint) > 0.8

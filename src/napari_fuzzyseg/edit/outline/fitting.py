@@ -43,7 +43,8 @@ class Guesses:
 class Fit:
     """Outlines as far as they are `seen`, and `whole` as they run on behind other objects.
 
-    `enclosure` is the share of the rays that end on an edge or on another object.
+    The last three are shares of the rays: those that end on an edge or another object, those that
+    end near another object, and those that end at the image's border.
     """
 
     seen: Stars
@@ -51,6 +52,8 @@ class Fit:
     log_strength: Array
     flaws: Array
     enclosure: Array
+    at_objects: Array
+    at_border: Array
 
 
 def fit(ellipses: Stars, guesses: Guesses, probe: Probe, click: Array) -> Fit:
@@ -85,7 +88,10 @@ def fit(ellipses: Stars, guesses: Guesses, probe: Probe, click: Array) -> Fit:
         + INNER_EDGES * np.log(_FLOOR + crossed)
     )
     log_strength = np.log(unit) + support.mean(axis=1)
-    return Fit(stars, ellipses.ending_at(smooth), log_strength, flaws, bounded[ends].mean(axis=1))
+    at_wall = (seen >= n_free - 2) & (n_free < len(LOG_RADII))
+    is_border = ((past_wall == 0) & outside).any(axis=-1)
+    shares = np.mean([bounded[ends], at_wall & ~is_border, at_wall & is_border], axis=-1)
+    return Fit(stars, ellipses.ending_at(smooth), log_strength, flaws, *shares)
 
 
 def _rewards(edges: Floats, tolls: Array) -> Floats:

@@ -12,12 +12,12 @@ from napari_fuzzyseg.edit.outline.stars import Stars, spread_rays
 
 TOLL = 0.25
 # The weights in a candidate's merit. docs/methods/editing.md says what each term is.
-SIZE, SURPRISE, UNLIKE = 0.67, 1.0, 1.33
+SIZE, SURPRISE, UNLIKE, BORROWED = 0.67, 1.0, 2.5, 5.0
 
 _LARGEST_START = {2: 400, 3: 48}
 _COARSE_RAYS, _FINE_RAYS = {2: 32, 3: 80}, {2: 64, 3: 240}
 _SURVIVORS = {2: (20, 10, 5), 3: (10, 5, 3)}
-_NEIGHBOURLY_SIZES = np.array([0.25, 0.5, 1, 2])
+_NEIGHBOURLY_SIZES = np.array([0.1, 0.25, 0.5, 1, 2])
 _STAGGER = 1.4
 _LARGEST_IN_CLUMP = 50
 
@@ -79,7 +79,12 @@ def _merits(found: Fit, is_plain: Array, neighbours: Neighbours | None) -> Array
     log_sizes, log_strength = found.seen.log_sizes, found.log_strength
     costs = found.flaws + SIZE * log_sizes
     if neighbours is not None:
-        costs += SURPRISE * neighbours.surprise(log_sizes) + UNLIKE * is_plain
+        # What is partly hidden may well be small.
+        hidden = np.minimum(2 * found.at_border + found.at_objects, 1)
+        excuse = hidden * (log_sizes < neighbours.log_size)
+        costs += SURPRISE * (1 - excuse) * neighbours.surprise(log_sizes)
+        # The gap between labelled objects has a fine edge, but it is theirs.
+        costs += is_plain * (UNLIKE + BORROWED * found.at_objects)
         if neighbours.strength > 0:  # or a bright nucleus would outdo the faint cell around it
             capped = np.minimum(log_strength, np.log(neighbours.strength))
             log_strength = np.where(is_plain, capped, log_strength)
