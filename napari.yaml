@@ -23,10 +23,10 @@ contributions:
       title: Intuitionistic FCM
       python_name: napari_fuzzyseg.widgets.methods:IFCMWidget
     - id: napari-fuzzyseg.rifcm
-      title: Noise-robust FCM (RIFCM)
+      title: Noise-robust FCM
       python_name: napari_fuzzyseg.widgets.methods:RIFCMWidget
     - id: napari-fuzzyseg.pca_fcm
-      title: Shadow-robust colour FCM (PCA)
+      title: Shadow-robust FCM
       python_name: napari_fuzzyseg.widgets.methods:PCAFCMWidget
     - id: napari-fuzzyseg.texture_fcm
       title: Texture from strokes
@@ -38,10 +38,10 @@ contributions:
       title: Bias-corrected FCM
       python_name: napari_fuzzyseg.widgets.methods:BiasFCMWidget
     - id: napari-fuzzyseg.gmm_threshold
-      title: Mixture threshold (GMM)
+      title: Mixture threshold
       python_name: napari_fuzzyseg.widgets.methods:GMMThresholdWidget
     - id: napari-fuzzyseg.watershed_fcm
-      title: Touching objects (watershed + FCM)
+      title: Touching objects
       python_name: napari_fuzzyseg.widgets.methods:WatershedFCMWidget
     - id: napari-fuzzyseg.cells_from_nuclei
       title: Cells from nuclei
@@ -143,39 +143,42 @@ contributions:
       title: Brain phantom with a bias field (generated, 3D)
       python_name: napari_fuzzyseg.widgets.samples:brain_phantom
 
+  # Plugins > FuzzySeg keeps this order, but napari allows it no headings. Layers > Segment has them.
   widgets:
-    - command: napari-fuzzyseg.compare
-      display_name: Compare methods
+    # Count objects
+    - command: napari-fuzzyseg.watershed_fcm
+      display_name: Touching objects
+    - command: napari-fuzzyseg.cells_from_nuclei
+      display_name: Cells from nuclei
+    # Outline a structure
+    - command: napari-fuzzyseg.fuzzy_connectedness
+      display_name: Grow from strokes
+    - command: napari-fuzzyseg.texture_fcm
+      display_name: Texture from strokes
+    - command: napari-fuzzyseg.pca_fcm
+      display_name: Shadow-robust FCM
+    # Separate tissues
+    - command: napari-fuzzyseg.fcm
+      display_name: Fuzzy c-means
+    - command: napari-fuzzyseg.rifcm
+      display_name: Noise-robust FCM
+    - command: napari-fuzzyseg.bias_fcm
+      display_name: Bias-corrected FCM
+    - command: napari-fuzzyseg.superpixel_fcm
+      display_name: Superpixel FCM
+    - command: napari-fuzzyseg.gmm_threshold
+      display_name: Mixture threshold
     - command: napari-fuzzyseg.otsu
       display_name: Otsu threshold
     - command: napari-fuzzyseg.kmeans
       display_name: K-means
     - command: napari-fuzzyseg.rough_kmeans
       display_name: Rough-set k-means
-    - command: napari-fuzzyseg.fcm
-      display_name: Fuzzy c-means
     - command: napari-fuzzyseg.ifcm
       display_name: Intuitionistic FCM
-    - command: napari-fuzzyseg.rifcm
-      display_name: Noise-robust FCM (RIFCM)
-    - command: napari-fuzzyseg.pca_fcm
-      display_name: Shadow-robust colour FCM (PCA)
-    - command: napari-fuzzyseg.texture_fcm
-      display_name: Texture from strokes
-    - command: napari-fuzzyseg.fuzzy_connectedness
-      display_name: Grow from strokes
-    - command: napari-fuzzyseg.bias_fcm
-      display_name: Bias-corrected FCM
-    - command: napari-fuzzyseg.gmm_threshold
-      display_name: Mixture threshold (GMM)
-    - command: napari-fuzzyseg.watershed_fcm
-      display_name: Touching objects (watershed + FCM)
-    - command: napari-fuzzyseg.cells_from_nuclei
-      display_name: Cells from nuclei
-    - command: napari-fuzzyseg.superpixel_fcm
-      display_name: Superpixel FCM
-    - command: napari-fuzzyseg.color_spaces
-      display_name: Colour spaces
+    # Compare, correct, and the other tools
+    - command: napari-fuzzyseg.compare
+      display_name: Compare methods
     - command: napari-fuzzyseg.annotate
       display_name: Annotate
     - command: napari-fuzzyseg.measure
@@ -184,6 +187,8 @@ contributions:
       display_name: Classify objects
     - command: napari-fuzzyseg.batch
       display_name: Batch
+    - command: napari-fuzzyseg.color_spaces
+      display_name: Colour spaces
 
   readers:
     # Plain TIFFs too, at the cost of napari's question: its own reader takes no pyramid.
@@ -263,6 +268,12 @@ contributions:
   submenus:
     - id: ct_window
       label: CT window
+    - id: count_objects
+      label: Count objects
+    - id: outline_structure
+      label: Outline a structure
+    - id: separate_tissues
+      label: Separate tissues
 
   menus:
     napari/file/io_utilities:
@@ -276,21 +287,31 @@ contributions:
       - command: napari-fuzzyseg.window_brain
       - command: napari-fuzzyseg.window_liver
     napari/layers/segment:
+      - submenu: count_objects
+        group: fuzzyseg@1
+      - submenu: outline_structure
+        group: fuzzyseg@2
+      - submenu: separate_tissues
+        group: fuzzyseg@3
       - command: napari-fuzzyseg.compare
+        group: fuzzyseg@4
+    count_objects:
+      - command: napari-fuzzyseg.watershed_fcm
+      - command: napari-fuzzyseg.cells_from_nuclei
+    outline_structure:
+      - command: napari-fuzzyseg.fuzzy_connectedness
+      - command: napari-fuzzyseg.texture_fcm
+      - command: napari-fuzzyseg.pca_fcm
+    separate_tissues:
+      - command: napari-fuzzyseg.fcm
+      - command: napari-fuzzyseg.rifcm
+      - command: napari-fuzzyseg.bias_fcm
+      - command: napari-fuzzyseg.superpixel_fcm
+      - command: napari-fuzzyseg.gmm_threshold
       - command: napari-fuzzyseg.otsu
       - command: napari-fuzzyseg.kmeans
       - command: napari-fuzzyseg.rough_kmeans
-      - command: napari-fuzzyseg.fcm
       - command: napari-fuzzyseg.ifcm
-      - command: napari-fuzzyseg.rifcm
-      - command: napari-fuzzyseg.pca_fcm
-      - command: napari-fuzzyseg.texture_fcm
-      - command: napari-fuzzyseg.fuzzy_connectedness
-      - command: napari-fuzzyseg.bias_fcm
-      - command: napari-fuzzyseg.gmm_threshold
-      - command: napari-fuzzyseg.watershed_fcm
-      - command: napari-fuzzyseg.cells_from_nuclei
-      - command: napari-fuzzyseg.superpixel_fcm
     napari/layers/annotate:
       - command: napari-fuzzyseg.annotate
     napari/layers/measure:

@@ -69,3 +69,21 @@ def test_a_plane_lies_amid_the_mask_and_has_square_pixels():
     assert plane.caption == "frame 1, slice 1"
     assert np.array_equal(volume[plane.key], volume[1, 1].repeat(3, axis=0))
     assert np.array_equal(plane.with_labels(np.zeros(volume.shape, int)), plane.picture())
+
+
+def test_people_see_the_names_of_the_menu_and_programs_those_of_python(tmp_path):
+    methods = [fs.PCAFCM(), *fs.sweep(fs.FCM(), "n_classes", [2, 3]), fs.Otsu(), fs.Otsu()]
+    comparison = fs.compare(pictures.colour(), methods, stability=False)
+    assert comparison.titles == {
+        "PCAFCM": "Shadow-robust FCM",
+        "FCM k=2": "Fuzzy c-means, 2 classes",
+        "FCM k=3": "Fuzzy c-means, 3 classes",
+        "Otsu": "Otsu threshold",
+        "Otsu (2)": "Otsu threshold (2)",
+    }
+    comparison.save(tmp_path / "table.csv")
+    comparison.save(tmp_path / "report.html")
+    assert pd.read_csv(tmp_path / "table.csv")["method"].tolist() == list(comparison.titles)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(f"<td>{title}</td>" in page for title in comparison.titles.values())
+    assert not any(f"<td>{name}</td>" in page for name in comparison.titles)

@@ -64,7 +64,13 @@ def test_tiles_share_the_image_switch_together_and_leave_no_trace(viewer, dock, 
     press(widget)
 
     results, tiles = widget.results, widget.results.grid.tiles
-    assert captions(widget) == ["Original", "FCM · k=2", "Otsu · k=2", "Consensus", "Disagreement"]
+    assert captions(widget) == [
+        "Original",
+        "Fuzzy c-means · 2 classes",
+        "Otsu threshold · 2 classes",
+        "Consensus",
+        "Disagreement",
+    ]
     assert widget.n_classes.number.value == 2
     cells = viewer.canvas.grid.iter_viewboxes(viewer.layers)
     assert [[viewer.layers[i] for i in cell] for _, cell in cells if cell] == [
@@ -117,7 +123,12 @@ def test_other_labels_join_are_scored_and_give_a_consensus(windowless, press, wa
     press(widget)
 
     results, table = widget.results, widget.results.table.frame
-    assert table["Method"].tolist() == ["Otsu", "WatershedFCM", "<b>theirs", "misfit (failed)"]
+    assert table["Method"].tolist() == [
+        "Otsu threshold",
+        "Touching objects",
+        "<b>theirs",
+        "misfit (failed)",
+    ]
     assert table["Object F1"][:3].tolist() == [1, 1, 0.909]
     assert "5 objects. 0 is background" in results.note.value
     assert "shape" in table["Note"][3]
@@ -164,7 +175,7 @@ def test_a_sweep_reuses_the_tiles_and_use_this_opens_the_method(
     widget.what.value, widget.sweep.values.value = widget.sweep, "2, 3"
     press(widget)
     layers = list(viewer.layers)
-    assert captions(widget)[1:3] == ["FCM k=2", "FCM k=3"]
+    assert captions(widget)[1:3] == ["Fuzzy c-means, 2 classes", "Fuzzy c-means, 3 classes"]
 
     widget.sweep.parameter.value = next(p for p in parameters_of(fs.FCM) if p.name == "color_space")
     widget.sweep.values.value = "rgb mauve"
@@ -172,7 +183,7 @@ def test_a_sweep_reuses_the_tiles_and_use_this_opens_the_method(
     assert "mauve" in messages[-1]
     widget.sweep.values.value, widget.n_classes.value = "rgb hsv", 4
     press(widget)
-    assert captions(widget)[1:3] == ["FCM rgb · k=4", "FCM hsv · k=4"]
+    assert captions(widget)[1:3] == [f"Fuzzy c-means, {x} · 4 classes" for x in ("rgb", "hsv")]
     assert list(viewer.layers) == layers
 
     widget.results.table.view.selectRow(1)
@@ -240,7 +251,7 @@ def test_the_tiles_give_way_to_the_user(viewer, dock, press, wait, change):
     widget = dock(CompareWidget)
     tick(widget, fs.Otsu)
     press(widget)
-    assert captions(widget) == ["Original", "Otsu · k=2"]
+    assert captions(widget) == ["Original", "Otsu threshold · 2 classes"]
     widget.run()
     if change == "add a layer":
         wait(widget.runner)
@@ -273,10 +284,12 @@ def test_tiles_come_one_by_one_and_cancel_keeps_those_that_are_done(
     widget = CompareWidget(viewer)
     tick(widget, fs.KMeans, fs.Otsu)
     widget.run()
-    qtbot.waitUntil(lambda: captions(widget) == ["Original", "KMeans · k=2"], timeout=120_000)
+    qtbot.waitUntil(
+        lambda: captions(widget) == ["Original", "K-means · 2 classes"], timeout=120_000
+    )
     assert not widget.results.export_button.enabled
     press(widget, widget.runner.cancel_button)
-    assert widget.results.table.frame["Method"].tolist() == ["KMeans"]
+    assert widget.results.table.frame["Method"].tolist() == ["K-means"]
     assert widget.results.export_button.enabled
 
 

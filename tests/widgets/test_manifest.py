@@ -22,6 +22,15 @@ def test_every_method_has_its_widget_under_its_title(method):
     assert commands[widgets[method.title].command].python_name.endswith(f":{method.__name__}Widget")
 
 
+def test_every_method_stands_under_one_job_in_the_order_of_the_plugins_menu():
+    menus = MANIFEST.contributions.menus
+    jobs = [item.submenu for item in menus["napari/layers/segment"] if hasattr(item, "submenu")]
+    listed = [item.command for job in jobs for item in menus[job]]
+    widgets = MANIFEST.contributions.widgets[: len(all_methods())]
+    assert listed == [widget.command for widget in widgets]
+    assert {widget.display_name for widget in widgets} == {m.title for m in all_methods().values()}
+
+
 def test_samples_open_without_a_download_and_their_layers_line_up(viewer, plugin, monkeypatch):
     monkeypatch.setattr("pooch.Pooch.fetch", lambda *_, **__: pytest.fail("It downloads."))
     for sample in MANIFEST.contributions.sample_data:

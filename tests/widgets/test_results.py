@@ -115,7 +115,7 @@ def test_keep_sets_the_result_aside(widget, run):
     assert labels in widget.inputs.mask.choices
     widget.form.controls["n_classes"].value = 3
     run(widget)
-    assert (labels.name, labels.data.max()) == ("FCM(n_classes=2) (discs)", 2)
+    assert (labels.name, labels.data.max()) == ("Fuzzy c-means, 2 classes (discs)", 2)
     assert origins[labels].kept
     assert origins[labels].result is result
 
@@ -129,11 +129,11 @@ def test_checkboxes_and_show_choose_among_the_layers(viewer, widget, run):
     assert len(viewer.layers) == 4
     widget.results.boxes["uncertainty"].value = True
     widget.results.view.value = "uncertainty"
-    assert visible() == ["uncertainty (FCM)"]
+    assert visible() == ["uncertainty (Fuzzy c-means)"]
     widget.results.table.row_clicked.emit(1)
-    assert visible() == ["membership 2 (FCM)"]
+    assert visible() == ["membership 2 (Fuzzy c-means)"]
     widget.results.boxes["memberships"].value = False
-    assert visible() == ["labels (FCM, discs)"]
+    assert visible() == ["labels (Fuzzy c-means, discs)"]
     assert len(viewer.layers) == 3
 
 

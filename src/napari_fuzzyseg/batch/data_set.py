@@ -81,7 +81,9 @@ def compare_files(
         ranking = builder.ranking()
         notes = builder.notes(ranking)
         texts = {
-            REPORT: html_report(builder.sections, ranking.table, [*notes, *builder.left_out]),
+            REPORT: html_report(
+                builder.sections, ranking.titled_table, [*notes, *builder.left_out]
+            ),
             "ranking.csv": to_csv(ranking.table),
             "scores.csv": to_csv(ranking.scores),
         }
@@ -112,6 +114,7 @@ class _ReportBuilder:
         self._truths: Counter[str] = Counter()
         self._recipes: dict[str, Counter[Recipe]] = defaultdict(Counter)
         self._scores: dict[str, pd.DataFrame] = {}
+        self._titles: dict[str, str] = {}
         self._noted: dict[str, list[str]] = defaultdict(list)
         self.per_class: dict[str, pd.DataFrame] = {}
         self.sections: list[Section] = []
@@ -119,6 +122,7 @@ class _ReportBuilder:
 
     def add(self, name: str, comparison: Comparison) -> None:
         self._scores[name] = comparison.table
+        self._titles |= comparison.titles
         self.per_class[name] = comparison.per_class
         for note in (*comparison.loaded.image.notes, *comparison.alignment_notes):
             self._noted[note].append(name)
@@ -143,7 +147,7 @@ class _ReportBuilder:
     def ranking(self) -> Ranking:
         if not self._scores:
             raise InputError("No image could be compared.")
-        return Ranking(_stacked(self._scores))
+        return Ranking(_stacked(self._scores), self._titles)
 
     def notes(self, ranking: Ranking) -> list[str]:
         scores = ranking.scores
@@ -157,8 +161,8 @@ class _ReportBuilder:
         for name, failed in scores[scores["error"] != ""].groupby("method", sort=False):
             first = failed.iloc[0]
             notes.append(
-                f"{name} failed on {len(failed):,} image(s), first on {first['image']}: "
-                + first["error"]
+                f"{self._titles[str(name)]} failed on {len(failed):,} image(s), "
+                f"first on {first['image']}: {first['error']}"
             )
         for note, names in self._noted.items():
             others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""

@@ -129,7 +129,7 @@ def check_options(chain: Chain, reading: Reading, extras: Extras) -> None:
     methods = [step.recipe.method for step in chain]
     first = methods[0]
     if extras.memberships and not any(method.fuzzy for method in methods):
-        raise InputError(f"{first.title} has no memberships. Leave them out, or use FCM.")
+        raise InputError(f"{first.title} has no memberships. Leave them out, or use Fuzzy c-means.")
     if first.needs_seeds and not reading.seeds:
         raise InputError(
             f"{first.title} needs seeds. Give a folder with the nuclei's labels as seeds "

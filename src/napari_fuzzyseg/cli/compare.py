@@ -14,7 +14,6 @@ from napari_fuzzyseg.comparison.candidates import Candidate
 from napari_fuzzyseg.comparison.columns import filled_columns
 from napari_fuzzyseg.comparison.plan import ComparisonPlan
 from napari_fuzzyseg.comparison.truth import TruthKind, TruthZero
-from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import read_recipe
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.methods.registry import comparable_methods
@@ -98,7 +97,7 @@ def compare(
     fuzzyseg compare images --truth masks --out report
     """
     chosen = [comparable_methods()[name] for name in dict.fromkeys(methods)]
-    candidates = [Candidate(method.__name__, Recipe(method())) for method in chosen] + [
+    candidates = [Candidate.among(method()) for method in chosen] + [
         Candidate(str(path), read_recipe(path), keeps_class_count=True)
         for path in dict.fromkeys(recipes)
     ]
@@ -115,7 +114,7 @@ def compare(
             reading=shared_options.reading_of(options),
             on_failure=lambda name, why: terminal.warn(f"{name} was left out. {why}", "red"),
         )
-    terminal.console().print(_as_table(report.ranking.table))
+    terminal.console().print(_as_table(report.ranking.titled_table))
     for note in report.notes:
         terminal.say(note)
     terminal.say(f"The report is {out / REPORT}")

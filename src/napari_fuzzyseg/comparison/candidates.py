@@ -1,7 +1,7 @@
 """What can take part in a comparison, and what each is called."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.methods.base import Method
-from napari_fuzzyseg.methods.naming import name_among
+from napari_fuzzyseg.methods.naming import name_among, title_among
 from napari_fuzzyseg.methods.result import Result
 
 
@@ -21,7 +21,8 @@ class Candidate:
     """A recipe to run, or finished `labels`.
 
     Finished labels bring the recipe, the result and the scribbles with which they were made,
-    as far as those are known.
+    as far as those are known. `name` is the key of its rows in tables and CSV files. People are
+    shown its `title`, if it has one.
     """
 
     name: str
@@ -31,6 +32,12 @@ class Candidate:
     scribbles: Any = None
     keeps_class_count: bool = False
     notes: tuple[str, ...] = ()
+    title: str = ""
+
+    @classmethod
+    def among(cls, method: Method, others: Sequence[Method] = ()) -> Self:
+        """Take a method, and name it by what sets it apart from the others."""
+        return cls(name_among(method, others), Recipe(method), title=title_among(method, others))
 
     @classmethod
     def of(cls, given: Any, name: str = "") -> "Candidate":
@@ -70,13 +77,26 @@ def candidates_of(given: Iterable[Any] | Mapping[str, Any]) -> list[Candidate]:
     if not candidates:
         raise InputError("There is nothing to compare. Choose at least one method.")
     unnamed = [each.method for each in candidates if each.method and not each.name]
+    names = [
+        x.name or (name_among(x.method, unnamed) if x.method else "Labels") for x in candidates
+    ]
+    titles = [
+        title_among(each.method, unnamed) if each.method and not each.name else each.title or name
+        for each, name in zip(candidates, names, strict=True)
+    ]
+    return [
+        replace(each, name=name, title=title)
+        for each, name, title in zip(candidates, _numbered(names), _numbered(titles), strict=True)
+    ]
+
+
+def _numbered(names: Iterable[str]) -> Iterator[str]:
+    """Tell equal names apart by a number."""
     seen: Counter[str] = Counter()
-    named = []
-    for each in candidates:
-        name = wanted = each.name or (name_among(each.method, unnamed) if each.method else "Labels")
+    for wanted in names:
+        name = wanted
         while seen[name]:
             seen[wanted] += 1
             name = f"{wanted} ({seen[wanted]})"
         seen[name] += 1
-        named.append(replace(each, name=name))
-    return named
+        yield name

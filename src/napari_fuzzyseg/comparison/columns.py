@@ -112,6 +112,11 @@ def filled_columns(
     return {n: column for n, column in declared.items() if n in table and table[n].notna().any()}
 
 
+def titled(table: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:
+    """Return a table with its methods under the names that the window gives them."""
+    return table.assign(method=table["method"].replace(dict(titles)))
+
+
 def ranking_column(table: pd.DataFrame) -> str | None:
     """Return the score by which to rank: object F1 if every scored row has one, else Dice."""
     if "dice" not in table or table["dice"].isna().all():

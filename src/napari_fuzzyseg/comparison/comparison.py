@@ -129,6 +129,11 @@ class Comparison(metaclass=BriefHelp):
         return table.astype({"class": int, **dict.fromkeys(columns.PER_CLASS, float)})
 
     @property
+    def titles(self) -> dict[str, str]:
+        """What people are shown for each `method` of the tables."""
+        return {entry.name: entry.title for entry in self.entries}
+
+    @property
     def alignment_notes(self) -> list[str]:
         """What was done to bring the truth and the label images onto the image's grid."""
         of_entries = (note for entry in self.entries for note in entry.alignment_notes)
@@ -169,10 +174,10 @@ class Comparison(metaclass=BriefHelp):
         return Section(
             title,
             " ".join([grid, self.basis, *image.notes, *self.alignment_notes]),
-            self.table,
-            self.per_class,
+            columns.titled(self.table, self.titles),
+            columns.titled(self.per_class, self.titles),
             [(panel.title, panel.caption, encoded(panel.picture, "jpeg")) for panel in panels],
-            {entry.name: entry.method.model_dump() for entry in self.entries if entry.method},
+            {entry.title: entry.method for entry in self.entries if entry.method},
         )
 
     def _panels(self, size: int, palette: Palette) -> list[Panel]:

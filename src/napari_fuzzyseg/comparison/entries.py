@@ -56,6 +56,10 @@ class Entry:
         return self.candidate.name
 
     @property
+    def title(self) -> str:
+        return self.candidate.title or self.name
+
+    @property
     def method(self) -> Method | None:
         return self.candidate.method
 

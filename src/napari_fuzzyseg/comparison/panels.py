@@ -39,10 +39,10 @@ def panels_of(
     ranked_by = ranking_column(table)
     for entry, row in zip(entries, table.to_dict("records"), strict=True):
         if entry.labels is None:
-            panels.append(Panel(entry.name, "failed", plane.picture() // 3))
+            panels.append(Panel(entry.title, "failed", plane.picture() // 3))
         else:
             caption = _caption(row, ranked_by, entry.finds_objects)
-            panels.append(Panel(entry.name, caption, plane.with_labels(entry.labels)))
+            panels.append(Panel(entry.title, caption, plane.with_labels(entry.labels)))
     if vote:
         disputed = plane.with_disagreement(vote.disagreement)
         panels.append(Panel("Consensus", "majority vote", plane.with_labels(vote.consensus)))

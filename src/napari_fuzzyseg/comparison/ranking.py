@@ -1,5 +1,6 @@
 """Ranks methods by their scores on the images of a data set."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,9 +13,10 @@ _ZERO_IF_FAILED = ("dice", "iou", "object_f1")
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """`scores` has a row per image and method, in the order given."""
+    """`scores` has a row per image and method, in the order given. `titles` are for people."""
 
     scores: pd.DataFrame
+    titles: Mapping[str, str]
 
     @cached_property
     def ranked_by(self) -> str:
@@ -35,3 +37,7 @@ class Ranking:
         if self.ranked_by in table:
             table = table.sort_values(self.ranked_by, ascending=False, kind="stable")
         return table.reset_index()
+
+    @property
+    def titled_table(self) -> pd.DataFrame:
+        return columns.titled(self.table, self.titles)

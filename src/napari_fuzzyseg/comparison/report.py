@@ -14,6 +14,7 @@ from napari_fuzzyseg.comparison.columns import (
     filled_columns,
     ranking_column,
 )
+from napari_fuzzyseg.methods.base import Method
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Section:
     table: pd.DataFrame
     per_class: pd.DataFrame
     pictures: Sequence[tuple[str, str, bytes]]
-    parameters: Mapping[str, Mapping[str, Any]]
+    methods: Mapping[str, Method]
 
 
 def html_report(
@@ -74,8 +75,6 @@ def _ranked_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
 
 def _distinct_parameters(sections: Sequence[Section]) -> list[tuple[str, str]]:
     listed = (
-        (name, ", ".join(f"{key}={value!r}" for key, value in values.items()))
-        for section in sections
-        for name, values in section.parameters.items()
+        (title, repr(method)) for section in sections for title, method in section.methods.items()
     )
     return list(dict.fromkeys(listed))

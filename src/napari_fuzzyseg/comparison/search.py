@@ -1,17 +1,15 @@
 """Find best: a grid search over methods, colour spaces and parameters, within a time limit."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from napari_fuzzyseg.comparison.candidates import Candidate
 from napari_fuzzyseg.comparison.class_count import shared_class_count
 from napari_fuzzyseg.comparison.entries import Evaluator
 from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.truth import Truth
-from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.base import Method
-from napari_fuzzyseg.methods.naming import name_among
 from napari_fuzzyseg.methods.suggestions import search_space
 from napari_fuzzyseg.progress import stage
 
@@ -33,7 +31,7 @@ class SearchBudget:
         best: dict[type[Method], Candidate] = {}
         for method in sorted(scores, key=scores.__getitem__, reverse=True):
             plain = type(method)().with_class_count(method.class_count or 2)
-            candidate = Candidate(name_among(method, [plain]), Recipe(method), notes=notes)
+            candidate = replace(Candidate.among(method, [plain]), notes=notes)
             best.setdefault(type(method), candidate)
         return list(best.values())[: self.top]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from napari_fuzzyseg.methods.base import Method
+from napari_fuzzyseg.methods.parameters import parameters_of
 
 
 def call_of(method: Method) -> str:
@@ -13,17 +14,27 @@ def call_of(method: Method) -> str:
 
 
 def name_among(method: Method, others: Iterable[Method]) -> str:
-    """Return a method's name, with the parameters in which it differs from others of its kind."""
-    twins = [other for other in others if type(other) is type(method)]
-    differing = [
-        _setting(name, value)
-        for name, value in method
-        if any(getattr(twin, name) != value for twin in twins)
+    """Return the name that programs go by, with what sets a method apart from its kind."""
+    prefixes = {"n_classes": "k=", "color_space": ""}
+    settings = [_setting(prefixes.get(n, f"{n}="), v) for n, v in _differences(method, others)]
+    return " ".join([type(method).__name__, *filter(None, settings)])
+
+
+def title_among(method: Method, others: Iterable[Method]) -> str:
+    """Return the same for people, in the words of the menu and of the method's form."""
+    prefixes = {each.name: f"{each.title.lower()} " for each in parameters_of(type(method))}
+    prefixes["color_space"] = ""
+    settings = [
+        f"{value} classes" if name == "n_classes" else _setting(prefixes[name], value)
+        for name, value in _differences(method, others)
     ]
-    return " ".join([type(method).__name__, *filter(None, differing)])
+    return ", ".join([method.title, *filter(None, settings)])
 
 
-def _setting(name: str, value: Any) -> str:
-    if isinstance(value, tuple):
-        return "+".join(value)
-    return {"n_classes": "k=", "color_space": ""}.get(name, f"{name}=") + str(value)
+def _differences(method: Method, others: Iterable[Method]) -> list[tuple[str, Any]]:
+    twins = [other for other in others if type(other) is type(method)]
+    return [(n, value) for n, value in method if any(getattr(twin, n) != value for twin in twins)]
+
+
+def _setting(prefix: str, value: Any) -> str:
+    return "+".join(value) if isinstance(value, tuple) else f"{prefix}{value}"

@@ -17,7 +17,7 @@ def fit_notes(model: Model, frames: Sequence[Frame]) -> list[str]:
     if model.encoder.color_space == "grey" and space not in ("auto", "grey", "rgb", "channels"):
         notes.append(f"The image has no colour, so brightness is used in place of {space!r}.")
     if not method.guided and any(frame.scribbles is not None for frame in frames):
-        notes.append(f"{method.title} does not use scribbles. Choose a method such as FCM.")
+        notes.append(f"{method.title} does not use scribbles. Choose one such as Fuzzy c-means.")
     if not model.converged and getattr(method, "tol", 0) > 0:
         notes.append(f"Not converged after {model.n_iter} iterations. Raise max_iter.")
     return notes

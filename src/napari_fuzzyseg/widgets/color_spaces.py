@@ -76,7 +76,7 @@ class ColorSpacesWidget(Dock):
             [
                 button("Add as layers", "Add this space's components as layers.", self.add_layers),
                 button(
-                    f"Use in {DEFAULT_METHOD.__name__}",
+                    f"Use in {DEFAULT_METHOD.title}",
                     "Cluster the selected component, or else the best.",
                     self.use,
                 ),

@@ -44,7 +44,7 @@ def check_can_be_tiled(image: Image, recipe: Recipe) -> None:
         raise InputError(
             f"{method.title} cannot work chunk by chunk, and a frame of shape "
             f"{image.spatial_shape} does not fit in memory. {method.needs_whole_frame} "
-            "Use a crop, a coarser level, or a method such as FCM."
+            "Use a crop, a coarser level, or a method such as Fuzzy c-means."
         )
     check_extent(image.label_shape)
 

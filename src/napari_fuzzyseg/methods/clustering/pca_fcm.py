@@ -51,7 +51,7 @@ class PCAFCM(ClassMethod):
     """
 
     name = "pca-fcm"
-    title = "Shadow-robust colour FCM (PCA)"
+    title = "Shadow-robust FCM"
     good_for = "Paint a few dabs on a colour and get all of it, through shadows and highlights."
     guided = True
     working_bytes = 48

@@ -57,7 +57,7 @@ class RIFCM(IFCM):
     """
 
     name = "rifcm"
-    title = "Noise-robust FCM (RIFCM)"
+    title = "Noise-robust FCM"
     good_for = "Noisy or speckled images, and colours under uneven light."
     auto_color_space = "hue"
     working_bytes = 12

@@ -76,7 +76,7 @@ class GMMThreshold(ClassMethod):
     """
 
     name = "gmm-threshold"
-    title = "Mixture threshold (GMM)"
+    title = "Mixture threshold"
     good_for = "Brightness classes with blurred edges, unequal areas or an uneven background."
     maps = (SIMILARITY,)
     working_bytes = 28

@@ -138,7 +138,7 @@ def _separation_notes(
         return ()
     return (
         "Otsu's two classes are not separated: the threshold cuts through one peak of the "
-        "histogram. For rare or unevenly lit objects, try GMMThreshold.",
+        "histogram. For rare or unevenly lit objects, try Mixture threshold (GMMThreshold).",
     )
 
 

@@ -81,7 +81,7 @@ class WatershedFCM(Method):
     """
 
     name = "watershed-fcm"
-    title = "Touching objects (watershed + FCM)"
+    title = "Touching objects"
     good_for = "Counting and separating nuclei, cells, bacteria, particles, seeds or foci."
     guided = True
     takes_examples = True

@@ -1,5 +1,6 @@
 """Chooses what is compared: ticked methods or a sweep, and existing Labels layers."""
 
+import math
 from typing import Any
 from weakref import WeakSet
 
@@ -21,7 +22,6 @@ from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, Row
 
 MOST_TILES = 24
-_ROWS = 4
 _ROW_HEIGHT = 20
 
 
@@ -30,13 +30,12 @@ class MethodTicks(Row):
 
     def __init__(self) -> None:
         self.boxes = {
-            method: CheckBox(text=method.__name__, tooltip=f"{method.title}. {method.good_for}")
-            for method in comparable_methods().values()
+            method: CheckBox(text=method.title, tooltip=method.good_for)
+            for method in sorted(comparable_methods().values(), key=lambda each: each.title)
         }
-        # Long names share a column, or three columns would not fit the dock.
-        boxes = sorted(self.boxes.values(), key=lambda box: -len(box.text))
-        columns = [boxes[start : start + _ROWS] for start in range(0, len(boxes), _ROWS)]
-        super().__init__([Column(column[::-1]) for column in reversed(columns)])
+        boxes = list(self.boxes.values())
+        half = math.ceil(len(boxes) / 2)
+        super().__init__([Column(boxes[:half]), Column(boxes[half:])])
         for column in self:
             self.native.layout().setAlignment(column.native, Qt.AlignmentFlag.AlignTop)
         self._suggested: set[type[Method]] = set()
@@ -59,7 +58,7 @@ class Sweep(Form):
 
     def __init__(self) -> None:
         self.method = Choice(
-            choices=[(method.__name__, method) for method in comparable_methods().values()],
+            choices=[(method.title, method) for method in comparable_methods().values()],
             value=DEFAULT_METHOD,
             label="Method",
             tooltip="The method whose parameter is varied.",

@@ -174,12 +174,12 @@ class ComparisonResults(Column):
         _, comparison = self._shown()
         self.per_class.show_entry(comparison, row)
         entry, about = comparison.entries[row], comparison.table.iloc[row]
-        self.note.say(f"{about.parameters or entry.name}. {entry.error or about.notes}")
+        self.note.say(f"{entry.title}. {entry.error or about.notes}")
 
     def _use(self) -> None:
         entry = self._chosen_entry()
         if entry.method is None:
-            raise InputError(f"{entry.name} is a layer that no method here made. Choose a method.")
+            raise InputError(f"{entry.title} is a layer that no method here made. Choose a method.")
         self.chosen.emit(entry.method)
 
     def _chosen_entry(self) -> Entry:

@@ -4,7 +4,7 @@ import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView
 
-from napari_fuzzyseg.comparison.columns import PER_CLASS, filled_columns, ranking_column
+from napari_fuzzyseg.comparison.columns import PER_CLASS, filled_columns, ranking_column, titled
 from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.widgets.parts.controls import Text
 from napari_fuzzyseg.widgets.parts.table import Table
@@ -38,7 +38,7 @@ class ScoreTable(_NarrowTable):
     def show_comparison(self, comparison: Comparison) -> None:
         if not comparison.entries:
             self.view.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
-        frame, tooltips = _under_headings(comparison.table)
+        frame, tooltips = _under_headings(titled(comparison.table, comparison.titles))
         self.show_frame(frame, tooltips=tooltips)
         self._narrow_columns()
         if not comparison.pending and ranking_column(comparison.table):
@@ -59,8 +59,8 @@ class PerClassTable(_NarrowTable):
         if index is None or truth is None or truth.objects:
             self.show_frame(None)
             return
-        name = comparison.entries[index].name
-        rows = comparison.per_class[comparison.per_class["method"] == name]
+        entry = comparison.entries[index]
+        rows = comparison.per_class[comparison.per_class["method"] == entry.name]
         shown, tooltips = {"Class": rows["class"]}, {}
         for key, column in filled_columns(
             rows.drop(columns="surface_tolerance"), PER_CLASS
@@ -70,12 +70,12 @@ class PerClassTable(_NarrowTable):
         self.show_frame(pd.DataFrame(shown) if tooltips else None, tooltips=tooltips)
         self._narrow_columns()
         tolerance = "" if truth.strokes else f" Surface Dice within {truth.surface_tolerance:.3g}."
-        self.caption.say(f"{name}, by class.{tolerance}")
+        self.caption.say(f"{entry.title}, by class.{tolerance}")
 
 
 def summary(comparison: Comparison, unit: object) -> str:
     """Return what the numbers rest on, and what has failed."""
-    failures = [f"{entry.name}: {entry.error}" for entry in comparison.entries if entry.error]
+    failures = [f"{entry.title}: {entry.error}" for entry in comparison.entries if entry.error]
     if comparison.truth is None:
         return "\n".join([_NO_TRUTH, *failures])
     distances = "" if comparison.truth.strokes else f" Distances are in {unit}."

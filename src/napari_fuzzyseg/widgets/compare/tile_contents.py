@@ -84,9 +84,9 @@ def _truth_content(comparison: Comparison, style: TileMode) -> TileContent:
 
 def _entry_content(entry: Entry, style: TileMode) -> TileContent:
     if entry.labels is None:
-        return TileContent(f"{entry.name} · failed")
+        return TileContent(f"{entry.title} · failed")
     headline = _headline(entry)
-    caption = entry.name if entry.name.endswith(headline) else f"{entry.name} · {headline}"
+    caption = entry.title if entry.title.endswith(headline) else f"{entry.title} · {headline}"
     if style.mode in (LABELS, OUTLINES):
         return _labels_content(caption, entry.labels, style)
     if style.mode == MEMBERSHIP:
@@ -94,11 +94,11 @@ def _entry_content(entry: Entry, style: TileMode) -> TileContent:
     else:
         array = getattr(entry.result, style.mode.replace("-", ""), None)
     if array is None:
-        return TileContent(f"{entry.name} · none")
+        return TileContent(f"{entry.title} · none")
     if style.mode == OVERSEGMENTATION and style.in_3d:
-        return TileContent(f"{entry.name} · basins", array)
+        return TileContent(f"{entry.title} · basins", array)
     if style.mode == OVERSEGMENTATION:
-        return TileContent(f"{entry.name} · basins", array, _one_color, 1, _outline_width(array))
+        return TileContent(f"{entry.title} · basins", array, _one_color, 1, _outline_width(array))
     return _map_content(caption, array, style)
 
 
@@ -106,7 +106,7 @@ def _headline(entry: Entry) -> str:
     for name in ("object_f1", "dice"):
         if name in entry.scores:
             return f"{COLUMNS[name].title.split()[-1]} {entry.scores[name]:.2f}"
-    return f"n={entry.count:,}" if entry.finds_objects else f"k={entry.count}"
+    return f"{entry.count:,} {'objects' if entry.finds_objects else 'classes'}"
 
 
 def _labels_content(caption: str, labels: Array, style: TileMode) -> TileContent:

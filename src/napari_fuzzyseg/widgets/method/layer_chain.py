@@ -19,7 +19,7 @@ from napari_fuzzyseg.widgets.layers.lineage import LayerLink, Lineage
 from napari_fuzzyseg.widgets.layers.origins import is_corrected
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY, is_original
 
-_GIVEN_NAME = re.compile(r".*\(.*\)( \[\d+\])?")  # such as "objects (WatershedFCM, dna)"
+_GIVEN_NAME = re.compile(r".*\(.*\)( \[\d+\])?")  # such as "objects (Touching objects, dna)"
 _SPLIT_OFF = re.compile(r".* layer (\d+)")  # by napari's Split Stack
 _REMEDIES = {
     "input": "The recipe segments the image files themselves.",

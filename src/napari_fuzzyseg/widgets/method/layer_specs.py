@@ -57,7 +57,7 @@ def groups_of(method: type[Method]) -> list[str]:
 def layer_name(segmentation: Segmentation, role: str) -> str:
     """Return a name that starts with the role, because the layer list cuts out the middle."""
     method = segmentation.result.method
-    details = [type(method).__name__]
+    details = [method.title]
     if segmentation.window is not None:
         details.append("preview")
     elif role == LABELS:

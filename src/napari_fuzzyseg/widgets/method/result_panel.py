@@ -11,7 +11,7 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from napari_fuzzyseg.methods.base import Method
-from napari_fuzzyseg.methods.naming import call_of
+from napari_fuzzyseg.methods.naming import title_among
 from napari_fuzzyseg.widgets.layers.origins import origins
 from napari_fuzzyseg.widgets.layers.palette import class_color
 from napari_fuzzyseg.widgets.method.layer_specs import (
@@ -145,9 +145,8 @@ class ResultPanel(Column):
             if labels in origins:
                 origins[labels] = replace(origins[labels], kept=True)
             if self.layers.owns(labels):
-                labels.name = (
-                    f"{call_of(self.segmentation.result.method)} ({self.segmentation.source.name})"
-                )
+                method, source = self.segmentation.result.method, self.segmentation.source
+                labels.name = f"{title_among(method, [type(method)()])} ({source.name})"
             self.headline.say(f"Kept as “{labels.name}”.")
         self.layers.release()
         self.keep_button.enabled = False
