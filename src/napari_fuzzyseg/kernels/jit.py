@@ -5,21 +5,23 @@ layer, two such calls at once abort the process, and napari makes one whenever i
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+
+from napari_fuzzyseg.kernels.disk_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F) -> F:
     """Compile with strict arithmetic, so a pixel's result never depends on its position."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no cache folder is writable
-        return cast(F, numba.njit(**options)(function))
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = KernelCache(function)
+    return cast(F, compiled)
 
 
 class _CompileWatcher(event.Listener):
