@@ -1,7 +1,7 @@
 """`segment` and `fit`, the two calls that most scripts need."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.checks import check_seeds
@@ -11,14 +11,14 @@ from napari_fuzzyseg.image.image import OVERLAYS, Image, Spacing
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.progress import Progress, reporting
-from napari_fuzzyseg.steps.chain import Chain
-from napari_fuzzyseg.steps.running import notes_by_step, segment_steps
-from napari_fuzzyseg.steps.step import Step
+
+if TYPE_CHECKING:
+    from napari_fuzzyseg.steps.step import Step
 
 
 def segment(
     image: Any,
-    method: Method | Model | Step | Sequence[Step],
+    method: "Method | Model | Step | Sequence[Step]",
     *,
     mask: Any = None,
     scribbles: Any = None,
@@ -93,16 +93,28 @@ def segment(
         rgb=rgb,
         frame_axis=frame_axis,
     )
-    chain = Chain.of(method)
-    _check_takes(chain.steps[0].recipe.method, examples, background, seeds)
     with reporting(progress):
-        if isinstance(method, Step | list | tuple):
-            results: dict[str, Result] = {**segment_steps(checked, chain)}
+        if isinstance(method, Method | Model | Recipe):
+            recipe = Recipe.of(method)
+            _check_takes(recipe.method, examples, background, seeds)
+            result = run.segment(checked, recipe)
+            notes = result.notes
         else:
-            results = {chain.last.name: run.segment(checked, chain.last.recipe)}
-    notes = notes_by_step({name: result.notes for name, result in results.items()})
+            result, notes = _segment_in_steps(checked, method, examples, background, seeds)
     warn([*checked.notes_since(image), *notes])
-    return results if isinstance(method, list | tuple) else results[chain.last.name]
+    return result
+
+
+def _segment_in_steps(image: Image, steps: Any, *guides: Any) -> tuple[Any, tuple[str, ...]]:
+    """Return the result of a step, or those of a list by name, and their notes."""
+    from napari_fuzzyseg.steps.chain import Chain  # brings pandas
+    from napari_fuzzyseg.steps.running import notes_by_step, segment_steps
+
+    chain = Chain.of(steps)
+    _check_takes(chain.steps[0].recipe.method, *guides)
+    results = segment_steps(image, chain)
+    notes = notes_by_step({name: result.notes for name, result in results.items()})
+    return results if isinstance(steps, list | tuple) else results[chain.last.name], tuple(notes)
 
 
 def fit(

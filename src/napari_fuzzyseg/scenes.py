@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Mask
 
@@ -31,7 +31,7 @@ def blurred_tissues(seed: int = 0) -> Scene:
     terrain = _clouds((384, 384), 18, rng)
     index = sum(terrain >= np.quantile(terrain, share) for share in (0.62, 0.88, 0.975))
     sharp, noise = np.take([40.0, 110, 150, 195], index), np.take([14, 6, 6, 6], index)
-    image = _photographed(ndi.gaussian_filter(sharp, 1.5), noise, rng)
+    image = _photographed(scipy.ndimage.gaussian_filter(sharp, 1.5), noise, rng)
     return Scene(image, np.asarray(index, np.uint8) + 1)
 
 
@@ -53,15 +53,15 @@ def shaded_objects(seed: int = 0) -> Scene:
         specular[on_ball] = 130 * toward_light**40
     diffuse[_clouds(truth.shape, 30, rng) > 0.55] *= 0.4
     paint = np.array([[150, 150, 135], [205, 45, 40], [215, 125, 35], [60, 150, 70]])[truth - 1]
-    lit = paint * np.atleast_3d(ndi.gaussian_filter(diffuse, 1)) + np.atleast_3d(specular)
+    lit = paint * np.atleast_3d(scipy.ndimage.gaussian_filter(diffuse, 1)) + np.atleast_3d(specular)
     return Scene(_photographed(lit, 3, rng), truth)
 
 
 def on_cloth(cutout: Array, seed: int = 0) -> Scene:
     """Lay an RGB object that was cut out on black on dark cloth, in uneven light."""
     rng = np.random.default_rng(seed)
-    is_object = ndi.binary_fill_holes((cutout > 35).any(axis=-1))
-    is_object = ndi.binary_opening(is_object, iterations=2)
+    is_object = scipy.ndimage.binary_fill_holes((cutout > 35).any(axis=-1))
+    is_object = scipy.ndimage.binary_opening(is_object, iterations=2)
     colours = cutout.astype(float)
     colours[~is_object] = 38, 44, 60
     daylight = 0.25 + 0.95 * _clouds(is_object.shape, 45, rng)
@@ -88,7 +88,7 @@ def brain_phantom(seed: int = 0) -> Scene:
     radius = np.sqrt(z**2 + y**2 + x**2)
     depth = radius + 0.7 * (_clouds(shape, 2.5, rng) - 0.5)
     truth = np.take([1, 3, 2, 1], np.digitize(depth, [0.2, 0.68, 0.9])) * (radius < 0.97)
-    clean = ndi.gaussian_filter(np.take([40.0, 40, 96, 132], truth), 0.5)
+    clean = scipy.ndimage.gaussian_filter(np.take([40.0, 40, 96, 132], truth), 0.5)
     biased = with_bias_field(clean, truth > 0, strength=0.3)
     return Scene(_photographed(biased, 6, rng) * (truth > 0), truth.astype(np.uint8))
 
@@ -106,7 +106,7 @@ def touching_nuclei(seed: int = 0) -> Scene:
     reach = np.hypot(y - discs[:, 0], x - discs[:, 1]) / discs[:, 2]
     owner, nearest = reach.argmin(axis=-1), reach.min(axis=-1)
     glow = rng.uniform(100, 170, len(discs))[owner] * (1 - 0.3 * nearest**2) * (nearest < 1)
-    image = ndi.gaussian_filter(glow, 1) + 15 + 40 * _clouds(shape, 60, rng)
+    image = scipy.ndimage.gaussian_filter(glow, 1) + 15 + 40 * _clouds(shape, 60, rng)
     return Scene(_photographed(image, 5, rng), ((owner + 1) * (nearest < 1)).astype(np.uint8))
 
 
@@ -116,7 +116,7 @@ def ki67_slide(n_positive: int = 15, seed: int = 0) -> Scene:
     blue = np.append(0.06, rng.uniform(0.7, 1.1, 60))
     brown = np.append(0.02, np.where(np.arange(60) < n_positive, rng.uniform(0.7, 1.8, 60), 0))
     grain = 0.75 + 0.5 * _clouds(truth.shape, 1.5, rng)
-    stains = [ndi.gaussian_filter(amounts[truth] * grain, 1) for amounts in (blue, brown)]
+    stains = [scipy.ndimage.gaussian_filter(amounts[truth] * grain, 1) for amounts in (blue, brown)]
     density = np.dstack(stains) @ [[0.65, 0.70, 0.29], [0.27, 0.57, 0.78]]
     return Scene(_photographed(240 * np.exp(-density), 3, rng), truth)
 
@@ -134,7 +134,7 @@ def dividing_cells(seed: int = 0) -> Scene:
     reach = np.hypot(y - lobes[:, 0], x - lobes[:, 1]) / 10
     owner, nearest = reach.argmin(axis=-1) // 2, reach.min(axis=-1)
     glow = rng.uniform(110, 170, 40)[owner] * (1 - 0.5 * nearest**2) * (nearest < 1)
-    image = ndi.gaussian_filter(glow, 1) + 25
+    image = scipy.ndimage.gaussian_filter(glow, 1) + 25
     return Scene(_photographed(image, 5, rng), ((owner + 1) * (nearest < 1)).astype(np.uint8))
 
 
@@ -161,7 +161,7 @@ def lookalike_organs(seed: int = 0) -> Scene:
     wanted = organ(-0.05, -0.36, 0.52, 0.4)
     organs = wanted | organ(-0.3, 0.4, 0.24, 0.28) | organ(0.33, 0.36, 0.26, 0.24)
     ideal = np.select([organs, np.hypot(y / 0.85, x / 0.95) < 1], [150, 100], 15)
-    image = _photographed(ndi.gaussian_filter(ideal, 0.8), 10, rng)
+    image = _photographed(scipy.ndimage.gaussian_filter(ideal, 0.8), 10, rng)
     return Scene(image, np.where(wanted, 1, 2).astype(np.uint8))
 
 
@@ -188,10 +188,10 @@ def dabs(truth: Array, seed: int = 0, *, per_class: int = 6, radius: int = 2) ->
     scribbles = np.zeros(truth.shape, np.uint8)
     for number in np.setdiff1d(truth, [0]):
         region = truth == number
-        places = np.flatnonzero(ndi.binary_erosion(region, iterations=radius))
+        places = np.flatnonzero(scipy.ndimage.binary_erosion(region, iterations=radius))
         touched = np.zeros(truth.size, bool)
         touched[rng.choice(places if places.size else np.flatnonzero(region), per_class)] = True
-        brushed = ndi.binary_dilation(touched.reshape(truth.shape), iterations=radius)
+        brushed = scipy.ndimage.binary_dilation(touched.reshape(truth.shape), iterations=radius)
         scribbles[brushed & region] = number
     return scribbles
 
@@ -213,7 +213,7 @@ def _unit_grid(shape: tuple[int, ...]) -> tuple[Array, ...]:
 
 def _clouds(shape: tuple[int, ...], size: float, rng: np.random.Generator) -> Array:
     """Return smooth random relief from 0 to 1."""
-    relief = ndi.gaussian_filter(rng.standard_normal(shape), size)
+    relief = scipy.ndimage.gaussian_filter(rng.standard_normal(shape), size)
     relief -= relief.min()
     return relief / relief.max()
 

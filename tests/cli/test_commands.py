@@ -88,7 +88,7 @@ def test_a_broken_image_is_named_and_fails_the_command(images):
     ("options", "cause"),
     [
         ("", "either --method NAME or --recipe"),
-        ("-m fmc", "'fcm'"),
+        ("-m fmc", "no method 'fmc'. Choose from bias-fcm, cells-from-nuclei, fcm,"),
         ("-m otsu --fuzziness 2", "otsu does not take --fuzziness"),
         ("-m fcm --fuzziness 1", "greater than 1"),
         ("-m fcm --spacing 0,5", "positive numbers"),

@@ -1,6 +1,5 @@
 """What a run reads: each image with its mask, and what the user says about them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -123,17 +122,6 @@ class ReadOnce:
         if self._image is None:
             self._image = self._item.open(reading)
         return self._image
-
-
-def parse_spacing(text: str) -> tuple[float, ...]:
-    """Read pixel sizes as a user types them."""
-    try:
-        sizes = tuple(map(float, text.split(",")))
-    except ValueError:
-        sizes = ()
-    if not sizes or not all(0 < size < math.inf for size in sizes):
-        raise InputError("Give the spacing as positive numbers, such as 0.5 or 2,0.5,0.5.")
-    return sizes
 
 
 def find_inputs(paths: Sequence[Path], reading: Reading, out: Path) -> list[Input]:

@@ -1,5 +1,10 @@
-"""The `fuzzyseg` command."""
+"""The `fuzzyseg` command.
 
+A command imports what does its work only when it runs, so that its help comes at once.
+"""
+
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -7,11 +12,27 @@ import click
 
 from napari_fuzzyseg.errors import InputError
 
-_COMMANDS = ("run", "compare", "export", "demo")
+_COMMANDS = {
+    "run": "Segment files and folders.",
+    "compare": "Rank the methods on a data set.",
+    "export": "Export labels as training data or as outlines.",
+    "demo": "See the methods on a sample image.",
+}
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 class _Commands(click.Group):
     """Imports only the command that is called, and shows bad input without a traceback."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the program. Searching imports for garbage would take a third of a short run."""
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **kwargs)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)

@@ -19,7 +19,7 @@ from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.methods.registry import comparable_methods
 
 
-@click.command(short_help="Rank the methods on a data set.")
+@click.command()
 @shared_options.inputs_argument
 @click.option(
     "--truth",

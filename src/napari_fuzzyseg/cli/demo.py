@@ -3,7 +3,7 @@
 import click
 
 
-@click.command(short_help="See the methods on a sample image.")
+@click.command()
 def demo() -> None:
     """Open napari with a sample and the Compare methods widget.
 

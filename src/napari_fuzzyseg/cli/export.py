@@ -5,11 +5,10 @@ from pathlib import Path
 import click
 
 from napari_fuzzyseg.batch.export.layouts import LAYOUTS
-from napari_fuzzyseg.batch.export.run import export_results
 from napari_fuzzyseg.cli import terminal
 
 
-@click.command(short_help="Export labels as training data or as outlines.")
+@click.command()
 @click.argument("results", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
     "--format",
@@ -46,6 +45,8 @@ def export(
     \b
     fuzzyseg export results --format cellpose --out train
     """
+    from napari_fuzzyseg.batch.export.run import export_results
+
     with terminal.progress_bar("Exporting"):
         report = export_results(
             results, LAYOUTS[name](), out, step=step, unfinished=unfinished, background=background

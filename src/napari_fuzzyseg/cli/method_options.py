@@ -1,15 +1,16 @@
 """Command-line options for the methods' parameters, generated from their declarations."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import click
 
+from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
-from napari_fuzzyseg.methods.registry import all_methods
+from napari_fuzzyseg.methods.registry import all_methods, method_named
 
 _PREFIX = "parameter_"  # keeps a parameter apart from an option of the command itself
 _METAVARS = {"integer": "N", "number": "X", "choice": "NAME", "names": "'A B'", "text": "N|NAME"}
@@ -18,14 +19,22 @@ _METAVARS = {"integer": "N", "number": "X", "choice": "NAME", "names": "'A B'", 
 class MethodCommand(click.Command):
     """A command that also takes every method's parameters. `--method` narrows its help to one's."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.params += [_option(name, kinds) for name, kinds in _parameters().items()]
-
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # --help is answered before any other option is processed.
-        ctx.meta["method"] = self.make_parser(ctx).parse_args(args.copy())[0].get("method")
+        ctx.meta["method"] = name = self._method_in(ctx, args)
+        with suppress(click.UsageError):  # a sound command imports only its method
+            ctx.meta["options"] = _options([method_of(name)] if name else [])
+            return super().parse_args(ctx, args.copy())
+        ctx.meta["options"] = _options(all_methods().values())
         return super().parse_args(ctx, args)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*super().get_params(ctx), *ctx.meta.get("options", ())]
+
+    def _method_in(self, ctx: click.Context, args: list[str]) -> str | None:
+        parser = self.make_parser(ctx)
+        parser.ignore_unknown_options = True
+        return parser.parse_args(args.copy())[0].get("method")
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if method := all_methods().get(ctx.meta.get("method") or ""):
@@ -35,8 +44,17 @@ class MethodCommand(click.Command):
             with formatter.section("Methods"):
                 formatter.write_dl([(name, m.good_for) for name, m in all_methods().items()])
             with formatter.section("Parameters (for details: --method NAME --help)"):
-                formatter.write_dl([_listed(name, kinds) for name, kinds in _parameters().items()])
+                parameters = _parameters(all_methods().values())
+                formatter.write_dl([_listed(name, kinds) for name, kinds in parameters.items()])
         super().format_epilog(ctx, formatter)
+
+
+def method_of(name: str) -> type[Method]:
+    """Return the method that `--method` names, in either case."""
+    try:
+        return method_named(name.lower())
+    except InputError as error:
+        raise click.BadParameter(str(error)) from error
 
 
 def given_parameters(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,11 +77,14 @@ def with_parameters(method: Method, given: Mapping[str, Any]) -> Method:
     return method.replace(**given)
 
 
-@cache
-def _parameters() -> dict[str, dict[str, Parameter]]:
+def _options(methods: Iterable[type[Method]]) -> list[click.Option]:
+    return [_option(name, kinds) for name, kinds in _parameters(methods).items()]
+
+
+def _parameters(methods: Iterable[type[Method]]) -> dict[str, dict[str, Parameter]]:
     """Return each parameter by name, as each method that has it declares it."""
     found: dict[str, dict[str, Parameter]] = defaultdict(dict)
-    for method in all_methods().values():
+    for method in methods:
         for parameter in parameters_of(method):
             found[parameter.name][method.name] = parameter
     return dict(sorted(found.items(), key=lambda item: -len(item[1])))

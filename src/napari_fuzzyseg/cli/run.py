@@ -4,28 +4,30 @@ import itertools
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from napari_fuzzyseg.batch.executors import Executor
-from napari_fuzzyseg.batch.file_job import FileReport
-from napari_fuzzyseg.batch.folder import run_folder
-from napari_fuzzyseg.batch.products import Extras
-from napari_fuzzyseg.batch.shared_fit import Fit
 from napari_fuzzyseg.cli import shared_options, terminal
-from napari_fuzzyseg.cli.method_options import MethodCommand, given_parameters, with_parameters
+from napari_fuzzyseg.cli.method_options import (
+    MethodCommand,
+    given_parameters,
+    method_of,
+    with_parameters,
+)
 from napari_fuzzyseg.methods.base import Method
-from napari_fuzzyseg.methods.registry import all_methods
+
+if TYPE_CHECKING:
+    from napari_fuzzyseg.batch.shared_fit import Fit
 
 
-@click.command(cls=MethodCommand, short_help="Segment files and folders.")
+@click.command(cls=MethodCommand)
 @shared_options.inputs_argument
 @click.option(
     "--method",
     "-m",
     metavar="NAME",
-    type=click.Choice(list(all_methods()), case_sensitive=False),
+    type=method_of,
     help="One of the methods below.",
 )
 @click.option(
@@ -74,10 +76,10 @@ from napari_fuzzyseg.methods.registry import all_methods
 )
 def run(
     inputs: tuple[Path, ...],
-    method: str | None,
+    method: type[Method] | None,
     recipe: Path | None,
     out: Path,
-    fit: Fit | None,
+    fit: "Fit | None",
     memberships: bool,
     overlays: bool,
     jobs: int | None,
@@ -96,6 +98,11 @@ def run(
     fuzzyseg run slides --method fcm --n-classes 3 --fit once --out results
     fuzzyseg run slides --recipe recipe.json --out results
     """
+    from napari_fuzzyseg.batch.executors import Executor
+    from napari_fuzzyseg.batch.file_job import FileReport
+    from napari_fuzzyseg.batch.folder import run_folder
+    from napari_fuzzyseg.batch.products import Extras
+
     chosen = _chosen(method, recipe, given_parameters(options))
     reading = shared_options.reading_of(options)
     n_ended = itertools.count(1)
@@ -123,9 +130,11 @@ def run(
         raise SystemExit(1)
 
 
-def _chosen(method: str | None, recipe: Path | None, given: Mapping[str, Any]) -> Method | Path:
+def _chosen(
+    method: type[Method] | None, recipe: Path | None, given: Mapping[str, Any]
+) -> Method | Path:
     if method and not recipe:
-        return with_parameters(all_methods()[method](), given)
+        return with_parameters(method(), given)
     if method or not recipe:
         raise click.UsageError("Give either --method NAME or --recipe FILE.")
     if given:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from napari_fuzzyseg.batch.inputs import Reading, parse_spacing
-from napari_fuzzyseg.image.units import unit_symbol
+from napari_fuzzyseg.image.units import parse_spacing, unit_symbol
+
+if TYPE_CHECKING:
+    from napari_fuzzyseg.batch.inputs import Reading
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -64,7 +66,9 @@ def reading_options(command: F) -> F:
     return command
 
 
-def reading_of(options: Mapping[str, Any]) -> Reading:
+def reading_of(options: Mapping[str, Any]) -> "Reading":
+    from napari_fuzzyseg.batch.inputs import Reading
+
     if options["unit"] and not options["spacing"]:
         raise click.UsageError("--unit names the unit of --spacing. Give both.")
     reading = Reading(**{f.name: options.get(f.name, f.default) for f in fields(Reading)})

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
+import scipy
 from numpy.polynomial.polynomial import polyvander2d
-from scipy.ndimage import gaussian_filter1d
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats
@@ -71,7 +71,7 @@ def has_valley(values: Array) -> bool:
     step = np.median(steps[steps > 0])
     width = step * np.ceil((ordered[-1] - ordered[0]) / 32 / step)
     counts = np.bincount(((ordered - ordered[0] + step / 2) / width).astype(np.intp))
-    counts = gaussian_filter1d(counts.astype(float), 1)
+    counts = scipy.ndimage.gaussian_filter1d(counts.astype(float), 1)
     rims = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
     return bool((counts < _VALLEY * rims - 3 * np.sqrt(rims)).any())
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 from skimage import measure
 
 from napari_fuzzyseg.arrays import Array, Mask, Window
@@ -31,11 +31,13 @@ def split_examples(painting: Array | None, spacing: Sequence[float]) -> list[Exa
 
     So unnumbered blobs are separate examples. A patch that is only a closed line is filled.
     """
-    if painting is None or not (painted := ndi.find_objects((painting > 0).view(np.uint8))):
+    if painting is None or not (
+        painted := scipy.ndimage.find_objects((painting > 0).view(np.uint8))
+    ):
         return []
     values = painting[painted[0]]
     patches = measure.label(values)
-    boxes = ndi.find_objects(patches)
+    boxes = scipy.ndimage.find_objects(patches)
     sizes = np.bincount(patches.ravel())[1:]
     numbers = np.zeros(len(boxes) + 1, values.dtype)
     numbers[patches] = values
@@ -48,7 +50,7 @@ def split_examples(painting: Array | None, spacing: Sequence[float]) -> list[Exa
             small = sizes[near - 1] < _FRAGMENT * sizes[index - 1]
             owners[near[small & (numbers[near] == numbers[index]) & (owners[near] == near)]] = index
     patches, examples = owners[patches], []
-    for index, box in enumerate(ndi.find_objects(patches), 1):
+    for index, box in enumerate(scipy.ndimage.find_objects(patches), 1):
         if box is not None:
             inside = patches[box] == index
             axis = _flat_axis(inside.shape, spacing)
@@ -137,8 +139,8 @@ def _flat_axis(shape: tuple[int, ...], spacing: Sequence[float]) -> int | None:
 
 def _filled(inside: Mask, free: Mask, flat_axis: int | None) -> Mask:
     """Fill a patch, slice by slice, if it is mostly a line around a hole."""
-    in_plane = ndi.generate_binary_structure(inside.ndim, 1)
+    in_plane = scipy.ndimage.generate_binary_structure(inside.ndim, 1)
     if inside.ndim == 3:
         np.moveaxis(in_plane, flat_axis or 0, 0)[::2] = False
-    holes = ndi.binary_fill_holes(inside, in_plane) & free
+    holes = scipy.ndimage.binary_fill_holes(inside, in_plane) & free
     return inside | holes if 2 * np.count_nonzero(holes) > np.count_nonzero(inside) else inside

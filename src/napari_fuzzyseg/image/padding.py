@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.image.frame import Frame
@@ -61,7 +61,7 @@ def _padding_of(frame: Frame) -> Padding | None:
     rows, columns = (np.linspace(0, n - 1, n // step).astype(int) for n in plane.shape[:2])
     glimpse = plane[rows].take(columns, axis=1)
     equal = _equals(glimpse, value).astype(np.float32)
-    pieces, _ = ndi.label(filters.opening(equal, [1, 1]) == 0)
+    pieces, _ = scipy.ndimage.label(filters.opening(equal, [1, 1]) == 0)
     sizes = np.bincount(pieces.ravel(), minlength=2)[1:]
     picture = pieces == sizes.argmax() + 1
     if sizes.max() < max(_LEAST_PIECE * pieces.size, 0.9 * sizes.sum()) or picture.all():
@@ -72,7 +72,7 @@ def _padding_of(frame: Frame) -> Padding | None:
     lengths = np.abs(normals)
     if abs((normals**4 / lengths.clip(1e-6) ** 3).sum()) <= _STRAIGHT * lengths.sum():
         return None
-    inside = glimpse[ndi.binary_erosion(picture, iterations=2)]
+    inside = glimpse[scipy.ndimage.binary_erosion(picture, iterations=2)]
     if len(inside) < 2 or (inside[1:] == inside[:-1]).all(axis=1).mean() > 0.9:
         return None
     return tuple(map(float, value))

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Array
 
@@ -87,7 +87,7 @@ class Resampled:
         values = np.asarray(self.source[tuple(map(slice, starts.tolist(), stops.tolist()))])
 
         def sampled(array: Array, order: int, mode: str) -> Array:
-            return ndi.affine_transform(
+            return scipy.ndimage.affine_transform(
                 array, linear, offset - starts, box.shape, None, order, mode
             )
 

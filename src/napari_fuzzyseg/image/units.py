@@ -1,6 +1,9 @@
 """Units, under the one spelling that tables, OME and napari all take."""
 
+import math
 from typing import Any
+
+from napari_fuzzyseg.errors import InputError
 
 MICROMETRE = "\N{MICRO SIGN}m"
 LENGTHS = ("m", "cm", "mm", MICROMETRE, "nm", "Å", "in")
@@ -13,6 +16,17 @@ _SPELLINGS: dict[str, str | None] = {
     **dict.fromkeys(("pixel", "pixels", "px", "")),
     r"\u00c5": "Å",
 }
+
+
+def parse_spacing(text: str) -> tuple[float, ...]:
+    """Read pixel sizes as a user types them."""
+    try:
+        sizes = tuple(map(float, text.split(",")))
+    except ValueError:
+        sizes = ()
+    if not sizes or not all(0 < size < math.inf for size in sizes):
+        raise InputError("Give the spacing as positive numbers, such as 0.5 or 2,0.5,0.5.")
+    return sizes
 
 
 def unit_symbol(spelt: str) -> str | None:

@@ -1,6 +1,7 @@
 """Finds the methods, so that widgets, commands, recipes and tests need no list of them."""
 
 import pkgutil
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 
@@ -12,14 +13,7 @@ from napari_fuzzyseg.methods.base import Method
 @cache
 def all_methods() -> dict[str, type[Method]]:
     """Return every method by its command-line name, in alphabetical order."""
-    modules = pkgutil.walk_packages(methods.__path__, prefix=f"{methods.__name__}.")
-    found = {
-        member.name: member
-        for module in modules
-        for member in vars(import_module(module.name)).values()
-        if isinstance(member, type) and issubclass(member, Method) and "name" in vars(member)
-    }
-    return dict(sorted(found.items()))
+    return dict(sorted(_methods_in(_modules()).items()))
 
 
 def comparable_methods() -> dict[str, type[Method]]:
@@ -28,7 +22,22 @@ def comparable_methods() -> dict[str, type[Method]]:
 
 
 def method_named(name: str) -> type[Method]:
-    """Return the method with this command-line name."""
-    if name not in all_methods():
+    """Return the method with this command-line name, importing only the module named after it."""
+    modules = (module for module in _modules() if module.endswith(f".{name.replace('-', '_')}"))
+    if not (method := _methods_in(modules).get(name) or all_methods().get(name)):
         raise InputError(f"There is no method {name!r}. Choose from {', '.join(all_methods())}.")
-    return all_methods()[name]
+    return method
+
+
+@cache
+def _modules() -> list[str]:
+    return [each.name for each in pkgutil.walk_packages(methods.__path__, f"{methods.__name__}.")]
+
+
+def _methods_in(modules: Iterable[str]) -> dict[str, type[Method]]:
+    return {
+        member.name: member
+        for module in modules
+        for member in vars(import_module(module)).values()
+        if isinstance(member, type) and issubclass(member, Method) and "name" in vars(member)
+    }

@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 import numpy as np
+import scipy
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
-from scipy.interpolate import BPoly, CubicSpline
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
@@ -129,7 +129,7 @@ def _subpaths(path: list[float]) -> Iterator[list[Array]]:
             yield ring
             ring = []
         elif len(points) > 1:
-            curve = BPoly(np.vstack([ring[-1], points])[:, None], [0, 1])
+            curve = scipy.interpolate.BPoly(np.vstack([ring[-1], points])[:, None], [0, 1])
             points = curve(np.linspace(0, 1, _POINTS_PER_CURVE))
         ring.extend(points)
     yield ring
@@ -154,4 +154,4 @@ def _spline_through(ring: Array) -> Array:
     steps = np.sqrt(np.linalg.norm(np.diff(ring, axis=0), axis=1)).clip(1e-3)
     knots = np.r_[0, np.cumsum(steps)]
     along = np.linspace(0, knots[-1], _POINTS_PER_CURVE * len(steps), endpoint=False)
-    return closed_ring(CubicSpline(knots, ring, bc_type="periodic")(along))
+    return closed_ring(scipy.interpolate.CubicSpline(knots, ring, bc_type="periodic")(along))

@@ -1,7 +1,7 @@
 """Makes objects of classes, for programs that learn objects."""
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 from skimage import measure
 
 from napari_fuzzyseg.arrays import Array
@@ -23,7 +23,7 @@ def background_class(labelled: Labelled, *, masked: bool = False) -> int:
 
 def _border(plane: Array, masked: bool) -> Array:
     inside = plane > 0 if masked else np.ones(plane.shape, bool)
-    return plane[inside & ~ndi.binary_erosion(inside)]
+    return plane[inside & ~scipy.ndimage.binary_erosion(inside)]
 
 
 def as_objects(labelled: Labelled, background: int) -> Labelled:

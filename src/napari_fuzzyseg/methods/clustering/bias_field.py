@@ -3,9 +3,8 @@
 from itertools import product
 
 import numpy as np
+import scipy
 from numpy.polynomial.legendre import legvander
-from scipy.spatial import KDTree
-from scipy.special import entr
 
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.image.encoder import HEADROOM, Encoder
@@ -101,7 +100,7 @@ class BiasField:
         start, a strong field would be taken for classes.
         """
         level, gentle = self._medians.mean(axis=0).clip(1e-3), self._orders.sum(axis=1) <= 2
-        _, ranked = KDTree(places, balanced_tree=False).query(
+        _, ranked = scipy.spatial.KDTree(places, balanced_tree=False).query(
             places, [min(_PAIR_RANK, len(places))]
         )
         partner = ranked[:, 0]
@@ -124,7 +123,7 @@ def _disorder(levels: Array) -> float:
     """Return the entropy of the histogram of the logarithms, which a true correction lowers."""
     bins = np.rint(np.log(levels) / _BIN_WIDTH).astype(np.intp)
     counts = np.bincount(bins - bins.min())
-    return float(entr(counts / len(levels)).sum())
+    return float(scipy.special.entr(counts / len(levels)).sum())
 
 
 def _combine(coefficients: Array, rows: Array) -> Array:

@@ -5,8 +5,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.special import entr, expit
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.methods.threshold.mixture import Mixture
@@ -83,8 +82,8 @@ class Histogram:
 
 
 def _uncertainty(distances: Array, contrast: float) -> Array:
-    posterior = expit(distances / (_BAND * contrast))
-    return (entr(posterior) + entr(1 - posterior)) / np.log(2)
+    posterior = scipy.special.expit(distances / (_BAND * contrast))
+    return (scipy.special.entr(posterior) + scipy.special.entr(1 - posterior)) / np.log(2)
 
 
 _ENTROPY_STEPS = 64  # per unit of log odds
@@ -150,7 +149,9 @@ def find_tissues(histogram: Histogram, n_tissues: int | None) -> Array:
     They are the peaks of Σμ. Ranking them by their prominence in its root, where counting noise
     is even, lets a rare tissue beat a ripple on a common one.
     """
-    inside = gaussian_filter1d(histogram.counts - histogram.edges, _PEAK_SMOOTHING, mode="constant")
+    inside = scipy.ndimage.gaussian_filter1d(
+        histogram.counts - histogram.edges, _PEAK_SMOOTHING, mode="constant"
+    )
     heights = np.sqrt(inside.clip(0) / inside.max())
     peaks, prominences = _peaks(heights)
     if n_tissues is None:
@@ -163,7 +164,5 @@ def find_tissues(histogram: Histogram, n_tissues: int | None) -> Array:
 
 
 def _peaks(heights: Array) -> tuple[Array, Array]:
-    from scipy.signal import find_peaks  # slow to import, and two classes do without it
-
-    peaks, properties = find_peaks(np.pad(heights, 1), prominence=0)
+    peaks, properties = scipy.signal.find_peaks(np.pad(heights, 1), prominence=0)
     return peaks - 1, properties["prominences"]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Annotated, Self
 
 import numpy as np
+import scipy
 from pydantic import Field, PositiveFloat, model_validator
-from scipy.special import softmax
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.declared import Declared
@@ -69,7 +69,7 @@ class Mixture(Declared):
     def posteriors(self, levels: Array, thresholds: Sequence[float]) -> Array:
         """Return P(class | level) as (class, level). The likeliest changes at each threshold."""
         odds = [self._log_odds(levels, t) - self._log_odds(np.array([t]), t) for t in thresholds]
-        return softmax(np.cumsum([np.zeros(len(levels)), *odds], axis=0), axis=0)
+        return scipy.special.softmax(np.cumsum([np.zeros(len(levels)), *odds], axis=0), axis=0)
 
     def even_log_odds(self, levels: Array, at: Array, reach: int) -> Array:
         """Return the log odds as (threshold, level), for thresholds at these indices of `levels`.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy import ndimage as ndi
 
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.image import Image
@@ -93,7 +93,9 @@ class CellsFromNucleiModel(Model):
         if (seeds := frame.seeds) is None:
             return Result(self, np.zeros(frame.shape, np.uint16))
         picture = Picture.of(frame, self.encoder)
-        gaps, nearest = ndi.distance_transform_edt(seeds == 0, picture.spacing, True, True)
+        gaps, nearest = scipy.ndimage.distance_transform_edt(
+            seeds == 0, picture.spacing, True, True
+        )
         inside = (gaps <= self.distance) & ((picture.grey > self.level) | (seeds > 0))
         if frame.valid is not None:
             inside &= frame.valid

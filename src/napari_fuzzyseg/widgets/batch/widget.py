@@ -10,10 +10,10 @@ from qtpy.QtCore import QTimer
 
 from napari_fuzzyseg.batch.file_job import FileReport
 from napari_fuzzyseg.batch.folder import RunReport, run_folder
-from napari_fuzzyseg.batch.inputs import Reading, parse_spacing
+from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.tables import SUMMARY, TABLE
-from napari_fuzzyseg.image.units import LENGTHS, MICROMETRE
+from napari_fuzzyseg.image.units import LENGTHS, MICROMETRE, parse_spacing
 from napari_fuzzyseg.widgets.batch.folder_pair import FolderPair, folder_edit
 from napari_fuzzyseg.widgets.batch.recipe_choice import RecipeChoice, path_in, typed_path
 from napari_fuzzyseg.widgets.batch.results import Results

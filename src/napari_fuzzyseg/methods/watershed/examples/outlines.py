@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Window
 from napari_fuzzyseg.image.examples import Example, grown, split_examples
@@ -84,7 +84,7 @@ class Outlines:
             around[own & (around < first)] = 0
             corrected[example.box][example.inside] = number
         numbers = np.arange(first + len(self.examples), dtype=np.int32)
-        boxes = ndi.find_objects(labels) if sections else []
+        boxes = scipy.ndimage.find_objects(labels) if sections else []
         for label, owners in sections.items():
             self._continue(corrected[boxes[label - 1]], label, [number for number, _ in owners])
             alike = {painted: number for number, painted in owners}
@@ -98,5 +98,7 @@ class Outlines:
 
     def _continue(self, part: Array, label: int, sections: list[int]) -> None:
         """Give each pixel of an object to the nearest of the examples that are sections of it."""
-        nearest = ndi.distance_transform_edt(~np.isin(part, sections), self.spacing, False, True)
+        nearest = scipy.ndimage.distance_transform_edt(
+            ~np.isin(part, sections), self.spacing, False, True
+        )
         np.copyto(part, part[tuple(nearest)], where=part == label)

@@ -1,7 +1,7 @@
 """Gives an example that was outlined on a single slice its depth, by the unaided threshold."""
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.examples import Example, cropped, grown, shifted
@@ -41,7 +41,7 @@ def deepened(example: Example, frame: Frame, channel: int | str) -> Example:
     whole = labels == label
     whole[around] = False
     whole[section.box] |= section.inside
-    (box,) = ndi.find_objects(whole.view(np.uint8))
+    (box,) = scipy.ndimage.find_objects(whole.view(np.uint8))
     return Example(shifted(box, [each.start for each in window]), whole[box], None, example.number)
 
 

@@ -6,7 +6,7 @@ from itertools import compress
 from statistics import fmean, geometric_mean
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Window
 from napari_fuzzyseg.image.examples import (
@@ -56,7 +56,7 @@ def form_of(example: Example, spacing: Sequence[float]) -> Form:
         inside = max(np.moveaxis(inside, axis, 0), key=np.count_nonzero)
         del steps[axis]
     inside = np.pad(inside, 1)
-    distance = ndi.distance_transform_edt(inside, steps).astype(np.float32)
+    distance = scipy.ndimage.distance_transform_edt(inside, steps).astype(np.float32)
     picture = Picture(distance, None, tuple(steps), (0,) * inside.ndim, inside.shape)
     regions = measure_regions(inside.astype(np.int32), 1, distance, distance, distance, picture)
     radius = min(regions.radius[1], MAX_RADIUS)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.kernels import component_tree as trees
@@ -154,7 +154,7 @@ def _best_blobs(
     faces, thickness = faces[suited], thickness[suited]
     volume, (excess, outline, edge, cut) = totals[:, 0], totals.T[trees.EXCESS :]
     slope, concave = np.exp(edge / outline.clip(1)), concavity(totals, n_dimensions)
-    quality = expit(
+    quality = scipy.special.expit(
         -0.7 * np.log(concave + 0.1)
         + 0.85 * np.log(slope * thickness * volume / (excess + _ROUNDING)).clip(0, 4)
         + 1.1 * np.log(slope / (1.5 * usual.clutter + 0.1 * usual.mean)).clip(-2, 1.5)

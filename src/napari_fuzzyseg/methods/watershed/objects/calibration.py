@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.methods.watershed.objects.appearance import WIDEST_SPREAD, Appearance
@@ -147,7 +147,7 @@ def _hollow_share(population: Population, blobs: Array, survey: Survey) -> float
     best = population.shares.argsort()[-_MOST_RINGS:]
     rings, cores = blobs[best], survey.blobs[survey.blobs["dark"] != population.dark]
     cores = cores[cores["radius"] > _SMALLEST_CORE * population.radius]
-    gaps = cdist(rings["centre"], cores["centre"]) / rings["radius"][:, None]
+    gaps = scipy.spatial.distance.cdist(rings["centre"], cores["centre"]) / rings["radius"][:, None]
     is_core = (gaps < _CONCENTRIC) & np.greater.outer(rings["radius"], cores["radius"])
     is_core &= np.equal.outer(rings["source"], cores["source"])
     return float(np.average(is_core.any(axis=1), weights=population.shares[best]))
@@ -192,7 +192,7 @@ def _other_sizes(blobs: Array, population: Population, contrast: float) -> Array
 
 def _stand_apart(blobs: Array, typical: Array) -> Mask:
     """Tell which blobs are neither a part of a typical one nor the ground that one lies on."""
-    gaps = cdist(blobs["centre"], typical["centre"])
+    gaps = scipy.spatial.distance.cdist(blobs["centre"], typical["centre"])
     nested = gaps < np.maximum.outer(blobs["radius"], typical["radius"])
     return ~(nested & np.equal.outer(blobs["source"], typical["source"])).any(axis=1)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.image.frame import window_radii
@@ -43,7 +43,7 @@ def draw(detection: Detection, look: Appearance | None) -> Drawing:
     grid, basins, level = detection.grid, detection.objects_basins(), detection.foreground.level
     if look and look.tiled and basins.any():
         spacing = detection.picture.spacing
-        distance, nearest = ndi.distance_transform_edt(basins == 0, spacing, True, True)
+        distance, nearest = scipy.ndimage.distance_transform_edt(basins == 0, spacing, True, True)
         basins = basins[tuple(nearest)] * (with_borders(detection, look) & (distance < look.radius))
     if look and look.binary and look.hollow:
         basins *= level > 0.5

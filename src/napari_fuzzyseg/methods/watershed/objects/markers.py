@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage as ndi
-from skimage import segmentation
+import scipy
+import skimage
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
 from napari_fuzzyseg.kernels.watershed import number_in_order
@@ -39,13 +39,13 @@ class Markers:
         numbers[marked] = marks
         corrected = numbers.take(labels)
         if (crowded := np.flatnonzero(np.bincount(marked) > 1)).size:
-            boxes = ndi.find_objects(labels)
+            boxes = scipy.ndimage.find_objects(labels)
             for label in crowded:
                 box = boxes[label - 1]
                 inside = labels[box] == label
                 corrected[box][inside] = self._split(box, inside, seeds[box] * inside)[inside]
         if (missed := np.setdiff1d(ids, marks)).size:
-            boxes = ndi.find_objects(seeds)
+            boxes = scipy.ndimage.find_objects(seeds)
             for mark in missed:
                 self._grow(corrected, seeds, mark, boxes[mark - 1])
         numbers = number_in_order(corrected.reshape(-1), int(ids.max()))
@@ -54,12 +54,14 @@ class Markers:
     def _split(self, box: Window, inside: Mask, seeds: Array) -> Array:
         """Give marked basins to their markers, by distance if they have several, and flood on."""
         basins = self.basins[box]
-        nearest = ndi.distance_transform_edt(seeds == 0, self.picture.spacing, False, True)
+        nearest = scipy.ndimage.distance_transform_edt(
+            seeds == 0, self.picture.spacing, False, True
+        )
         owned, owners = np.unique(np.stack([basins[seeds > 0], seeds[seeds > 0]]), axis=1)
         table = np.zeros(int(basins.max()) + 1, np.int32)
         table[owned] = np.where(np.bincount(owned)[owned] > 1, -1, owners)
         starts = np.where(table[basins] < 0, seeds[tuple(nearest)], table[basins])
-        return segmentation.watershed(self.relief[box], starts, mask=inside)
+        return skimage.segmentation.watershed(self.relief[box], starts, mask=inside)
 
     def _grow(self, labels: Array, seeds: Array, mark: int, box: Window) -> None:
         """Add the free pixels around a marker that are at least half as high as it."""
@@ -70,8 +72,8 @@ class Markers:
         )
         painted, height = seeds[box] == mark, self.height[box]
         free = (labels[box] == 0) & (seeds[box] == 0)
-        free &= ndi.distance_transform_edt(~painted, spacing) <= reach
+        free &= scipy.ndimage.distance_transform_edt(~painted, spacing) <= reach
         free &= height > max(height[painted].mean() / 2, 0)
         if self.picture.valid is not None:
             free &= self.picture.valid[box]
-        labels[box][ndi.binary_propagation(painted, mask=free | painted)] = mark
+        labels[box][scipy.ndimage.binary_propagation(painted, mask=free | painted)] = mark

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.kernels.threads import parallel_map
@@ -113,7 +113,7 @@ class Trial:
     def _typicality(self) -> Array:
         """How far each candidate is an object of the proposed size, from 0 to 1."""
         nearness = np.exp(-0.5 * (np.log(self.radii / self.look.radius) / (2 * SIZE_SPREAD)) ** 2)
-        return nearness * expit(self._each(lambda found: found.odds))
+        return nearness * scipy.special.expit(self._each(lambda found: found.odds))
 
     def _each(self, measure: Callable[[Detection], Array]) -> Array:
         return np.concatenate([np.empty(0), *(measure(found)[1:] for found in self.detections)])

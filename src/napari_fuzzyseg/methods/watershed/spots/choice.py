@@ -1,7 +1,7 @@
 """Tells whether what an image shows, or what a mask of nuclei asks for, is spots."""
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.methods.watershed.objects.picture import BALL_VOLUMES, Picture
 from napari_fuzzyseg.methods.watershed.objects.populations import weighted_median
@@ -45,7 +45,7 @@ def _asks_for_foci(picture: Picture, trial: Trial) -> bool:
     """Tell whether a mask's parts are objects themselves, with no solid ones inside them."""
     if picture.valid is None or trial.look.binary:
         return False
-    volumes = np.bincount(ndi.label(picture.valid)[0].ravel())[1:]
+    volumes = np.bincount(scipy.ndimage.label(picture.valid)[0].ravel())[1:]
     is_several = volumes.max() < volumes.sum() / (_SEVERAL - 1)
     has_outside = picture.valid.mean() < _FILLING
     if not len(trial.radii):
