@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.edit.outline.edges import responses
@@ -117,12 +118,13 @@ def _smooth_choice(rewards: Floats, rays: Rays) -> Array:
     Unlike dynamic programming around a circle, this serves a sphere too.
     """
     own: Array = np.ascontiguousarray(np.moveaxis(rewards, -1, 0))
-    beliefs, spread = own, _DAMPING * rays.adjacent.T
+    # Sparse, because a dense product wakes the threads of BLAS, which takes longer than the work.
+    beliefs, spread = own, csr_array(_DAMPING * rays.adjacent)
     for _ in range(_PASSES):
         messages = beliefs.copy()
         for jump in (1, 2, 4):
             after_jump = beliefs - STIFFNESS * jump**1.5
             np.maximum(messages[jump:], after_jump[:-jump], out=messages[jump:])
             np.maximum(messages[:-jump], after_jump[jump:], out=messages[:-jump])
-        beliefs = own + (messages.reshape(-1, len(spread)) @ spread).reshape(own.shape)
+        beliefs = own + (spread @ messages.reshape(-1, own.shape[-1]).T).T.reshape(own.shape)
     return np.asarray(beliefs.argmax(axis=0))
