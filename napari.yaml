@@ -121,6 +121,9 @@ contributions:
     - id: napari-fuzzyseg.sample_ki67_slide
       title: Ki-67 slide (generated)
       python_name: napari_fuzzyseg.widgets.samples:ki67_slide
+    - id: napari-fuzzyseg.sample_cells_with_foci
+      title: Cells with foci (generated)
+      python_name: napari_fuzzyseg.widgets.samples:cells_with_foci
     - id: napari-fuzzyseg.sample_colour_patches
       title: Colour patches (generated)
       python_name: napari_fuzzyseg.widgets.samples:colour_patches
@@ -243,6 +246,9 @@ contributions:
     - command: napari-fuzzyseg.sample_ki67_slide
       key: ki67_slide
       display_name: Ki-67 slide (generated)
+    - command: napari-fuzzyseg.sample_cells_with_foci
+      key: cells_with_foci
+      display_name: Cells with foci (generated)
     - command: napari-fuzzyseg.sample_colour_patches
       key: colour_patches
       display_name: Colour patches (generated)

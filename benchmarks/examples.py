@@ -46,7 +46,11 @@ def outlined(image: Array, truth: Array, seed: int, count: int = 3) -> Example:
 def unseen(example: Example, without: Sequence[str] = ()) -> Array:
     """Segment without some of the facts, and leave out what lies mostly on the examples."""
     facts = {name: value for name, value in example.facts.items() if name not in without}
-    labels = fs.segment(example.image, fs.WatershedFCM(), **facts).labels
+    return off_the_examples(fs.segment(example.image, fs.WatershedFCM(), **facts).labels, example)
+
+
+def off_the_examples(labels: Array, example: Example) -> Array:
+    """Leave out the objects that lie mostly on the examples."""
     on_examples = np.bincount(labels.ravel(), example.facts["examples"].ravel() > 0)
     return labels * (2 * on_examples <= np.bincount(labels.ravel()))[labels]
 

@@ -71,8 +71,8 @@ def strokes(truth=None):
 def seeds(truth=None):
     """The middle of each blob of a mask, numbered."""
     truth = discs() if truth is None else truth
-    plane = np.ones((1,) * (truth.ndim - 2) + (7, 7), bool)
-    return ndi.label(ndi.binary_erosion(truth, plane, border_value=1))[0].astype(np.uint16)
+    depth = ndi.distance_transform_edt(truth, (100, 1, 1)[-truth.ndim :])
+    return ndi.label(depth > 0.45 * depth.max())[0].astype(np.uint16)
 
 
 def segment(image, method, truth=None, **facts):

@@ -1,6 +1,6 @@
 """Generated images whose answer is known, for the samples, the tests and the benchmarks."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy
@@ -11,6 +11,14 @@ from napari_fuzzyseg.arrays import Array, Mask
 class Scene(NamedTuple):
     image: Array
     truth: Array
+
+
+class CellScene(NamedTuple):
+    """An image with its channels first, and its cells and nuclei, which share their numbers."""
+
+    image: Array
+    truth: Array
+    nuclei: Array
 
 
 def patches(n_classes: int = 4, *, color: bool = False, seed: int = 0) -> Scene:
@@ -136,6 +144,117 @@ def dividing_cells(seed: int = 0) -> Scene:
     glow = rng.uniform(110, 170, 40)[owner] * (1 - 0.5 * nearest**2) * (nearest < 1)
     image = scipy.ndimage.gaussian_filter(glow, 1) + 25
     return Scene(_photographed(image, 5, rng), ((owner + 1) * (nearest < 1)).astype(np.uint8))
+
+
+def stained_cells(
+    stain: Literal["cytoplasm", "membrane"] = "cytoplasm",
+    seed: int = 0,
+    *,
+    shape: tuple[int, ...] = (320, 320),
+    spacing: tuple[float, ...] | None = None,
+    radius: float = 8,
+    size: float = 2.4,
+    crowding: float = 1.15,
+    elongation: float = 1.5,
+    off_centre: float = 0.3,
+    variation: float = 2,
+    interior: float = 0.3,
+    seams: float = 0.2,
+    dome: float = 0.2,
+    gaps: float = 0.1,
+    texture: float = 0.08,
+    lighting: float = 0.2,
+    blur: float = 1,
+    noise: float = 0.06,
+) -> CellScene:
+    """Return crowded cells in two channels, the nuclei and a stain.
+
+    A nucleus has `radius`, and a cell about `size` times that. From a `crowding` of 2 they are a
+    sheet. The brightest is `variation` times the dimmest. `interior` is the level of the nucleus in
+    a cytoplasm stain, and of the cytoplasm in a membrane stain. `seams` and `dome` darken the
+    contacts and the periphery, and `gaps` is the missing share of the membranes. A cell whose
+    nucleus is out of sight is shown, but is not in the truth.
+    """
+    rng, steps = np.random.default_rng(seed), np.array(spacing or (1,) * len(shape))
+
+    def clouds(width: float) -> Array:
+        relief = ndi.gaussian_filter(rng.standard_normal(shape), width / steps)
+        return (relief - relief.mean()) / relief.std()
+
+    places = np.moveaxis(np.indices(shape), 0, -1) * steps
+    warped = places + 0.08 * size * radius * np.stack([clouds(1.5 * radius) for _ in shape], -1)
+    cells, nuclei, depth = _cell_layout(
+        warped, rng, radius, size * radius, crowding, elongation, off_centre
+    )
+    rims = find_boundaries(cells, mode="thick")
+    to_rim = ndi.distance_transform_edt(~rims, steps)
+    nuclei *= to_rim > 0.1 * radius
+    line = np.exp(-0.5 * (to_rim / (0.1 * radius)) ** 2)
+    gains = variation ** rng.uniform(-0.5, 0.5, cells.max() + 1)[cells] * (cells > 0)
+    grain = 1 + texture * clouds(0.2 * radius)
+    if stain == "cytoplasm":
+        signal = gains * grain * (1 - dome * depth.clip(0, 1) ** 2) * (1 - seams * line)
+        signal[nuclei > 0] *= interior
+    else:
+        holes = clouds(0.5 * radius)
+        lines = ndi.maximum_filter(gains, 3) * line * (holes >= np.quantile(holes, gaps))
+        signal = grain * (lines + interior * gains * (nuclei == 0))
+    ramp = np.linspace(1 - lighting, 1 + lighting, shape[-1])
+    planes = [ndi.gaussian_filter(each, blur / steps) for each in (1.0 * (nuclei > 0), signal)]
+    lit = (np.array(planes) + 0.15) * ramp
+    image = 1000 * (lit + noise * np.sqrt(0.5 + lit / 2) * rng.standard_normal(lit.shape)) + 300
+    numbers = np.unique(nuclei)
+    renumbered = np.zeros(cells.max() + 1, np.uint16)
+    renumbered[numbers] = np.arange(len(numbers))
+    return CellScene(image.clip(0).astype(np.uint16), renumbered[cells], renumbered[nuclei])
+
+
+def cells_with_foci(seed: int = 0) -> tuple[CellScene, Array]:
+    """Return cells in the channels DNA, cytoplasm and foci, and each one's 0 to 20 foci."""
+    rng = np.random.default_rng(seed)
+    scene = stained_cells(seed=seed, shape=(512, 512), radius=20, size=1.9, crowding=1.05)
+    spots, counts = np.zeros(scene.truth.shape), np.zeros(scene.truth.max(), int)
+    cores = scene.nuclei * (ndi.distance_transform_edt(scene.nuclei) > 3)
+    for index in range(len(counts)):
+        free, wanted = np.argwhere(cores == index + 1), rng.integers(-3, 21)
+        while counts[index] < wanted and len(free):
+            spot = free[rng.integers(len(free))]
+            spots[tuple(spot)], counts[index] = rng.uniform(5000, 8000), counts[index] + 1
+            free = free[np.hypot(*(free - spot).T) >= 6]
+    glow = ndi.gaussian_filter(spots, 1.2) + ndi.gaussian_filter(100.0 * (scene.nuclei > 0), 1)
+    foci = (glow + rng.normal(400, 40, glow.shape)).astype(np.uint16)
+    return scene._replace(image=np.stack([*scene.image, foci])), counts
+
+
+def _cell_layout(
+    places: Array,
+    rng: np.random.Generator,
+    radius: float,
+    cell_radius: float,
+    crowding: float,
+    elongation: float,
+    off_centre: float,
+) -> tuple[Array, Array, Array]:
+    """Return ellipses that share out their overlaps, their nuclei, and how far out a pixel lies."""
+    ndim, far = places.shape[-1], places.max(axis=tuple(range(places.ndim - 1))) + cell_radius
+    sites = np.empty((0, ndim))
+    for site in rng.uniform(-cell_radius, far, (int(np.prod(far / cell_radius + 1)), ndim)):
+        if (np.linalg.norm(sites - site, axis=1) > 1.6 * cell_radius).all():
+            sites = np.vstack([sites, site])
+    axes = np.linalg.qr(rng.standard_normal((len(sites), ndim, ndim))).Q
+    stretches = np.ones(sites.shape)
+    stretches[:, :2] = rng.uniform(1, elongation, (len(sites), 1)) ** [0.5, -0.5]
+    sizes = rng.uniform(0.85, 1.15, (len(sites), 1))
+    cells, depth = np.zeros(places.shape[:-1], int), np.full(places.shape[:-1], np.inf)
+    for nearby in np.moveaxis(KDTree(sites).query(places, range(1, 5))[1] % len(sites), -1, 0):
+        offsets = np.einsum("...ij,...j", axes[nearby], places - sites[nearby])
+        own = np.linalg.norm(offsets / (stretches * sizes)[nearby], axis=-1) / cell_radius
+        cells, depth = np.where(own < depth, nearby, cells), np.minimum(own, depth)
+    shifts = rng.uniform(-1, 1, sites.shape) * off_centre * (cell_radius - radius)
+    offsets = np.einsum("...ij,...j", axes[cells], places - (sites + shifts)[cells])
+    in_nucleus = np.linalg.norm(offsets / (np.sqrt(stretches) * sizes)[cells], axis=-1) < radius
+    cells = (cells + 1) * (depth < crowding)
+    return cells, cells * in_nucleus, depth / min(crowding, 1.3)
 
 
 def textured_tissue(seed: int = 0) -> Scene:

@@ -25,9 +25,7 @@ def test_a_loaded_recipe_gives_identical_results(tmp_path, name):
     np.testing.assert_array_equal(after.memberships, before.memberships)
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in all_methods() if name not in ("watershed-fcm", "cells-from-nuclei")]
-)
+@pytest.mark.parametrize("name", [name for name in all_methods() if name != "watershed-fcm"])
 def test_stored_files_keep_their_meaning(name):
     model = fs.load_recipe(recipe_fixtures.stored(f"{name}.json"))
     labels = recipe_fixtures.labels_of(model)

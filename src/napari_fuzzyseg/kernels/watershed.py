@@ -42,7 +42,7 @@ def watershed(
     padded = np.full(np.add(relief.shape, 2), np.inf, np.float32)
     np.copyto(padded[inner], relief, where=True if mask is None else mask)
     strides = np.array(padded.strides) // padded.itemsize
-    parts, slopes = _moves(strides, np.array(spacing or (1,) * relief.ndim), diagonal)
+    parts, slopes = neighbor_moves(strides, np.array(spacing or (1,) * relief.ndim), diagonal)
     heights, moves, first = padded.reshape(-1), parts.sum(axis=1), int(strides.sum())
     faces = moves[: 2 * relief.ndim]
 
@@ -79,7 +79,7 @@ def number_in_order(labels: Array, largest: int) -> Array:
     return numbers
 
 
-def _moves(strides: Array, spacing: Array, diagonal: bool) -> tuple[Array, Floats]:
+def neighbor_moves(strides: Array, spacing: Array, diagonal: bool) -> tuple[Array, Floats]:
     """Return each move as the flat offsets of its two legs, and the inverse of its length."""
     axes, signs = range(len(strides)), (-1, 1)
     moves = [((sign * strides[a], 0), spacing[a]) for a, sign in product(axes, signs)]

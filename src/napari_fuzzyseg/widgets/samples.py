@@ -89,6 +89,21 @@ def ki67_slide() -> Layers:
     return [_image(scenes.ki67_slide().image, "Ki-67")]
 
 
+def cells_with_foci() -> Layers:
+    colours = {"DNA": "blue", "cytoplasm": "green", "foci": "red"}
+    planes = zip(scenes.cells_with_foci()[0].image, colours.items(), strict=True)
+    return [
+        _image(
+            plane,
+            name,
+            colormap=colour,
+            blending="additive",
+            contrast_limits=[float(np.quantile(plane, 0.1)), float(plane.max())],
+        )
+        for plane, (name, colour) in planes
+    ]
+
+
 def _with_strokes(scene: scenes.Scene, name: str, strokes: Array, names: dict[int, str]) -> Layers:
     scribbles = _labels(strokes, f"scribbles ({name})", opacity=1, **naming_options(names, {}))
     return [*_with_truth(scene, name), scribbles]

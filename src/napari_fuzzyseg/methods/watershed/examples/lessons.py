@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Array, Floats, Mask
+from napari_fuzzyseg.arrays import Floats, Mask
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.examples import (
     Example,
@@ -40,25 +40,19 @@ class Lesson:
         grid, strokes = sampled.grid, np.zeros(sampled.picture.shape, bool)
         if window.background is not None:
             painted = enumerate(window.background.nonzero())
-            strokes[tuple(_nearest_points(grid, axis, at) for axis, at in painted)] = True
+            strokes[tuple(grid.nearest_points(axis, at) for axis, at in painted)] = True
         on_grid = [_on_grid(example, grid) for example in examples]
         return cls(sampled, sampled.space.features(), on_grid, strokes)
-
-
-def _nearest_points(grid: Grid, axis: int, pixels: Array) -> Array:
-    return np.rint((pixels - grid.points(axis)[0]) / grid.steps[axis]).astype(np.intp)
 
 
 def _on_grid(example: Example, grid: Grid) -> Example:
     """Read an example at the pixels nearest to the points. It keeps at least one of them."""
     box, picks = [], []
     for axis, part in enumerate(example.box):
-        pixels = (
-            np.floor(grid.points(axis) + 0.5).astype(np.intp).clip(0, grid.picture.shape[axis] - 1)
-        )
+        pixels = grid.nearest_pixels(axis)
         points = np.flatnonzero((pixels >= part.start) & (pixels < part.stop))
         if not len(points):
-            points = _nearest_points(grid, axis, np.array([(part.start + part.stop - 1) / 2]))
+            points = grid.nearest_points(axis, np.array([(part.start + part.stop - 1) / 2]))
         box.append(slice(points[0], points[-1] + 1))
         picks.append(pixels[points].clip(part.start, part.stop - 1) - part.start)
     inside = example.inside[np.ix_(*picks)]

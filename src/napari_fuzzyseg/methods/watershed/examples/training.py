@@ -16,7 +16,7 @@ from napari_fuzzyseg.image.texture import Texture
 from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.clustering.loop import Solution
 from napari_fuzzyseg.methods.perceptron import Perceptron
-from napari_fuzzyseg.methods.watershed.examples.appearance import LearnedAppearance, Zone
+from napari_fuzzyseg.methods.watershed.examples.appearance import Form, LearnedAppearance, Zone
 from napari_fuzzyseg.methods.watershed.examples.batches import Augmentation, Pool, draw_pools
 from napari_fuzzyseg.methods.watershed.examples.boundaries import (
     FIRMNESS,
@@ -81,12 +81,11 @@ def learn(frames: Sequence[Frame], asked_channel: int | str) -> Learned:
     windows = windows_to_learn_on(frames, outlined, form)
     parts = [part for part, _ in windows]
     channel, encoder = fit_planes(parts, asked_channel)
-    scales = np.maximum(np.multiply(_SCALES, form.radius), _LEAST_SCALES)
-    texture = Texture(scales=tuple(scales.tolist()), n_textured=1 if encoder.rgb else MOST_TEXTURED)
+    texture = texture_for(form, encoder)
     lessons = parallel_map(lambda window: Lesson.of(*window, encoder, form, texture), windows)
     rng = np.random.default_rng(0)
     painted = draw_pools(lessons, parallel_map(partial(painted_pixels, form), lessons), rng)
-    contrast = _contrast(painted)
+    contrast = contrast_of(painted)
     augmentation = Augmentation.of(_background(painted), list(painted.values()), encoder, texture)
     gains = 1 / (augmentation.spreads + _LEAST_SPREAD)
 
@@ -122,12 +121,18 @@ def learn(frames: Sequence[Frame], asked_channel: int | str) -> Learned:
     )
 
 
+def texture_for(form: Form, encoder: Encoder) -> Texture:
+    """Return the features that suit objects of this size."""
+    scales = np.maximum(np.multiply(_SCALES, form.radius), _LEAST_SCALES)
+    return Texture(scales=tuple(scales.tolist()), n_textured=1 if encoder.rgb else MOST_TEXTURED)
+
+
 def _background(painted: Mapping[Kind, Pool]) -> Pool:
     """Return the surest background."""
     return painted.get((Source.STROKE, Zone.BACKGROUND), painted[Source.OUTLINED, Zone.OUTER_RIM])
 
 
-def _contrast(painted: Mapping[Kind, Pool]) -> float:
+def contrast_of(painted: Mapping[Kind, Pool]) -> float:
     """Return how much brighter than the background the examples are, in the first plane."""
     if not {(Source.OUTLINED, Zone.INTERIOR), (Source.OUTLINED, Zone.OUTER_RIM)} <= set(painted):
         raise InputError(

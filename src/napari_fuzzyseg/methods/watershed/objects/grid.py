@@ -39,6 +39,19 @@ class Grid:
         first, count = self._span(axis)
         return first + self.steps[axis] * np.arange(count)
 
+    def nearest_points(self, axis: int, pixels: Array) -> Array:
+        """Return the index of the point nearest to each place along an axis."""
+        return np.rint((pixels - self.points(axis)[0]) / self.steps[axis]).astype(np.intp)
+
+    def nearest_pixels(self, axis: int) -> Array:
+        """Return the pixel nearest to each point along an axis."""
+        pixels = np.floor(self.points(axis) + 0.5).astype(np.intp)
+        return pixels.clip(0, self.picture.shape[axis] - 1)
+
+    def sample(self, image: Array) -> Array:
+        """Return an image's pixels that are nearest to the points."""
+        return image[np.ix_(*map(self.nearest_pixels, range(image.ndim)))]
+
     def shrink(self, sigma: float, least_weight: float = 10 * LEAST_WEIGHT) -> Picture:
         """Return the Gaussian average of the valid pixels, valid where they have enough weight."""
         picture = self.picture

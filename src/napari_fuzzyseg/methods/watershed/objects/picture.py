@@ -26,8 +26,13 @@ class Picture:
 
     @classmethod
     def of(cls, frame: Frame, encoder: Encoder) -> Self:
+        return cls.blank(frame).showing(encoder.encode_frame(frame)[0])
+
+    @classmethod
+    def blank(cls, frame: Frame) -> Self:
+        """Return a frame's place and valid pixels, without its values."""
         spacing = tuple(step / min(frame.spacing) for step in frame.spacing)
-        grey = encoder.encode_frame(frame)[0]
+        grey = np.broadcast_to(np.float32(0), frame.shape)
         return cls(grey, frame.valid, spacing, frame.origin, frame.full_shape)
 
     @property
