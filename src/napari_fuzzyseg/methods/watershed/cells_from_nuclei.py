@@ -212,8 +212,12 @@ class CellsFromNucleiModel(Model):
     def finding(self) -> str:
         if self.look is None:
             return f"Grown by a distance of {self.distance:g} pixels, not along a stain."
-        where = f" in {'channel ' * isinstance(self.channel, int)}{self.channel}"
-        how = "Learned from the examples" if self.from_examples else f"Grown along the {self.stain}"
+        where = f", in {'channel ' * (self.channel != ALL_CHANNELS)}{self.channel}"
+        how = (
+            "Learned from the examples"
+            if self.from_examples
+            else f"Grown along a {self.stain} stain"
+        )
         return f"{how}{where * (self.encoder.n_channels > 1)}."
 
     def halo(self, spacing: Spacing) -> tuple[int, ...]:

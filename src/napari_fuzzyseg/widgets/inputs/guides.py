@@ -70,7 +70,7 @@ class Guides(Column):
             each.min_width = _NARROW_BUTTON
         if method.finds_objects:
             self.button = button("Markers", _MARKER_HINT, self._place_markers)
-            buttons.append(self.button)
+            buttons += [self.button] * method.guided
             self._choices |= {"markers": self.markers} if method.guided else {}
         else:
             self.button = button("Paint scribbles", _SCRIBBLE_HINT, self._paint_scribbles)
@@ -79,7 +79,7 @@ class Guides(Column):
         self._hint = Text()
         self._rows = Form([self.examples, self.background, self.markers])
         super().__init__([self._rows, self.classes, Row(buttons), self._hint])
-        self.visible = method.guided
+        self.visible = method.guided or method.takes_examples
         for choice in self._rows:
             choice.changed.connect(self._on_picked)
         if not method.finds_objects:

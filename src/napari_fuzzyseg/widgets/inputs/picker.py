@@ -28,6 +28,7 @@ from napari_fuzzyseg.widgets.parts.controls import Choice, Form, LayerChoice
 
 COMFORTABLE_PIXELS = 1 << 24
 _LIST_HEIGHT = 64
+_FEW_CHANNELS = 5
 
 
 class InputPicker(Form):
@@ -107,7 +108,7 @@ class InputPicker(Form):
         self.seeds = overlay_choice(
             "Seeds", "Numbered objects, such as nuclei. One cell grows from each.", Labels
         )
-        self._wants_seeds = seeds
+        self._wants_seeds, self._has_ticked_channels = seeds, False
         self._offered_seeds: Layer | None = None
         self.ct_window = WindowChoice()
         rows = [self.only_label, self.level, self.channel_axis, self.frame_axis, self.channels]
@@ -116,6 +117,7 @@ class InputPicker(Form):
         self.scribbles.visible, self.seeds.visible = scribbles, seeds
         self._select_likeliest_image()
         self._adapt_to_image()
+        self._start_on_the_seeds_channel()
         self._adapt_to_mask()
         self.image.changed.connect(self._on_image_changed)
         self.mask.changed.connect(self._adapt_to_mask)
@@ -232,6 +234,21 @@ class InputPicker(Form):
             images = [self.image.value, *self.channels.choices]
             self._offered_seeds = likeliest_seeds(self.seeds.choices[1:], images)
             self.seeds.value = self._offered_seeds
+            if not self._has_ticked_channels and self._offered_seeds is not None:
+                self._has_ticked_channels = True
+                self._tick_all_channels()
+
+    def _start_on_the_seeds_channel(self) -> None:
+        """Results are named after the first channel, so let that be the nuclei's."""
+        own = {} if self.seeds.value is None else self.seeds.value.metadata.get(METADATA_KEY, {})
+        if named := [layer for layer in self.channels.value if layer.name == own.get("source")]:
+            self.image.value = named[0]
+            self._adapt_to_image()
+
+    def _tick_all_channels(self) -> None:
+        """Cells show in another channel than their nuclei, so offer the method all of a few."""
+        if self._takes_more_channels() and len(self.channels.choices) <= _FEW_CHANNELS:
+            self.channels.value = list(self.channels.choices)
 
     def _on_changed(self) -> None:
         self.channels.visible = self._takes_more_channels()
@@ -259,7 +276,7 @@ class InputPicker(Form):
         self.level.visible = layer is not None and layer.multiscale
         self.channel_axis.visible = has_axes and not getattr(layer, "rgb", False)
         self.frame_axis.visible = has_axes
-        self.channels.value = []
+        self.channels.value, self._has_ticked_channels = [], False
         self._list_siblings()
         self._select_likeliest_seeds()
 

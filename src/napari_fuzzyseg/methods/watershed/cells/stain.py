@@ -9,7 +9,7 @@ from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.kernels.filters import closing, opening, squared_gradient
+from napari_fuzzyseg.kernels.filters import closing, distance_inside, opening, squared_gradient
 from napari_fuzzyseg.methods.watershed.cells.ground import Contrast, Ground
 from napari_fuzzyseg.methods.watershed.cells.seeds import Seeds
 from napari_fuzzyseg.methods.watershed.cells.terrain import Terrain
@@ -24,6 +24,7 @@ _RING = 0.5
 _MOAT = 0.3  # half the width of a dark line around a seed that is smaller than its nucleus
 
 _SKIRT_MOAT = 0.6  # the same, as a share of the skirt
+_ROOT_SAMPLING = 0.76  # times the root of the radius, so that large cells get finer outlines
 _TOP_HAT = 4.0  # sigmas; half the width of the widest line
 _BRIGHTEST = 3.0  # typical heights, beyond which a wall need be no clearer
 _SEAMS = 0.6  # the weight of a dark line's depth beside a slope
@@ -67,7 +68,7 @@ class Stain(Declared):
     def smoothed(self, picture: Picture, radius: float) -> tuple[Grid, Picture]:
         """Return a grid that suits the seeds, and the smoothed picture at its points."""
         bright = picture.showing(-picture.grey) if self.dark else picture
-        grid = Grid.spaced(bright, _SAMPLING * radius)
+        grid = Grid.spaced(bright, min(_SAMPLING * radius, _ROOT_SAMPLING * radius**0.5))
         if grid.is_coarse:
             return grid, grid.shrink(self.sigma)
         return grid, picture.showing(bright.blurred(self.sigma))
@@ -87,7 +88,9 @@ class Stain(Declared):
         grey = np.where(seeds.inside & ~np.isnan(own), own, np.fmin(own, picture.grey))
         if self.kind == "cytoplasm":
             closed = closing(grey, picture.radii(max(_MOAT * radius, _SKIRT_MOAT * self.skirt)))
-            np.copyto(grey, closed, where=widened > 0)
+            moat = max(self.skirt, _MOAT * radius)
+            is_near = distance_inside(~seeds.inside, moat + 1, picture.spacing) <= moat
+            np.copyto(grey, closed, where=is_near)
         return picture.showing(grey), levels
 
     def response(self, picture: Picture) -> Floats:

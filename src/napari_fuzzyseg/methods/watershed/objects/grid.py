@@ -49,8 +49,11 @@ class Grid:
         return pixels.clip(0, self.picture.shape[axis] - 1)
 
     def sample(self, image: Array) -> Array:
-        """Return an image's pixels that are nearest to the points."""
-        return image[np.ix_(*map(self.nearest_pixels, range(image.ndim)))]
+        """Return an image's value at each point, or the highest of those that are equally near."""
+        for axis in range(image.ndim):
+            ways = (way(self.points(axis)).astype(np.intp) for way in (np.floor, np.ceil))
+            image = np.maximum(*(image.take(at, axis, mode="clip") for at in ways))
+        return image
 
     def shrink(self, sigma: float, least_weight: float = 10 * LEAST_WEIGHT) -> Picture:
         """Return the Gaussian average of the valid pixels, valid where they have enough weight."""
