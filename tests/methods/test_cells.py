@@ -100,6 +100,12 @@ def test_seeds_smaller_than_the_nuclei(stain):
     assert np.median(overlaps(result.labels, truth * np.isin(truth, nuclei))) > 0.8
 
 
+def test_the_edge_of_a_dark_nucleus_does_not_shut_its_seed_in():
+    image, truth, nuclei = scene(size=4, crowding=3, texture=0, dome=0, noise=0.005, interior=0.2)
+    nuclei = nuclei * ndi.binary_erosion(nuclei, iterations=2)
+    assert overlaps(grown(image, nuclei).labels, truth * np.isin(truth, nuclei)).min() > 0.5
+
+
 def test_dark_cells_on_a_bright_ground():
     cells, nuclei = discs(radius=13), ndi.label(discs(radius=6))[0]
     assert (

@@ -5,7 +5,6 @@ from scipy import ndimage as ndi
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.kernels.filters import distance_inside
 from napari_fuzzyseg.kernels.growth import MOST_COST, geodesic_voronoi
 from napari_fuzzyseg.methods.watershed.cells.compartments import unowned
 from napari_fuzzyseg.methods.watershed.cells.seeds import Seeds
@@ -50,8 +49,7 @@ def grow(
     if usual is not None and terrain.is_walled:
         leaks = _leaking(labels, lengths > usual, picture)
         if leaks.any():
-            beyond = distance_inside(~seeds.inside, usual + 1, picture.spacing) > usual
-            labels[leaks.take(labels) & beyond] = 0
+            labels[leaks.take(labels) & ~seeds.within(picture, usual)] = 0
     return labels
 
 

@@ -12,7 +12,7 @@ from skimage import measure
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.kernels.filters import dilate
+from napari_fuzzyseg.kernels.filters import dilate, distance_inside
 from napari_fuzzyseg.methods.watershed.objects.grid import Grid
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 
@@ -73,6 +73,10 @@ class Seeds:
             places = enumerate(self.centres[lost].T)
             labels[tuple(grid.nearest_points(axis, at) for axis, at in places)] = lost + 1
         return type(self)(labels, self.numbers)
+
+    def within(self, picture: Picture, distance: float) -> Mask:
+        """Tell which pixels are at most so far from a seed."""
+        return distance_inside(~self.inside, distance + 1, picture.spacing) <= distance
 
     def widened(self, picture: Picture, width: float) -> Array:
         """Return the labels with a ring around each. Where two meet, the higher label wins."""

@@ -9,7 +9,7 @@ from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.kernels.filters import closing, distance_inside, opening, squared_gradient
+from napari_fuzzyseg.kernels.filters import closing, opening, squared_gradient
 from napari_fuzzyseg.methods.watershed.cells.ground import Contrast, Ground
 from napari_fuzzyseg.methods.watershed.cells.seeds import Seeds
 from napari_fuzzyseg.methods.watershed.cells.terrain import Terrain
@@ -62,6 +62,9 @@ class Stain(Declared):
             height, cover = self.ground.cover(picture, seeds, levels, radius, self.sigma)
             if self.kind == "cytoplasm":  # texture and shot noise grow with the brightness
                 walls /= 0.5 + 0.5 * (height / np.float32(self.ground.height)).clip(0, _BRIGHTEST)
+        if self.skirt:  # what is left of a nucleus's edge must not shut its seed in
+            is_near = seeds.within(picture, self.skirt + _TREND * self.sigma)
+            np.divide(walls, 1 + walls, out=walls, where=is_near)
         is_walled = self.kind == "membrane"
         return Terrain(grid, seeds, picture.showing(walls), 2 * self.sigma, cover, is_walled)
 
@@ -88,9 +91,7 @@ class Stain(Declared):
         grey = np.where(seeds.inside & ~np.isnan(own), own, np.fmin(own, picture.grey))
         if self.kind == "cytoplasm":
             closed = closing(grey, picture.radii(max(_MOAT * radius, _SKIRT_MOAT * self.skirt)))
-            moat = max(self.skirt, _MOAT * radius)
-            is_near = distance_inside(~seeds.inside, moat + 1, picture.spacing) <= moat
-            np.copyto(grey, closed, where=is_near)
+            np.copyto(grey, closed, where=seeds.within(picture, max(self.skirt, _MOAT * radius)))
         return picture.showing(grey), levels
 
     def response(self, picture: Picture) -> Floats:

@@ -30,7 +30,6 @@ _LEAST_NOISE = 1e-3  # of the channel's range
 _CLEAR = 14.0  # a typical wall's response over that of the texture
 _ROUGHNESS, _NEAR = 0.4, (0.3, 1.0)  # radii, over which and where roughness is measured
 _FARTHEST = 0.8  # the quantile of the distance from the seeds
-_EXCLUDED = 2.0  # the contrast of nuclei, in steps
 _SMOOTHER = 0.28
 _WALLED = {"cytoplasm": 0.75, "membrane": 0.5}  # the quantile of the rays that has a typical wall
 _AS_GOOD = 0.85
@@ -95,7 +94,7 @@ class Survey:
         """Tell whether what seems a sheet is rough around the seeds, and smooth far from them."""
         if stain.kind != "cytoplasm" or not (stain.ground and stain.ground.is_sheet):
             return False
-        if abs(view.profile.nucleus) > _EXCLUDED * view.profile.step:  # only a stain parts them so
+        if view.has_dark_nuclei:  # which only a stain makes, and whose edges are rough
             return False
         near, far = [], []
         for picture, seeds in zip(view.pictures, self.seeds, strict=True):

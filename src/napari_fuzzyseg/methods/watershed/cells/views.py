@@ -19,8 +19,9 @@ _NUCLEAR = 3.0  # times the contrast around the seeds
 _ALSO_NUCLEAR = 6.0  # for a further channel, which may be a stain of whole cells with bright nuclei
 _LOPSIDED = 1.5  # the ratio of bright to dark lines, or the reverse, that makes a membrane
 _LINE = 0.3  # of the steepest step
-_SKIRTED = 0.5  # likewise, for nuclei whose edge would pass for a wall
+_SKIRTED = 0.5  # likewise, for nuclei
 _TAIL = 2.5  # sigmas
+_NUCLEUS = 0.8  # radii beyond its seed, within which a dark patch is only the nucleus
 _DARK = 3.0  # the ratio of the rise to the fall around dark cells
 
 
@@ -62,10 +63,13 @@ class View:
 
     def skirt(self, radius: float, sigma: float) -> float:
         """Return how many pixels beyond the seeds dark or bright nuclei show, once smoothed."""
-        least = max(_VISIBLE * self.profile_noise, _SKIRTED * self.profile.step)
-        if self.profile.hollow > least:
+        if self.has_dark_nuclei:
             return self.profile.skirt * radius
-        return _TAIL * sigma if self.profile.nucleus > least else 0
+        return _TAIL * sigma if self.profile.nucleus > self._marked else 0
+
+    @property
+    def has_dark_nuclei(self) -> bool:
+        return self.profile.hollow > self._marked
 
     def is_dark(self, kind: StainKind) -> bool:
         """Tell whether the stain is darker than what lies around it."""
@@ -74,7 +78,12 @@ class View:
         if kind == "membrane":
             return self.profile.valley > _LOPSIDED * self.profile.ridge
         is_sunken = self.profile.rise > _DARK * self.profile.fall and self.profile.prominence > 0
-        return is_sunken and self.kind == "cytoplasm"
+        return is_sunken and self.profile.extent > _NUCLEUS and self.kind == "cytoplasm"
+
+    @property
+    def _marked(self) -> float:
+        """The least contrast of nuclei whose edge would pass for a wall."""
+        return max(_VISIBLE * self.profile_noise, _SKIRTED * self.profile.step)
 
     @property
     def _is_absorbing(self) -> bool:
