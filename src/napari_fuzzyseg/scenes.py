@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy
+import skimage
 
 from napari_fuzzyseg.arrays import Array, Mask
 
@@ -178,7 +179,7 @@ def stained_cells(
     rng, steps = np.random.default_rng(seed), np.array(spacing or (1,) * len(shape))
 
     def clouds(width: float) -> Array:
-        relief = ndi.gaussian_filter(rng.standard_normal(shape), width / steps)
+        relief = scipy.ndimage.gaussian_filter(rng.standard_normal(shape), width / steps)
         return (relief - relief.mean()) / relief.std()
 
     places = np.moveaxis(np.indices(shape), 0, -1) * steps
@@ -186,8 +187,8 @@ def stained_cells(
     cells, nuclei, depth = _cell_layout(
         warped, rng, radius, size * radius, crowding, elongation, off_centre
     )
-    rims = find_boundaries(cells, mode="thick")
-    to_rim = ndi.distance_transform_edt(~rims, steps)
+    rims = skimage.segmentation.find_boundaries(cells, mode="thick")
+    to_rim = scipy.ndimage.distance_transform_edt(~rims, steps)
     nuclei *= to_rim > 0.1 * radius
     line = np.exp(-0.5 * (to_rim / (0.1 * radius)) ** 2)
     gains = variation ** rng.uniform(-0.5, 0.5, cells.max() + 1)[cells] * (cells > 0)
@@ -197,10 +198,12 @@ def stained_cells(
         signal[nuclei > 0] *= interior
     else:
         holes = clouds(0.5 * radius)
-        lines = ndi.maximum_filter(gains, 3) * line * (holes >= np.quantile(holes, gaps))
+        lines = scipy.ndimage.maximum_filter(gains, 3) * line * (holes >= np.quantile(holes, gaps))
         signal = grain * (lines + interior * gains * (nuclei == 0))
     ramp = np.linspace(1 - lighting, 1 + lighting, shape[-1])
-    planes = [ndi.gaussian_filter(each, blur / steps) for each in (1.0 * (nuclei > 0), signal)]
+    planes = [
+        scipy.ndimage.gaussian_filter(each, blur / steps) for each in (1.0 * (nuclei > 0), signal)
+    ]
     lit = (np.array(planes) + 0.15) * ramp
     image = 1000 * (lit + noise * np.sqrt(0.5 + lit / 2) * rng.standard_normal(lit.shape)) + 300
     numbers = np.unique(nuclei)
@@ -214,14 +217,16 @@ def cells_with_foci(seed: int = 0) -> tuple[CellScene, Array]:
     rng = np.random.default_rng(seed)
     scene = stained_cells(seed=seed, shape=(512, 512), radius=20, size=1.9, crowding=1.05)
     spots, counts = np.zeros(scene.truth.shape), np.zeros(scene.truth.max(), int)
-    cores = scene.nuclei * (ndi.distance_transform_edt(scene.nuclei) > 3)
+    cores = scene.nuclei * (scipy.ndimage.distance_transform_edt(scene.nuclei) > 3)
     for index in range(len(counts)):
         free, wanted = np.argwhere(cores == index + 1), rng.integers(-3, 21)
         while counts[index] < wanted and len(free):
             spot = free[rng.integers(len(free))]
             spots[tuple(spot)], counts[index] = rng.uniform(5000, 8000), counts[index] + 1
             free = free[np.hypot(*(free - spot).T) >= 6]
-    glow = ndi.gaussian_filter(spots, 1.2) + ndi.gaussian_filter(100.0 * (scene.nuclei > 0), 1)
+    glow = scipy.ndimage.gaussian_filter(spots, 1.2) + scipy.ndimage.gaussian_filter(
+        100.0 * (scene.nuclei > 0), 1
+    )
     foci = (glow + rng.normal(400, 40, glow.shape)).astype(np.uint16)
     return scene._replace(image=np.stack([*scene.image, foci])), counts
 
@@ -246,7 +251,9 @@ def _cell_layout(
     stretches[:, :2] = rng.uniform(1, elongation, (len(sites), 1)) ** [0.5, -0.5]
     sizes = rng.uniform(0.85, 1.15, (len(sites), 1))
     cells, depth = np.zeros(places.shape[:-1], int), np.full(places.shape[:-1], np.inf)
-    for nearby in np.moveaxis(KDTree(sites).query(places, range(1, 5))[1] % len(sites), -1, 0):
+    for nearby in np.moveaxis(
+        scipy.spatial.KDTree(sites).query(places, range(1, 5))[1] % len(sites), -1, 0
+    ):
         offsets = np.einsum("...ij,...j", axes[nearby], places - sites[nearby])
         own = np.linalg.norm(offsets / (stretches * sizes)[nearby], axis=-1) / cell_radius
         cells, depth = np.where(own < depth, nearby, cells), np.minimum(own, depth)

@@ -1,7 +1,7 @@
 """Finds the places that belong to no seed: the background, and cells whose nucleus is unseen."""
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.kernels.filters import distance_inside
@@ -48,7 +48,7 @@ def unowned(terrain: Terrain, ground: Mask, radius: float) -> Mask:
 
 def _long(walls: Mask, terrain: Terrain, radius: float) -> Mask:
     """Leave out the specks."""
-    pieces, _ = ndi.label(walls, np.ones((3,) * walls.ndim))
+    pieces, _ = scipy.ndimage.label(walls, np.ones((3,) * walls.ndim))
     least = terrain.walls.ball_volume(_SHORTEST_WALL * radius) * terrain.wall_width / (3 * radius)
     return walls & (np.bincount(pieces[walls], minlength=1) >= least).take(pieces)
 

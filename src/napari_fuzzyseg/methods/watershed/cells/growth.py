@@ -1,7 +1,7 @@
 """Grows the seeds over a terrain, or by a distance."""
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.image.frame import Frame
@@ -20,7 +20,9 @@ _LARGEST_HOLE = 4.0  # seeds
 def grow_by_distance(frame: Frame, seeds: Seeds, distance: float) -> Array:
     """Give each pixel within a distance to the nearest seed."""
     spacing = np.divide(frame.spacing, min(frame.spacing))
-    gaps, nearest = ndi.distance_transform_edt(~seeds.inside, spacing, return_indices=True)
+    gaps, nearest = scipy.ndimage.distance_transform_edt(
+        ~seeds.inside, spacing, return_indices=True
+    )
     return seeds.labels[tuple(nearest)] * (gaps <= distance)
 
 
@@ -80,7 +82,7 @@ def _leaking(labels: Array, is_far: Mask, walls: Picture) -> Mask:
 
 def _without_holes(labels: Array, picture: Picture, largest: float) -> Array:
     """Give a cell the small patches that it alone surrounds."""
-    patches, count = ndi.label(labels == 0)
+    patches, count = scipy.ndimage.label(labels == 0)
     (inner, outer), _ = find_edges(patches, None)
     holes, around = patches.take(inner), labels.take(outer)
     owners = np.zeros(count + 1, labels.dtype)

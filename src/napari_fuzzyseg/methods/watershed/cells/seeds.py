@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.spatial import KDTree
-from skimage import measure
+import scipy
+import skimage
 
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.errors import InputError
@@ -103,7 +103,9 @@ def typical_radius(frames: Sequence[Frame], seeds: Sequence[Seeds]) -> float:
             for axis in plane_axes(frame)
         ]
         radii.append(np.sqrt(2 * np.sum(spreads, axis=0).clip(0)))
-        gaps.append(KDTree(own.centres * steps).query(own.centres * steps, [2])[0][:, 0])
+        gaps.append(
+            scipy.spatial.KDTree(own.centres * steps).query(own.centres * steps, [2])[0][:, 0]
+        )
     radius, gap = (float(np.median(np.concatenate(each))) for each in (radii, gaps))
     if radius < _LEAST_RADIUS and np.isfinite(gap):
         radius = max(radius, min(gap / _RADII_APART, 4 * _LEAST_RADIUS))
@@ -112,7 +114,10 @@ def typical_radius(frames: Sequence[Frame], seeds: Sequence[Seeds]) -> float:
 
 def _check_numbered(seeds: Sequence[Seeds]) -> None:
     for own in seeds:
-        if len(own.numbers) == 2 and (count := measure.label(own.inside).max()) > _MOST_PIECES:
+        if (
+            len(own.numbers) == 2
+            and (count := skimage.measure.label(own.inside).max()) > _MOST_PIECES
+        ):
             raise InputError(
                 f"The seeds are {count} separate objects with one number, as in a mask. Number "
                 "them first: Touching objects (WatershedFCM) takes a mask as its image."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.image.examples import covering_windows
 from napari_fuzzyseg.image.frame import Frame, window_radii
@@ -101,7 +101,9 @@ class Survey:
             grid, smooth = stain.smoothed(picture, self.radius)
             seeds = seeds.on_grid(grid)
             rough = smooth.showing(stain.response(smooth)).blurred(_ROUGHNESS * self.radius)
-            distance = ndi.distance_transform_edt(~seeds.inside, smooth.spacing) / self.radius
+            distance = (
+                scipy.ndimage.distance_transform_edt(~seeds.inside, smooth.spacing) / self.radius
+            )
             distance *= True if smooth.valid is None else smooth.valid
             near.append(rough[(distance > _NEAR[0]) & (distance < _NEAR[1])])
             far.append(rough[distance >= np.quantile(distance, _FARTHEST)])
