@@ -106,6 +106,11 @@ def test_the_edge_of_a_dark_nucleus_does_not_shut_its_seed_in():
     assert overlaps(grown(image, nuclei).labels, truth * np.isin(truth, nuclei)).min() > 0.5
 
 
+def test_a_thin_cytoplasm_is_not_taken_for_a_sheet():
+    image, truth, nuclei = scene(radius=6, size=1.5, crowding=0.9, interior=1, dome=0, seams=0)
+    assert np.median(overlaps(grown(image, nuclei).labels, truth)) > 0.8
+
+
 def test_dark_cells_on_a_bright_ground():
     cells, nuclei = discs(radius=13), ndi.label(discs(radius=6))[0]
     assert (

@@ -20,7 +20,7 @@ StainKind = Literal["cytoplasm", "membrane"]
 
 # In radii of a seed.
 _SAMPLING = 0.27
-_RING = 0.5
+_RING, _THIN_RING = 0.5, 0.1
 _MOAT = 0.3  # half the width of a dark line around a seed that is smaller than its nucleus
 
 _SKIRT_MOAT = 0.6  # the same, as a share of the skirt
@@ -42,6 +42,8 @@ class Stain(Declared):
     """Of the smoothing, in pixels along the finest axis."""
     skirt: Annotated[float, Field(ge=0, le=1e5)] = 0
     """How far beyond its seed a nucleus shows, in those pixels."""
+    is_thin: bool = False
+    """Whether the cytoplasm is too thin to fill the ring around a seed."""
     wall: Contrast = 1
     """The response of the filter to the faintest sure wall."""
     ground: Ground | None = None
@@ -80,7 +82,10 @@ class Stain(Declared):
         self, picture: Picture, seeds: Seeds, radius: float
     ) -> tuple[Picture, Floats]:
         """Paint each nucleus with the level of the ring around it. Return those levels too."""
-        widened = seeds.widened(picture, self.skirt + _RING * radius)
+        ring_width = (
+            max(_THIN_RING * radius, min(picture.spacing)) if self.is_thin else _RING * radius
+        )
+        widened = seeds.widened(picture, self.skirt + ring_width)
         core = seeds.widened(picture, self.skirt) if self.skirt else seeds.labels
         ring = (widened > 0) & (core == 0)
         if picture.valid is not None:

@@ -88,7 +88,13 @@ class Survey:
         stain = next(stain for clarity, stain in trials if clarity >= _AS_GOOD * best)
         if kind == "cytoplasm" and not stain.dark:
             stain = stain.replace(skirt=view.skirt(self.radius, stain.sigma))
-        return stain.replace(ground=self._ground(stain, view))
+        ground = self._ground(stain, view)
+        if ground and ground.is_sheet and kind == "cytoplasm" and view.falls_off:
+            thin = stain.replace(skirt=0, is_thin=True)
+            beyond = self._ground(thin, view)
+            if beyond and not beyond.is_sheet and beyond.height > view.profile.step:
+                return thin.replace(ground=beyond)
+        return stain.replace(ground=ground)
 
     def is_label_free(self, stain: Stain, view: View) -> bool:
         """Tell whether what seems a sheet is rough around the seeds, and smooth far from them."""

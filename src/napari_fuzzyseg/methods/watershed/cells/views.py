@@ -22,6 +22,7 @@ _LINE = 0.3  # of the steepest step
 _SKIRTED = 0.5  # likewise, for nuclei
 _TAIL = 2.5  # sigmas
 _NUCLEUS = 0.8  # radii beyond its seed, within which a dark patch is only the nucleus
+_FALL = 0.2  # of the nuclei's contrast
 _DARK = 3.0  # the ratio of the rise to the fall around dark cells
 
 
@@ -66,6 +67,12 @@ class View:
         if self.has_dark_nuclei:
             return self.profile.skirt * radius
         return _TAIL * sigma if self.profile.nucleus > self._marked else 0
+
+    @property
+    def falls_off(self) -> bool:
+        """Whether the brightness falls just beyond the seeds, by more than a nucleus's blur."""
+        profile = self.profile
+        return profile.extent < _NUCLEUS and profile.fall > _FALL * abs(profile.nucleus)
 
     @property
     def has_dark_nuclei(self) -> bool:
