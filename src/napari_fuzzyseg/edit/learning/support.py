@@ -56,10 +56,18 @@ class Judged:
 
 
 def mean_support(frames: Sequence[Judged]) -> float:
-    """Return the support for each object, which tells how much better a model is on the whole."""
-    total = sum(each.size * support for frame in frames for each, support in frame.supports)
-    count = sum(each.size for frame in frames for each in frame.draft.differences)
-    return total / (count + _NEUTRAL_OBJECTS)
+    """Return the support for each object, which tells how much better a model is on the whole.
+
+    Additions count at most as much as the rest, because a swarm of specks is its own typical
+    object, and so has little doubt.
+    """
+    listed = [each for frame in frames for each in frame.draft.differences]
+    n_added = sum(not each.old for each in listed)
+    n_others = sum(each.size for each in listed if each.old) + _NEUTRAL_OBJECTS
+    weight = min(n_others / max(n_added, 1), 1)
+    supports = (pair for frame in frames for pair in frame.supports)
+    total = sum((each.size if each.old else weight) * support for each, support in supports)
+    return total / (n_others + weight * n_added)
 
 
 def _mean_doubt(numbers: Sequence[int], doubts: Doubts) -> float:
