@@ -30,7 +30,18 @@ STRIP_SIZE = 260
 
 def main() -> None:
     with TemporaryDirectory() as folder, chdir(folder):
-        for scene in (comparison, nuclei, ki67, stain, brain, texture, growing, review, annotating):
+        for scene in (
+            comparison,
+            nuclei,
+            foci,
+            ki67,
+            stain,
+            brain,
+            texture,
+            growing,
+            review,
+            annotating,
+        ):
             with window() as viewer:
                 scene(viewer)
     strips()
@@ -81,6 +92,27 @@ def review(viewer: napari.Viewer) -> None:
         QTest.qWait(50)
     QTest.qWait(500)
     save(viewer.screenshot(canvas_only=False, flash=False)[..., :3], "annotate")
+
+
+def foci(viewer: napari.Viewer) -> None:
+    viewer.open_sample(PLUGIN, "cells_with_foci")
+    found: dict[str, Any] = {}
+    for name, method, image in (
+        ("nuclei", fs.WatershedFCM, "DNA"),
+        ("cells", fs.CellsFromNuclei, "DNA"),
+        ("spots", fs.WatershedFCM, "foci"),
+    ):
+        widget = dock(viewer, method.title)
+        widget.inputs.image.value = viewer.layers[image]
+        widget.inputs.mask.value = found["nuclei"] if name == "spots" else None
+        run(widget)
+        found[name] = widget.results.labels_layer()
+        found[name].name = name
+    found["nuclei"].visible, found["cells"].contour = False, 1
+    widget = dock(viewer, "Measure")
+    widget.layer.value, widget.parents.value = found["spots"], found["cells"]
+    run(widget)
+    shoot(viewer, "foci")
 
 
 def stain(viewer: napari.Viewer) -> None:
