@@ -101,12 +101,16 @@ def test_a_try_that_was_set_aside_stays_out_unless_it_was_named(everyday, do, sa
     assert "all_foci" in links(saved(widget))
 
 
-def test_a_channel_goes_by_its_layers_present_name(everyday, viewer, saved):
-    note_parents(everyday[1][2], everyday[1][1])
-    viewer.layers["A01_h2ax"].name = "damage"
-    steps = saved(everyday[0])
-    assert [step.channels for step in steps] == [("A01_dna",), ("A01_actin",), ("damage",)]
-    assert steps[2].parents == "cells"
+def test_a_channel_goes_by_its_layers_present_name(viewer, do, saved):
+    objects, nuclei = do(fs.WatershedFCM(), "dna")
+    others = [viewer.layers["A01_actin"]]
+    _, cells = do(fs.CellsFromNuclei(channel="A01_actin"), "dna", seeds=nuclei, channels=others)
+    _, foci = do(fs.WatershedFCM(), "h2ax", objects, mask=nuclei)
+    note_parents(foci, cells)
+    viewer.layers["A01_actin"].name, viewer.layers["A01_h2ax"].name = "body", "damage"
+    steps = saved(objects)
+    assert [step.channels for step in steps] == [("A01_dna",), ("A01_dna", "body"), ("damage",)]
+    assert (steps[1].method.channel, steps[2].parents) == ("body", "cells")
 
 
 def test_a_computed_image_is_no_channel(viewer, do, saved):

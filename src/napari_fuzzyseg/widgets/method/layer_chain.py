@@ -169,18 +169,28 @@ class _Builder:
         return None
 
     def _names_of(self, images: Sequence[LayerLink]) -> list[str]:
-        """Several layers keep the names that they had, to which parameters and models refer."""
-        if len(images) == 1 and images[0].layer_id in self._layers:
-            return [self._layers[images[0].layer_id].name]
-        return [image.name for image in images]
+        return [self._layers.get(image.layer_id, image).name for image in images]
+
+    def _classified_in(self, lineage: Lineage) -> list[str]:
+        """Several layers keep the names that they had, which are in those of the measurements."""
+        images = lineage.classified_in
+        return self._names_of(images) if len(images) == 1 else [image.name for image in images]
 
     def _images(self) -> dict[str, Layer | None]:
-        return {
-            name: self._layers.get(image.layer_id)
-            for node in self._nodes.values()
-            for images in (node.lineage.inputs.images, node.lineage.classified_in)
-            for name, image in zip(self._names_of(images), images, strict=True)
-        }
+        found: dict[str, Layer | None] = {}
+        for lineage in (node.lineage for node in self._nodes.values()):
+            images = (*lineage.inputs.images, *lineage.classified_in)
+            names = [*self._names_of(lineage.inputs.images), *self._classified_in(lineage)]
+            found |= {n: self._layers.get(x.layer_id) for n, x in zip(names, images, strict=True)}
+        return found
+
+    def _with_present_names(self, lineage: Lineage) -> Recipe:
+        """Return its recipe, with any parameter that names a renamed layer following it."""
+        images, method = lineage.inputs.images, lineage.recipe.method
+        renamed = dict(zip((image.name for image in images), self._names_of(images), strict=True))
+        texts = (each.name for each in parameters_of(type(method)) if each.kind == "text")
+        changes = {key: renamed[old] for key in texts if (old := getattr(method, key)) in renamed}
+        return lineage.recipe.with_method(method.replace(**changes)) if changes else lineage.recipe
 
     def _has_channel_layers(self) -> bool:
         """Tell whether the image is several layers, so that it matters which a step has used."""
@@ -215,7 +225,7 @@ class _Builder:
 
     def _step(self, key: Hashable, names: dict[Hashable, str], by_channel: bool) -> Step:
         node = self._nodes[key]
-        lineage, recipe = node.lineage, node.lineage.recipe
+        lineage, recipe = node.lineage, self._with_present_names(node.lineage)
         fields: dict[str, Any] = {
             role: names[link.layer_id] + f":{link.class_number}" * bool(link.class_number)
             for role, link in node.links.items()
@@ -223,7 +233,7 @@ class _Builder:
         if by_channel:
             fields["channels"] = _channels(self._names_of(lineage.inputs.images))
         if lineage.classification:
-            channels = _channels(self._names_of(lineage.classified_in)) if by_channel else ()
+            channels = _channels(self._classified_in(lineage)) if by_channel else ()
             fields["classify"] = dict(lineage.classification) | {"channels": channels}
         return Step(name=names[key], method=recipe.method, **fields).with_recipe(recipe)
 
