@@ -33,7 +33,7 @@ def object_gestures(truth: np.ndarray, rng: np.random.Generator) -> Iterator[dic
 
 
 def class_gestures(truth: np.ndarray, rng: np.random.Generator) -> Iterator[dict[str, Gesture]]:
-    """Work on one island at a time, each of which has a hole."""
+    """OpenImage on one island at a time, each of which has a hole."""
     for number in rng.permutation(np.unique(truth)[1:])[:TRIALS]:
         at = [[click_in((truth == number) & ~_specks(truth.shape), rng)]]
         keys = {"Fill holes": "H", "Smooth": "S", "Remove island": "D", "Basin": "A"}
@@ -59,18 +59,18 @@ def main() -> None:
     classes = (1 + ((field.truth > 0) & ~_specks(field.truth.shape))).astype(np.uint8)
     viewer = napari.Viewer(show=False)  # painting the canvas would time the graphics card
     image, widget = viewer.add_image(field.image), AnnotateWidget(viewer)
-    bench, times = widget.bench, {}
+    controller, times = widget.controller, {}
     for labels, gestures in (field.truth, object_gestures), (classes, class_gestures):
-        bench.open(image, layer := viewer.add_labels(labels.copy()))
+        controller.open(image, layer := viewer.add_labels(labels.copy()))
         layer.selected_label = 2
         for trial in gestures(field.truth, rng):
             for name, (key, (*first, last)) in trial.items():
                 viewer.keymap[coerce_keybinding(key)](viewer)
                 stroke = Stroke(last, False, "whole" in name, first[0][0] if first else None)
                 start = time.process_time()
-                widget.tools.tool.act(bench.session, stroke)
+                widget.tools.tool.act(controller.target, stroke)
                 times.setdefault(name, []).append(1000 * (time.process_time() - start))
-                bench.flush()
+                controller.flush()
                 QThreadPool.globalInstance().waitForDone()
                 QCoreApplication.processEvents()
             layer.data[:] = labels

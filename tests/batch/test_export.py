@@ -12,7 +12,7 @@ from pycocotools.coco import COCO
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.batch.export.layouts import LAYOUTS
+from napari_fuzzyseg.batch.export.formats import EXPORT_FORMATS
 from napari_fuzzyseg.batch.export.run import export_labels, export_results
 from napari_fuzzyseg.batch.review_record import VERSION, record_path
 from napari_fuzzyseg.cli import main
@@ -31,7 +31,7 @@ def exported(out):
 
 def export_one(out, name, labels, image, kind="objects", stem="a", names=None):
     labelled = Labelled.of(image.with_data(labels).replace(class_names=names), kind, image)
-    return export_labels(stem, labelled, LAYOUTS[name](), out, source=stem)
+    return export_labels(stem, labelled, EXPORT_FORMATS[name](), out, source=stem)
 
 
 def noise(shape, axes):
@@ -228,7 +228,7 @@ def test_exports_of_other_images_stay(results, out):
 
 
 def test_a_cancelled_export_changes_nothing(results, out):
-    export_results(results, LAYOUTS["cellpose"](), out)
+    export_results(results, EXPORT_FORMATS["cellpose"](), out)
     before = contents(out)
 
     def cancel(fraction):
@@ -236,7 +236,7 @@ def test_a_cancelled_export_changes_nothing(results, out):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt), progress.reporting(cancel):
-        export_results(results, LAYOUTS["cellpose"](), out, background=2)
+        export_results(results, EXPORT_FORMATS["cellpose"](), out, background=2)
     assert contents(out) == before
 
 
@@ -262,7 +262,7 @@ def test_objects_have_the_classes_of_their_rows_in_each_frame(out):
     labelled = Labelled.of(image.with_data(np.ones((2, 5, 6), int)), "objects", image)
     labelled = replace(labelled, classes=object_classes(table))
     for name in ("coco", "geojson"):
-        export_labels("a", labelled, LAYOUTS[name](), out, source="a")
+        export_labels("a", labelled, EXPORT_FORMATS[name](), out, source="a")
     coco = COCO(out / "a_annotations.json")
     features = json.loads((out / "a.geojson").read_text())["features"]
     assert [coco.cats[a["category_id"]]["name"] for a in coco.anns.values()] == ["on", "Class 1"]

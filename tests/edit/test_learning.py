@@ -8,9 +8,9 @@ import napari_fuzzyseg as fs
 from benchmarks.scores import object_f1
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.edit.learning.differences import Difference, corrections, differences
-from napari_fuzzyseg.edit.learning.draft import Draft, Sheet
 from napari_fuzzyseg.edit.learning.lesson import suits
-from napari_fuzzyseg.edit.learning.support import Judged, mean_support
+from napari_fuzzyseg.edit.learning.proposal import Proposal, ReviewedFrame
+from napari_fuzzyseg.edit.learning.support import ScoredProposal, mean_support
 from napari_fuzzyseg.edit.review import Review
 
 
@@ -159,14 +159,16 @@ def test_differences_are_named_from_pixels_and_from_a_review_alike():
 def test_new_objects_inherit_numbers_unless_theirs_have_a_meaning():
     old, found = np.array([[1, 1, 1, 1, 0, 2, 2, 0, 0]]), np.array([[7, 7, 8, 8, 0, 0, 0, 0, 2]])
     review = Review.of(old).frames[0].accepting(old, [2])
-    sheet = Sheet(old, review)
-    draft = Draft.of(found, sheet)
-    assert draft.drawn_on(sheet, count(20)).tolist() == [[1, 1, 20, 20, 0, 2, 2, 0, 21]]
-    assert draft.drawn_on(sheet, None).tolist() == [[7, 7, 8, 8, 0, 2, 2, 0, 0]]
+    frame = ReviewedFrame(old, review)
+    proposal = Proposal.of(found, frame)
+    assert proposal.drawn_on(frame, count(20)).tolist() == [[1, 1, 20, 20, 0, 2, 2, 0, 21]]
+    assert proposal.drawn_on(frame, None).tolist() == [[7, 7, 8, 8, 0, 2, 2, 0, 0]]
 
 
 def test_a_swarm_of_additions_does_not_outvote_the_harm_to_the_rest():
     supports = [(Difference([n], []), -0.3) for n in range(1, 16)]
     supports += [(Difference([], [n]), 0.1) for n in range(1, 201)]
-    draft = Draft(np.zeros((1, 1), int), [each for each, _ in supports], {})
-    assert mean_support([Judged(draft, supports)]) == pytest.approx((15 * -0.3 + 20 * 0.1) / 40)
+    proposal = Proposal(np.zeros((1, 1), int), [each for each, _ in supports], {})
+    assert mean_support([ScoredProposal(proposal, supports)]) == pytest.approx(
+        (15 * -0.3 + 20 * 0.1) / 40
+    )

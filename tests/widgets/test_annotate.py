@@ -78,7 +78,7 @@ def test_one_tool_makes_every_fix_and_leaves_panning_at_hand(viewer, layer, anno
 
 def test_gestures_mix_with_the_brush(viewer, layer, annotate, qtbot):
     widget, edits = annotate(), []
-    widget.bench.edited.connect(lambda: edits.append(layer.data.copy()))
+    widget.controller.edited.connect(lambda: edits.append(layer.data.copy()))
     press(viewer, "A")
     click(viewer, layer, MISSED)
     qtbot.wait(5)
@@ -191,7 +191,7 @@ def test_no_key_is_one_of_naparis_and_closing_leaves_nothing(viewer, layer, anno
 
 def test_another_labels_layer_keeps_its_clicks_and_its_brush(viewer, layer, annotate, qtbot):
     widget = annotate()
-    widget.bench.picker.pick(layer)
+    widget.controller.picker.pick(layer)
     press(viewer, "D")
     other = viewer.add_labels(np.zeros(X.shape, np.uint8), name="strokes")
     click(viewer, layer, FALSE)
@@ -206,12 +206,12 @@ def test_another_labels_layer_keeps_its_clicks_and_its_brush(viewer, layer, anno
 
 
 def test_an_undo_on_a_hidden_layer_is_announced(viewer, layer, annotate, qtbot):
-    bench, edits = annotate().bench, []
+    controller, edits = annotate().controller, []
     press(viewer, "D")
     click(viewer, layer, FALSE)
-    bench.flush()
-    bench.edited.connect(lambda: edits.append(layer.data[FALSE]))
+    controller.flush()
+    controller.edited.connect(lambda: edits.append(layer.data[FALSE]))
     layer.visible = False
     press(viewer, "Ctrl+Z")
-    bench.flush()
+    controller.flush()
     assert edits == [1]

@@ -18,7 +18,7 @@ from napari_fuzzyseg.widgets.layers.features import class_names_of, name_classes
 from napari_fuzzyseg.widgets.methods import OtsuWidget
 from tests import pictures
 from tests.batch import wells
-from tests.batch.annotation.sittings import column, states, stored
+from tests.batch.annotation.worklists import column, states, stored
 from tests.batch.folders import fill
 from tests.widgets import scans
 from tests.widgets.conftest import PATIENCE_MS
@@ -64,22 +64,22 @@ def full_disk(monkeypatch):
     def refuse(path, image):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("napari_fuzzyseg.batch.annotation.work.write_image", refuse)
+    monkeypatch.setattr("napari_fuzzyseg.batch.annotation.open_image.write_image", refuse)
     return monkeypatch
 
 
 def listed(panel):
-    return panel.desk.list.frame["State"].tolist()
+    return panel.browser.list.frame["State"].tolist()
 
 
 def dab(panel, number=300):
-    layer = panel.desk.layers.labels
+    layer = panel.browser.layers.labels
     layer.brush_size = 3
     layer.paint((2,) * layer.ndim, number)
 
 
 def click_row(qtbot, panel, row):
-    view = panel.desk.list.view
+    view = panel.browser.list.view
     place = view.visualRect(view.model().index(row, 0)).center()
     qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=place)
 
@@ -87,19 +87,21 @@ def click_row(qtbot, panel, row):
 def test_one_key_goes_through_a_folder(viewer, start, images, out, wait, qtbot):
     widget = start(images)
     panel = widget.folder
-    assert panel.desk.next_button.text == "Save and next (N)"
+    assert panel.browser.next_button.text == "Save and next (N)"
     qtbot.waitUntil((out / "01_labels.tif").exists, timeout=PATIENCE_MS)
     press(viewer, "Q")
     for number in range(3):
         assert [layer.name for layer in viewer.layers] == [f"0{number}.tif", f"0{number}_labels"]
-        click(viewer, panel.desk.layers.labels, DISC, RIGHT)
+        click(viewer, panel.browser.layers.labels, DISC, RIGHT)
         press(viewer, "N")
         wait(panel)
         assert stored(out, f"0{number}")[DISC] == 0
         assert listed(panel) == ["done"] * (number + 1) + ["new"] * (2 - number)
-    qtbot.waitUntil(lambda: panel.desk.status.value == "3 of 3 done. Saved.", timeout=PATIENCE_MS)
-    assert panel.desk.message.value == "No other image is left to do."
-    panel.desk.close_button.native.click()
+    qtbot.waitUntil(
+        lambda: panel.browser.status.value == "3 of 3 done. Saved.", timeout=PATIENCE_MS
+    )
+    assert panel.browser.message.value == "No other image is left to do."
+    panel.browser.close_button.native.click()
     assert not viewer.layers
     assert len(column(out, "review", "02.tif")) == 4
 
@@ -127,7 +129,7 @@ def test_edits_are_saved_unasked_and_the_next_day_goes_on(viewer, start, images,
 
     again = start(images)
     assert listed(again.folder) == ["new", "in progress", "new"]
-    editor = again.bench.session.editor
+    editor = again.controller.target.editor
     statuses = editor.review.statuses(editor.labels)
     assert (statuses[number], statuses[300]) == ("accepted", "added")
 
@@ -157,19 +159,19 @@ def test_a_failed_save_is_shown_and_holds_the_image(
     viewer, start, images, out, wait, qtbot, full_disk, messages
 ):
     panel = start(images).folder
-    layer = panel.desk.layers.labels
+    layer = panel.browser.layers.labels
     dab(panel)
     press(viewer, "N")
     wait(panel)
-    assert "Not saved: No space left on device." in panel.desk.status.value
+    assert "Not saved: No space left on device." in panel.browser.status.value
     assert any("No space left" in message for message in messages)
-    panel.desk.close_button.native.click()
+    panel.browser.close_button.native.click()
     assert not viewer.window._qt_window.close()
     viewer.layers.remove(layer)
     qtbot.waitUntil(lambda: layer in viewer.layers)
-    assert panel.desk.layers.labels is layer
+    assert panel.browser.layers.labels is layer
     full_disk.undo()
-    qtbot.waitUntil(lambda: panel.desk.status.value.endswith("Saved."), timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: panel.browser.status.value.endswith("Saved."), timeout=PATIENCE_MS)
     assert stored(out)[2, 2] == 300
     assert listed(panel)[0] == "in progress"
 
@@ -185,7 +187,7 @@ def test_the_layer_outlives_a_dock_that_could_not_save(viewer, start, images, fu
 def test_a_second_dock_takes_another_image(start, images, out, wait, qtbot, viewer):
     (images / "0.tif").write_bytes(b"broken")
     first = start(images).folder
-    assert first.desk.message.value.startswith("0.tif: It is truncated")
+    assert first.browser.message.value.startswith("0.tif: It is truncated")
     assert listed(first) == ["failed", "new", "new", "new"]
     widget = AnnotateWidget(viewer)
     viewer.window.add_dock_widget(widget, name="second")
@@ -194,9 +196,9 @@ def test_a_second_dock_takes_another_image(start, images, out, wait, qtbot, view
     assert second.choice.runner.run_button.text == "Resume"
     second.choice.runner.run_button.native.click()
     wait(second)
-    second.desk.list.row_clicked.emit(1)
+    second.browser.list.row_clicked.emit(1)
     wait(second)
-    assert second.desk.message.value == "00.tif: It is open in another window."
+    assert second.browser.message.value == "00.tif: It is open in another window."
     dab(first, 7)
     dab(second, 8)
     first.close_folder()
@@ -208,18 +210,18 @@ def test_what_was_learned_redoes_the_image_ahead(viewer, start, images, out, wai
     widget = start(images, fs.Otsu)
     qtbot.waitUntil((out / "01_labels.tif").exists, timeout=PATIENCE_MS)
     learned = Recipe.of(fs.fit([pictures.grey()], fs.WatershedFCM()))
-    widget.bench.learned.emit(learned)
+    widget.controller.learned.emit(learned)
     press(viewer, "N")
     wait(widget.folder)
-    assert widget.bench.session.recipe == learned
-    assert (stored(out).max(), widget.folder.desk.layers.labels.data.max()) == (2, 5)
+    assert widget.controller.target.recipe == learned
+    assert (stored(out).max(), widget.folder.browser.layers.labels.data.max()) == (2, 5)
 
 
 def test_a_transposed_scan_is_saved_on_its_own_grid_with_its_names(viewer, start, tmp_path, wait):
     (tmp_path / "scans").mkdir()
     scans.save(path := tmp_path / "scans" / "ct.nii.gz", scans.ct(), order="SRA")
     panel = start(path.parent, fs.Otsu).folder
-    layer, image = panel.desk.layers.labels, fs.read(path)
+    layer, image = panel.browser.layers.labels, fs.read(path)
     assert layer.data.shape != image.data.shape
     darkest = viewer.layers[0].data == image.data.min()
     layer.data_setitem(np.nonzero(darkest), 9)
@@ -230,7 +232,7 @@ def test_a_transposed_scan_is_saved_on_its_own_grid_with_its_names(viewer, start
     np.testing.assert_allclose(saved.affine, image.affine, atol=1e-5)
     panel.choice.runner.run_button.native.click()
     wait(panel)
-    assert class_names_of(panel.desk.layers.labels) == {9: "air"}
+    assert class_names_of(panel.browser.layers.labels) == {9: "air"}
 
 
 def test_gestures_reach_a_frame_of_a_series_with_channels_and_a_zarr(viewer, start, tmp_path, wait):
@@ -242,7 +244,7 @@ def test_gestures_reach_a_frame_of_a_series_with_channels_and_a_zarr(viewer, sta
     press(viewer, "D")
     viewer.dims.set_current_step(1, 2)
     for point in [(2, *DISC), DISC]:
-        click(viewer, panel.desk.layers.labels, point)
+        click(viewer, panel.browser.layers.labels, point)
         press(viewer, "N")
         wait(panel)
     assert (stored(images / "results", "a")[:, DISC[0], DISC[1]] > 0).tolist() == [1, 1, 0]
@@ -255,14 +257,14 @@ def test_the_steps_of_a_recipe_are_corrected_in_turn(viewer, start, tmp_path, wa
     widget = start(images / "results")
     panel, nucleus = widget.folder, wells.CENTRES[0]
     assert (panel.step.choices, panel.step.value) == (("nuclei", "cells"), "cells")
-    assert widget.bench.session.editor.image.seeds[nucleus] > 0
+    assert widget.controller.target.editor.image.seeds[nucleus] > 0
     panel.step.value = "nuclei"
     wait(panel)
     press(viewer, "D")
-    click(viewer, panel.desk.layers.labels, nucleus)
+    click(viewer, panel.browser.layers.labels, nucleus)
     panel.step.value = "cells"
     wait(panel)
-    assert panel.desk.layers.labels.data[nucleus] == 0
+    assert panel.browser.layers.labels.data[nucleus] == 0
     assert len(np.unique(stored(panel.results, "A01"))) == 3
 
 
@@ -279,7 +281,7 @@ panel.choice.folders.images.value = sys.argv[1]
 panel.choice.runner.run_button.native.click()
 while panel.busy:
     QTest.qWait(20)
-panel.desk.layers.labels.paint((2, 2), 300)
+panel.browser.layers.labels.paint((2, 2), 300)
 """
     subprocess.run([sys.executable, "-c", script, images], check=True, timeout=PATIENCE_MS / 1000)
     assert stored(out)[2, 2] == 300
@@ -301,5 +303,5 @@ def test_the_open_image_and_its_result_are_the_default(viewer, dock, run, wait, 
 def test_gestures_and_learning_know_the_mask_of_a_step(start, images, out):
     tissue = fs.Step(name="tissue", method=fs.Otsu())
     fs.run(images, [tissue, fs.Step(name="spots", method=fs.WatershedFCM(), mask="tissue:2")], out)
-    mask = start(images).bench.session.editor.image.mask
+    mask = start(images).controller.target.editor.image.mask
     np.testing.assert_array_equal(np.asarray(mask) != 0, stored(out / "tissue") == 2)

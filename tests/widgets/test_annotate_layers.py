@@ -91,16 +91,16 @@ def test_a_scan_is_edited_in_the_order_of_its_file(viewer, annotate, plugin, tmp
     press(viewer, "D")
     click(viewer, layer, point)
     stored = fs.read(path).data
-    np.testing.assert_array_equal(widget.bench.session.editor.labels, stored * (stored == 1))
+    np.testing.assert_array_equal(widget.controller.target.editor.labels, stored * (stored == 1))
 
 
 def test_split_channels_are_one_image(windowless):
     first, second = windowless.add_image(np.stack([0 * IMAGE, IMAGE]), channel_axis=0)
     layer = windowless.add_labels(LABELS.copy())
-    bench = AnnotateWidget(windowless).bench
-    bench.picker.inputs.image.value, bench.picker.inputs.channels.value = first, [second]
-    bench.flush()
-    number = bench.session.editor.add(MISSED)
+    controller = AnnotateWidget(windowless).controller
+    controller.picker.inputs.image.value, controller.picker.inputs.channels.value = first, [second]
+    controller.flush()
+    number = controller.target.editor.add(MISSED)
     assert iou(layer.data == number, disc(*MISSED)) > 0.8
 
 
@@ -118,7 +118,7 @@ def test_read_only_labels_get_an_editable_copy(windowless, wait, kept):
     assert "read-only" in widget.layers.obstacle.value
     widget.layers.copier.run_button.native.click()
     wait(widget.layers.copier)
-    widget.bench.session.editor.remove(FALSE)
+    widget.controller.target.editor.remove(FALSE)
     copy = windowless.layers["theirs corrected"]
     np.testing.assert_array_equal(copy.data, LABELS * (LABELS > 1))
     assert tuple(copy.translate) == PLACE["translate"]
@@ -129,21 +129,21 @@ def test_no_labels_labels_alone_and_labels_of_another_image(windowless, qtbot):
     assert "no Labels layer" in widget.layers.obstacle.value
     layer = windowless.add_labels(LABELS.copy())
     qtbot.wait(10)
-    widget.bench.session.editor.remove(FALSE)
+    widget.controller.target.editor.remove(FALSE)
     assert not layer.data[FALSE]
     windowless.add_image(np.zeros((3, 50, 50)))
     qtbot.wait(10)
-    assert widget.bench.session is None
+    assert widget.controller.target is None
     assert "shape" in widget.layers.obstacle.value
 
 
 def test_a_panel_opens_layers_with_their_review(windowless):
-    bench = AnnotateWidget(windowless).bench
+    controller = AnnotateWidget(windowless).controller
     image, layer = windowless.add_image(IMAGE), windowless.add_labels(LABELS * (LABELS > 1))
     windowless.add_image(IMAGE.T)
     windowless.add_labels(LABELS.T)
-    bench.open(image, layer, Review.of(LABELS))
-    editor = bench.session.editor
+    controller.open(image, layer, Review.of(LABELS))
+    editor = controller.target.editor
     assert editor.review.counts(editor.labels)["removed"] == 1
     assert editor.image.data is image.data
 
@@ -166,7 +166,7 @@ def test_a_rerun_spares_a_correction_and_measure_follows(viewer, dock, run, anno
     run(method)
     qtbot.wait(10)
     np.testing.assert_array_equal(layer.data, corrected)
-    assert widget.bench.session.layer is layer is not method.results.layers["labels"]
+    assert widget.controller.target.layer is layer is not method.results.layers["labels"]
     layer.undo()
     qtbot.waitUntil(lambda: number in set(layer.features["index"]))
 
@@ -175,7 +175,7 @@ def test_a_new_object_does_not_get_the_typed_features_of_a_removed_one(windowles
     windowless.add_image(IMAGE)
     notes = {"index": [1, 2, 3, 4], "note": ["a", "b", "c", "mitotic"]}
     layer = windowless.add_labels(LABELS.clip(max=4), features=notes)
-    editor = AnnotateWidget(windowless).bench.session.editor
+    editor = AnnotateWidget(windowless).controller.target.editor
     assert editor.remove(JOINED[0]) == editor.add(MISSED) == 4
     editor.merge((90, 24), (90, 36))
     assert layer.features["index"].tolist() == [1, 2, 3, -4]
@@ -188,7 +188,7 @@ def test_a_masked_class_result_keeps_its_outside_and_lends_its_basins(viewer, do
     method.inputs.mask.value = viewer.layers[-1]
     run(method)
     widget, layer = annotate(), method.results.layers["labels"]
-    assert widget.bench.session.layer is layer
+    assert widget.controller.target.layer is layer
     press(viewer, "D")
     click(viewer, layer, MISSED)
     np.testing.assert_array_equal(layer.data[:60], X[:60] > 26)

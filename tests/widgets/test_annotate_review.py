@@ -18,7 +18,7 @@ def step(viewer, wait):
 
     def press_and_wait(widget, key):
         press(viewer, key)
-        widget.bench.flush()
+        widget.controller.flush()
         wait(widget.review.runner)
         return widget.review.place
 
@@ -61,7 +61,7 @@ def test_next_passes_over_and_accept_strikes_off(viewer, annotate, step):
     viewer.add_image(IMAGE)
     viewer.add_labels(TRUTH.copy())
     widget = annotate()
-    editor = widget.bench.session.editor
+    editor = widget.controller.target.editor
     first, second, third, *_ = editor.places()
     went = [step(widget, key) for key in ("W", "W", "Shift+W", "R", "R")]
     assert went == [first, second, first, second, third]
@@ -80,19 +80,19 @@ def test_a_rerun_spares_a_result_that_was_only_accepted(viewer, dock, run, annot
     widget, layer = annotate(), method.results.layers["labels"]
     step(widget, "W")
     step(widget, "R")
-    review = widget.bench.session.editor.review
+    review = widget.controller.target.editor.review
     run(method)
     qtbot.wait(10)
     assert method.results.layers["labels"] is not layer
     viewer.window.remove_dock_widget(widget.native)
-    assert annotate().bench.session.editor.review is review
+    assert annotate().controller.target.editor.review is review
 
 
 def test_learning_can_be_cancelled_and_is_one_undo_step(viewer, annotate, wait, tmp_path):
     viewer.add_image(IMAGE)
     layer = viewer.add_labels(TRUTH * (TRUTH % 3 > 0))
     widget, recipes = annotate(), []
-    widget.bench.learned.connect(recipes.append)
+    widget.controller.learned.connect(recipes.append)
     press(viewer, "U")
     assert widget.message.value
     assert not widget.learning.busy

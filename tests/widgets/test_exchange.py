@@ -51,7 +51,7 @@ def test_a_layer_is_exported_as_it_is_now(viewer, annotate, export, tmp_path):
     viewer.add_image(image, name="well 1/a")
     layer = viewer.add_labels(labels)
     widget = annotate()
-    widget.bench.treat_as(objects=True)
+    widget.controller.treat_as(objects=True)
     export(widget, "cellpose")
     layer.paint((5, 5), 9)
     assert "Exported 1 image" in export(widget, "cellpose")
@@ -71,7 +71,7 @@ def test_objects_have_the_classes_that_classify_gave_them(
     layer = viewer.add_labels(labels)
     widget = annotate()
     run(dock(ClassifyWidget))
-    widget.bench.open(viewer.layers["a"], layer)
+    widget.controller.open(viewer.layers["a"], layer)
 
     export(widget, "geojson")
     names = fs.read(tmp_path / "out/a.geojson", like=fs.Image(image)).class_names
@@ -94,7 +94,7 @@ def test_an_import_is_the_layer_in_hand_and_a_truth(viewer, annotate, dock, impo
     viewer.add_image(image, scale=(2, 0.5), translate=(30, 4))
     assert "Cannot import b.zip" in import_(widget, tmp_path / "b.zip")
     assert import_(widget, tmp_path / "a.geojson") == "Imported a.geojson."
-    layer = widget.bench.session.layer
+    layer = widget.controller.target.layer
     assert np.array_equal(layer.data, truth)
     assert np.array_equal(layer.extent.world, viewer.layers[0].extent.world)
     assert class_names_of(layer) == {1: "disc"}
@@ -150,7 +150,7 @@ def test_an_open_folder_gives_what_is_done_or_all(viewer, annotate, export, wait
         wait(folder)
         assert "2 image(s) are not done" in export(widget, "stardist")
         assert [path.name for path in (tmp_path / "out/masks").iterdir()] == ["00.tif"]
-        widget.bench.session.layer.paint((2, 2), 99)
+        widget.controller.target.layer.paint((2, 2), 99)
         panel.unfinished.value = True
         assert "1 image(s) hold the machine's" in export(widget, "stardist")
         assert tifffile.imread(tmp_path / "out/masks/01.tif")[2, 2] == 99

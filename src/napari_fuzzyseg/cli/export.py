@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from napari_fuzzyseg.batch.export.layouts import LAYOUTS
+from napari_fuzzyseg.batch.export.formats import EXPORT_FORMATS
 from napari_fuzzyseg.cli import terminal
 
 
@@ -15,8 +15,8 @@ from napari_fuzzyseg.cli import terminal
     "-f",
     "name",
     required=True,
-    type=click.Choice(list(LAYOUTS), case_sensitive=False),
-    help=f"{', '.join(layout.title for layout in LAYOUTS.values())}.",
+    type=click.Choice(list(EXPORT_FORMATS), case_sensitive=False),
+    help=f"{', '.join(export_format.title for export_format in EXPORT_FORMATS.values())}.",
 )
 @click.option(
     "--out",
@@ -49,7 +49,12 @@ def export(
 
     with terminal.progress_bar("Exporting"):
         report = export_results(
-            results, LAYOUTS[name](), out, step=step, unfinished=unfinished, background=background
+            results,
+            EXPORT_FORMATS[name](),
+            out,
+            step=step,
+            unfinished=unfinished,
+            background=background,
         )
     terminal.say(report.summary)
     for note in report.notes:

@@ -200,10 +200,10 @@ class Editor(ClassGestures, metaclass=BriefHelp):
     def adopt(self, learned: Learned) -> Change:
         """Make the improvements that a lesson found, except where the review has since gone on."""
         review, changes = self._review, []
-        for index, sheet, after in learned.redrafted(self.labels, review):
-            canvas, differs = Canvas(self.image, self.labels, index), after != sheet.labels
+        for index, frame, after in learned.redrafted(self.labels, review):
+            canvas, differs = Canvas(self.image, self.labels, index), after != frame.labels
             changes.append(canvas.change(canvas.whole, differs, after[differs]))
-            review = review.with_frame(index, sheet.review.redrafted(sheet.labels, after))
+            review = review.with_frame(index, frame.review.redrafted(frame.labels, after))
         change = Change.joined(self.image.label_shape, changes)
         if len(change.positions):
             self._review = review  # first, because the labels' owner may ask for it at once

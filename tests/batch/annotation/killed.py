@@ -8,13 +8,13 @@ import sys
 from pathlib import Path
 
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
-from tests.batch.annotation.sittings import marked
+from tests.batch.annotation.worklists import marked
 
 
 def edit_forever(out):
-    work = AnnotationFolder(out).take(0)
-    for number in itertools.count(int(work.saved.labels.flat[0]) + 1):
-        work.save(marked(work.saved, number))
+    opened = AnnotationFolder(out).take(0)
+    for number in itertools.count(int(opened.saved.labels.flat[0]) + 1):
+        opened.save(marked(opened.saved, number))
         print(number, flush=True)
 
 
@@ -29,7 +29,7 @@ def die_at_each_step(out):
 
 
 def _save_until(out, last_step):
-    work, steps = AnnotationFolder(out).take(0), itertools.count()
+    opened, steps = AnnotationFolder(out).take(0), itertools.count()
 
     def die(event, arguments):
         # The chunks of a store are renamed too, deep in its unfinished folder.
@@ -38,7 +38,7 @@ def _save_until(out, last_step):
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(die)
-    work.save(marked(work.saved, 7, done=True))
+    opened.save(marked(opened.saved, 7, done=True))
     os._exit(0)
 
 

@@ -16,11 +16,11 @@ import zarr
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.batch.annotation.entries import list_entries
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
-from napari_fuzzyseg.batch.annotation.sitting import Sitting
+from napari_fuzzyseg.batch.annotation.worklist import Worklist
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.engine.recipe import Recipe
 from tests import pictures
-from tests.batch.annotation.sittings import (
+from tests.batch.annotation.worklists import (
     CLASSES,
     CORRECTED,
     OBJECTS,
@@ -41,8 +41,8 @@ THREE_CLASSES = Recipe(fs.Otsu(n_classes=3))
 
 
 def labels_of(folder, index):
-    with closing(folder.take(index)) as work:
-        return work.saved.labels
+    with closing(folder.take(index)) as opened:
+        return opened.saved.labels
 
 
 def test_looking_at_an_image_segments_it_alone_and_leaves_it_new(tmp_path):
@@ -59,19 +59,19 @@ def test_reopening_returns_to_the_image_and_its_review(tmp_path):
     again = AnnotationFolder(folder.out)
     assert states(folder.out) == ["done", "in progress", "new"]
     assert again.to_resume() == [1, 2, 0]
-    with closing(again.take(1)) as work:
-        assert np.array_equal(work.saved.labels, left.labels)
-        assert work.saved.review == left.review
-        assert work.saved.review.statuses(work.saved.labels) == CORRECTED
-        assert work.recipe == OBJECTS
+    with closing(again.take(1)) as opened:
+        assert np.array_equal(opened.saved.labels, left.labels)
+        assert opened.saved.review == left.review
+        assert opened.saved.review.statuses(opened.saved.labels) == CORRECTED
+        assert opened.recipe == OBJECTS
 
 
 def test_the_record_and_the_tables_say_whose_each_object_is(tmp_path):
-    sitting = Sitting(begin(tmp_path))
-    sitting.start_saving(corrected(go(sitting, [0]).saved, done=True)).result()
-    go(sitting, sitting.following())
-    sitting.close()
-    out = sitting.folder.out
+    worklist = Worklist(begin(tmp_path))
+    worklist.start_saving(corrected(go(worklist, [0]).saved, done=True)).result()
+    go(worklist, worklist.following())
+    worklist.close()
+    out = worklist.folder.out
     record = json.loads((out / "00_labels.review.json").read_text())
     assert (record["version"], record["state"]) == (1, "done")
     assert record["objects"] == [
@@ -129,29 +129,29 @@ def test_a_failed_save_leaves_the_files_whole_and_the_next_one_works(tmp_path, m
 
     folder = begin(tmp_path)
     correct(folder, 0)
-    with closing(folder.take(0)) as work:
-        before, edit = contents(folder.out), marked(work.saved, done=True)
+    with closing(folder.take(0)) as opened:
+        before, edit = contents(folder.out), marked(opened.saved, done=True)
         with monkeypatch.context() as patch:
-            patch.setattr("napari_fuzzyseg.batch.annotation.work.write_image", fill_the_disk)
+            patch.setattr("napari_fuzzyseg.batch.annotation.open_image.write_image", fill_the_disk)
             with pytest.raises(OSError, match="No space"):
-                work.save(edit)
+                opened.save(edit)
         assert contents(folder.out) == before
-        assert work.save(edit) == []
+        assert opened.save(edit) == []
     assert stored(folder.out)[0, 0] == 7
     assert states(folder.out)[0] == "done"
 
 
 def test_what_was_learned_redoes_only_untouched_images_also_after_reopening(tmp_path):
     folder = begin(tmp_path, CLASSES, 4)
-    with closing(folder.take(0)) as work:
-        work.save(replace(work.saved, done=True))
+    with closing(folder.take(0)) as opened:
+        opened.save(replace(opened.saved, done=True))
     folder.prepare(1)
     assert stored(folder.out, "01").max() == 2
     folder.keep_learned(THREE_CLASSES)
     assert [labels_of(folder, index).max() for index in (0, 1, 2)] == [2, 3, 3]
     again = AnnotationFolder(folder.out, [tmp_path / "images"], CLASSES)
-    with closing(again.take(3)) as work:
-        assert (work.saved.labels.max(), work.recipe) == (3, THREE_CLASSES)
+    with closing(again.take(3)) as opened:
+        assert (opened.saved.labels.max(), opened.recipe) == (3, THREE_CLASSES)
 
 
 def test_choosing_another_recipe_sets_aside_what_was_learned(tmp_path):
@@ -166,21 +166,21 @@ def test_choosing_another_recipe_sets_aside_what_was_learned(tmp_path):
 def test_an_image_that_the_learned_model_does_not_fit_gets_the_chosen_recipe(tmp_path):
     folder = begin(tmp_path, CLASSES)
     folder.keep_learned(Recipe.of(fs.fit([pictures.colour()], fs.FCM(n_classes=3))))
-    with closing(folder.take(0)) as work:
-        assert work.recipe == CLASSES
-        assert "What was learned does not suit" in work.notes[0]
+    with closing(folder.take(0)) as opened:
+        assert opened.recipe == CLASSES
+        assert "What was learned does not suit" in opened.notes[0]
 
 
 def test_the_next_image_is_segmented_ahead_and_broken_ones_are_passed(tmp_path):
     (fill(tmp_path / "images") / "0.tif").write_bytes(b"broken")
-    sitting = Sitting(begin(tmp_path, CLASSES))
-    work = go(sitting, sitting.folder.to_resume())
-    sitting.look_ahead().result()
-    sitting.close()
-    assert work.entry.name == "00.tif"
-    assert "damaged" in sitting.failures[0]
-    assert list(sitting.following()) == [2, 3]
-    assert [entry.labels is not None for entry in sitting.folder.entries] == [0, 1, 1, 0]
+    worklist = Worklist(begin(tmp_path, CLASSES))
+    opened = go(worklist, worklist.folder.to_resume())
+    worklist.look_ahead().result()
+    worklist.close()
+    assert opened.entry.name == "00.tif"
+    assert "damaged" in worklist.failures[0]
+    assert list(worklist.following()) == [2, 3]
+    assert [entry.labels is not None for entry in worklist.folder.entries] == [0, 1, 1, 0]
 
 
 def write_inputs(folder):
@@ -201,10 +201,10 @@ def test_every_kind_of_image_keeps_its_geometry_and_class_names(tmp_path):
     folder = AnnotationFolder(tmp_path / "out", [write_inputs(tmp_path / "in")], CLASSES)
     edits = []
     for index in range(6):
-        with closing(folder.take(index)) as work:
-            assert isinstance(work.image.data, np.ndarray)
-            edits.append(replace(marked(work.saved, done=True), class_names={7: "=Leber ä"}))
-            work.save(edits[-1])
+        with closing(folder.take(index)) as opened:
+            assert isinstance(opened.image.data, np.ndarray)
+            edits.append(replace(marked(opened.saved, done=True), class_names={7: "=Leber ä"}))
+            opened.save(edits[-1])
     assert folder.update_tables([entry.stem for entry in folder.entries]) == []
     for entry, edit in zip(list_entries(folder.out), edits, strict=True):
         image, on_file = entry.read()[0], fs.read(entry.labels)
@@ -228,9 +228,9 @@ def test_what_the_user_said_about_the_images_is_remembered(tmp_path):
     tifffile.imwrite(tmp_path / "mask.tif", np.tri(64, 96, dtype="u1"))
     reading = Reading(spacing=(0.5,), unit="µm", mask=tmp_path / "mask.tif")
     AnnotationFolder(tmp_path / "out", [fill(tmp_path / "in")], CLASSES, reading=reading)
-    with closing(AnnotationFolder(tmp_path / "out").take(0)) as work:
-        assert work.image.spacing == (0.5, 0.5)
-        assert np.array_equal(work.saved.labels > 0, np.tri(64, 96))
+    with closing(AnnotationFolder(tmp_path / "out").take(0)) as opened:
+        assert opened.image.spacing == (0.5, 0.5)
+        assert np.array_equal(opened.saved.labels > 0, np.tri(64, 96))
 
 
 @pytest.mark.parametrize(("name", "n_images"), [("beside", 4), ("apart", 2)])
@@ -240,9 +240,9 @@ def test_a_released_results_folder_is_annotated_as_it_is(tmp_path, name, n_image
     folder = AnnotationFolder(out)
     assert len(released) == n_images
     for index, labels in enumerate(released):
-        with closing(folder.take(index)) as work:
-            assert np.array_equal(work.saved.labels, labels)
-            work.save(marked(work.saved, done=True))
+        with closing(folder.take(index)) as opened:
+            assert np.array_equal(opened.saved.labels, labels)
+            opened.save(marked(opened.saved, done=True))
     assert folder.update_tables([entry.stem for entry in folder.entries]) == []
     assert all(column(out, "count", entry.name)[7] == 4 for entry in folder.entries)
     assert not (out / "kept").exists()
@@ -253,8 +253,8 @@ def test_labels_that_another_program_corrected_are_a_persons(tmp_path):
     tifffile.imwrite(out / "00_labels.tif", np.minimum(stored(out), 2))
     folder = AnnotationFolder(out, recipe=CLASSES)
     assert states(out) == ["in progress", "new", "new"]
-    with closing(folder.take(0)) as work:
-        assert work.saved.review.statuses(work.saved.labels) == {1: "added", 2: "added"}
+    with closing(folder.take(0)) as opened:
+        assert opened.saved.review.statuses(opened.saved.labels) == {1: "added", 2: "added"}
 
 
 def test_a_damaged_record_is_kept_and_a_newer_one_is_left_alone(tmp_path):

@@ -12,10 +12,10 @@ import pytest
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder, TakenError
-from napari_fuzzyseg.batch.annotation.sitting import Sitting
+from napari_fuzzyseg.batch.annotation.worklist import Worklist
 from napari_fuzzyseg.batch.folder import run_folder
 from tests import pictures
-from tests.batch.annotation.sittings import CLASSES, begin, column, marked
+from tests.batch.annotation.worklists import CLASSES, begin, column, marked
 
 ROOT = Path(__file__).parents[3]
 
@@ -37,12 +37,12 @@ def test_a_kill_frees_the_image_and_loses_no_finished_save(tmp_path, seconds):
         finally:
             window.kill()
         last = int([*saved, *window.stdout][-1])
-    sitting = Sitting(AnnotationFolder(folder.out))
-    sitting.close()
-    with closing(folder.take(0)) as work:
-        number = work.saved.labels[0, 0]
+    worklist = Worklist(AnnotationFolder(folder.out))
+    worklist.close()
+    with closing(folder.take(0)) as opened:
+        number = opened.saved.labels[0, 0]
         assert number in (last, last + 1)
-        assert work.notes == []
+        assert opened.notes == []
     assert column(folder.out, "review")[number] == "added"
 
 
@@ -50,8 +50,8 @@ def test_a_kill_frees_the_image_and_loses_no_finished_save(tmp_path, seconds):
 @pytest.mark.parametrize("name", ["a.tif", "a.ome.zarr"])
 def test_a_kill_at_any_step_of_a_save_leaves_the_old_or_the_new(tmp_path, name):
     fs.write(image := tmp_path / name, fs.Image(pictures.grey()))
-    with closing(AnnotationFolder(tmp_path / "out", [image], CLASSES).take(0)) as work:
-        work.save(marked(work.saved, 6))
+    with closing(AnnotationFolder(tmp_path / "out", [image], CLASSES).take(0)) as opened:
+        opened.save(marked(opened.saved, 6))
     with child("die_at_each_step", tmp_path / "out") as windows:
         assert windows.wait() == 0
     outcomes = []
@@ -59,7 +59,7 @@ def test_a_kill_at_any_step_of_a_save_leaves_the_old_or_the_new(tmp_path, name):
         assert not run_folder([image], fs.Otsu(n_classes=3), out).failures
         with closing(AnnotationFolder(out).take(0)) as found:
             number = found.saved.labels[0, 0]
-            assert np.array_equal(found.saved.labels, marked(work.saved, number).labels)
+            assert np.array_equal(found.saved.labels, marked(opened.saved, number).labels)
         assert column(out, "review", name) == {1: "changed", 2: "machine", number: "added"}
         assert not (out / "kept").exists()
         outcomes.append((number, found.saved.done))

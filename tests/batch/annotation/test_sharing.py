@@ -11,10 +11,10 @@ import tifffile
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
-from napari_fuzzyseg.batch.annotation.sitting import Sitting
+from napari_fuzzyseg.batch.annotation.worklist import Worklist
 from napari_fuzzyseg.batch.folder import run_folder
 from tests import pictures
-from tests.batch.annotation.sittings import (
+from tests.batch.annotation.worklists import (
     CLASSES,
     CORRECTED,
     OBJECTS,
@@ -38,13 +38,13 @@ def run(place, recipe=CLASSES):
 def test_a_run_keeps_and_measures_the_work_whatever_its_recipe_and_version(tmp_path, monkeypatch):
     folder = begin(tmp_path)
     left = correct(folder, 0)
-    with closing(folder.take(1)) as work:
-        work.save(replace(work.saved, done=True))
+    with closing(folder.take(1)) as opened:
+        opened.save(replace(opened.saved, done=True))
     monkeypatch.setattr("napari_fuzzyseg.batch.file_job.VERSION", "99.0")
     for _ in range(2):
         assert run(tmp_path)[:2] == ["measured as corrected"] * 2
     assert np.array_equal(stored(folder.out), left.labels)
-    assert np.array_equal(stored(folder.out, "01"), work.saved.labels)
+    assert np.array_equal(stored(folder.out, "01"), opened.saved.labels)
     assert stored(folder.out, "02").max() == 2
     assert column(folder.out, "review") == CORRECTED
     assert states(folder.out) == ["in progress", "done", "new"]
@@ -54,9 +54,9 @@ def test_a_run_on_other_images_sees_that_an_object_was_accepted(tmp_path):
     folder = begin(tmp_path)
     correct(folder, 0)
     run(tmp_path)
-    with closing(folder.take(0)) as work:
-        frame = work.saved.review.frames[0].accepting(work.saved.labels, [4])
-        work.save(replace(work.saved, review=work.saved.review.with_frame(0, frame)))
+    with closing(folder.take(0)) as opened:
+        frame = opened.saved.review.frames[0].accepting(opened.saved.labels, [4])
+        opened.save(replace(opened.saved, review=opened.saved.review.with_frame(0, frame)))
     run_folder([tmp_path / "images" / "02.tif"], CLASSES, folder.out)
     assert column(folder.out, "review") == CORRECTED | {4: "accepted"}
 
@@ -72,22 +72,22 @@ def test_the_results_of_a_run_are_annotated_as_they_are(tmp_path):
 
 def test_a_run_leaves_an_open_image_alone_and_measures_its_edits(tmp_path):
     folder = begin(tmp_path)
-    with closing(folder.take(0)) as work:
+    with closing(folder.take(0)) as opened:
         assert run(tmp_path) == ["already done", "segmented", "segmented"]
-        assert np.array_equal(stored(folder.out), work.saved.labels)
-        assert work.save(corrected(work.saved)) == []
+        assert np.array_equal(stored(folder.out), opened.saved.labels)
+        assert opened.save(corrected(opened.saved)) == []
         assert run(tmp_path)[0] == "measured as corrected"
     assert column(folder.out, "review") == CORRECTED
 
 
 def test_saves_and_tables_go_on_while_runs_start_and_end(tmp_path):
     folder = begin(tmp_path, CLASSES)
-    with closing(folder.take(0)) as work, ThreadPoolExecutor(1) as pool:
+    with closing(folder.take(0)) as opened, ThreadPoolExecutor(1) as pool:
         runs = [pool.submit(run, tmp_path, fs.Otsu(n_classes=n)) for n in (3, 2, 4, 2, 3)]
         number = 10
         while number == 10 or not runs[-1].done():
             number += 1
-            assert work.save(marked(work.saved, number)) == []
+            assert opened.save(marked(opened.saved, number)) == []
             assert folder.update_tables(["00"]) == []
             folder.prepare(1)
     assert not any("failed" in each.result() for each in runs)
@@ -116,8 +116,8 @@ def test_the_work_on_an_image_that_was_replaced_is_kept_aside(tmp_path):
     folder = begin(tmp_path)
     left = correct(folder, 0, done=True)
     tifffile.imwrite(tmp_path / "images" / "00.tif", pictures.grey(9))
-    with closing(folder.take(0)) as work:
-        assert set(work.saved.review.statuses(work.saved.labels).values()) == {"machine"}
+    with closing(folder.take(0)) as opened:
+        assert set(opened.saved.review.statuses(opened.saved.labels).values()) == {"machine"}
     assert np.array_equal(stored(folder.out / "kept"), left.labels)
     assert (folder.out / "kept" / "00_labels.review.json").exists()
 
@@ -126,16 +126,16 @@ def test_a_run_that_takes_a_new_images_name_does_not_mix_them_up(tmp_path):
     folder = begin(tmp_path, CLASSES)
     tifffile.imwrite(fill(tmp_path / "other", 1) / "00.tif", pictures.grey(5).T)
     run_folder([tmp_path / "other"], CLASSES, folder.out)
-    with closing(folder.take(0)) as work:
-        work.save(marked(work.saved))
+    with closing(folder.take(0)) as opened:
+        opened.save(marked(opened.saved))
     assert stored(folder.out).shape == (96, 64)
-    assert stored(folder.out, work.entry.stem)[0, 0] == 7
+    assert stored(folder.out, opened.entry.stem)[0, 0] == 7
 
 
 def test_two_windows_work_on_different_images(tmp_path):
-    first = Sitting(begin(tmp_path))
+    first = Worklist(begin(tmp_path))
     ours = go(first, first.folder.to_resume())
-    second = Sitting(AnnotationFolder(first.folder.out))
+    second = Worklist(AnnotationFolder(first.folder.out))
     assert second.fetch([0]) == ["00.tif: It is open in another window."]
     theirs = go(second, second.folder.to_resume())
     assert (second.index, second.failures) == (1, {})
@@ -152,9 +152,9 @@ def test_two_windows_work_on_different_images(tmp_path):
 
 def test_a_file_that_another_program_changed_meanwhile_is_kept(tmp_path):
     folder = begin(tmp_path)
-    with closing(folder.take(0)) as work:
-        tifffile.imwrite(folder.out / "00_labels.tif", theirs := marked(work.saved, 8).labels)
-        (note,) = work.save(marked(work.saved, 7))
+    with closing(folder.take(0)) as opened:
+        tifffile.imwrite(folder.out / "00_labels.tif", theirs := marked(opened.saved, 8).labels)
+        (note,) = opened.save(marked(opened.saved, 7))
     assert "kept/00_labels.tif" in note
     assert np.array_equal(stored(folder.out / "kept"), theirs)
     assert stored(folder.out)[0, 0] == 7

@@ -12,7 +12,7 @@ import pytest
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
-from tests.batch.annotation.sittings import CORRECTED, column, states, stored
+from tests.batch.annotation.worklists import CORRECTED, column, states, stored
 from tests.batch.folders import contents
 
 STORED = Path(__file__).parent / "annotated_v1"
@@ -31,20 +31,20 @@ def test_it_opens_whole_and_unchanged(out):
     folder = AnnotationFolder(out)
     assert states(out) == ["done", "in progress", "new"]
     assert folder.to_resume() == [1, 2, 0]
-    with closing(folder.take(0)) as work:
-        saved = work.saved
+    with closing(folder.take(0)) as opened:
+        saved = opened.saved
         assert np.array_equal(saved.labels, stored(STORED / "results"))
         assert saved.review.statuses(saved.labels) == CORRECTED
         assert [each.number for each in saved.review.removed(saved.labels)] == [3]
         assert (saved.done, saved.class_names) == (True, {9: "speck"})
-        assert (work.notes, work.recipe.method) == ([], fs.WatershedFCM())
-    with closing(folder.take(1)) as work:
-        review, labels = work.saved.review, work.saved.labels
+        assert (opened.notes, opened.recipe.method) == ([], fs.WatershedFCM())
+    with closing(folder.take(1)) as opened:
+        review, labels = opened.saved.review, opened.saved.labels
         assert review.statuses(labels, 1) == dict.fromkeys((7, 8, 9), "machine") | {10: "accepted"}
         assert review.frames[1].dismissed == ((60, 90),)
-    with closing(folder.take(2)) as work:
-        assert work.recipe.model.from_examples
-        assert (work.image.spacing, work.saved.labels.max()) == ((0.5, 0.5), 5)
+    with closing(folder.take(2)) as opened:
+        assert opened.recipe.model.from_examples
+        assert (opened.image.spacing, opened.saved.labels.max()) == ((0.5, 0.5), 5)
     assert work_files(out) == work_files(STORED / "results")
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from napari_fuzzyseg.batch.annotation.plan import Place, Plan, reading_from
+from napari_fuzzyseg.batch.annotation.plan import MovablePath, Plan, reading_from
 from napari_fuzzyseg.batch.folder import names_in
 from napari_fuzzyseg.batch.inputs import Input, Reading, find_inputs
 from napari_fuzzyseg.batch.manifest import Manifest
@@ -137,12 +137,12 @@ def inputs_at(paths: Sequence[Path], reading: Reading, top: Path) -> list[Input]
     return []
 
 
-def whereabouts(out: Path, places: Sequence[Place], reading: Reading) -> list[Path]:
+def whereabouts(out: Path, places: Sequence[MovablePath], reading: Reading) -> list[Path]:
     """Return where the folders and files of a plan are now, if anywhere."""
     return [path for place in places if (path := _whereabouts(place, out, reading))]
 
 
-def _whereabouts(place: Place, out: Path, reading: Reading) -> Path | None:
+def _whereabouts(place: MovablePath, out: Path, reading: Reading) -> Path | None:
     """After a move, some other folder may be where the images were from the results."""
     candidates = place.candidates(out)
     if candidates in ([], [Path(place.full)]):

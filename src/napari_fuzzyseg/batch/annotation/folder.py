@@ -9,7 +9,6 @@ from pathlib import Path
 
 from napari_fuzzyseg.batch import locks
 from napari_fuzzyseg.batch.annotation import recipes
-from napari_fuzzyseg.batch.annotation.drafts import Draft, Verdicts, in_memory
 from napari_fuzzyseg.batch.annotation.entries import (
     Entry,
     entries_of,
@@ -18,16 +17,17 @@ from napari_fuzzyseg.batch.annotation.entries import (
     stems_in,
     whereabouts,
 )
+from napari_fuzzyseg.batch.annotation.open_image import OpenImage
 from napari_fuzzyseg.batch.annotation.plan import (
     PLAN,
-    Place,
+    MovablePath,
     Plan,
     change_plan,
     latest_planned,
     reading_fields,
     reading_from,
 )
-from napari_fuzzyseg.batch.annotation.work import Work
+from napari_fuzzyseg.batch.annotation.preannotation import Preannotation, Verdicts, in_memory
 from napari_fuzzyseg.batch.corrections import measure_other_corrections
 from napari_fuzzyseg.batch.folder import check_options
 from napari_fuzzyseg.batch.inputs import Input, Reading, ReadOnce, find_inputs
@@ -109,7 +109,7 @@ class AnnotationFolder:
         with self._writing():
             self._mend(inputs)
             self.notes += recipes.choose_recipe(top, chain, given) if chain else []
-            places = [Place.of(path, out) for path in paths] or plan.images
+            places = [MovablePath.of(path, out) for path in paths] or plan.images
             change_plan(out, images=places, **reading_fields(self._reading, out))
         self.entries = entries_of(out, inputs)
         if not self.entries:
@@ -128,29 +128,35 @@ class AnnotationFolder:
             if self.entries[other].state is not State.DONE:
                 yield other
 
-    def take(self, index: int) -> Work:
+    def take(self, index: int) -> OpenImage:
         """Open an image for this window alone, and segment it if need be."""
         with self._writing(), ExitStack() as on_failure:
             entry = self._settled(index)
-            draft = self._checked_draft(entry)
+            preannotation = self._checked_preannotation(entry)
             if (release := locks.claim(self.out, entry.stem)) is None:
                 raise TakenError("It is open in another window.")
             on_failure.callback(release)
-            notes = draft.bring_up_to_date(self._verdicts, has_claim=True)
+            notes = preannotation.bring_up_to_date(self._verdicts, has_claim=True)
             known = entry.provenance
             assert known is not None
             chain = recipes.chain_with_id(self.out, known.recipe)
-            image = draft.as_seen_by(chain) if chain else draft.source.image(draft.reading)
-            work = Work(entry, in_memory(image), chain.last.recipe if chain else None, release)
-            work.notes += dict.fromkeys([*notes, *known.notes])
+            image = (
+                preannotation.as_seen_by(chain)
+                if chain
+                else preannotation.source.image(preannotation.reading)
+            )
+            opened = OpenImage(
+                entry, in_memory(image), chain.last.recipe if chain else None, release
+            )
+            opened.notes += dict.fromkeys([*notes, *known.notes])
             change_plan(self.out, current=entry.stem)
             on_failure.pop_all()
-        return work
+        return opened
 
     def prepare(self, index: int) -> None:
         """Segment an image ahead of time, if need be."""
         with self._writing():
-            self._checked_draft(self._settled(index)).bring_up_to_date(self._verdicts)
+            self._checked_preannotation(self._settled(index)).bring_up_to_date(self._verdicts)
 
     def keep_learned(self, recipe: Recipe) -> None:
         """Segment by this recipe from now on, also the untouched images that have labels."""
@@ -169,7 +175,7 @@ class AnnotationFolder:
         for entry in self.entries:
             if entry.listed and self._has_moved(entry, entry.listed):
                 with suppress(InputError, OSError), self._writing():
-                    self._draft(entry).is_of_its_image()
+                    self._preannotation(entry).is_of_its_image()
 
     def _writing(self) -> AbstractContextManager[None]:
         return staged_in(workplace(self.out))
@@ -219,16 +225,18 @@ class AnnotationFolder:
             return reading_from(known.reading)
         return self._reading if entry.listed else replace(self._reading, mask=None, seeds=None)
 
-    def _draft(self, entry: Entry) -> Draft:
+    def _preannotation(self, entry: Entry) -> Preannotation:
         item = entry.find()
-        return Draft(self.out, entry.stem, item, ReadOnce(item), self._reading_of(entry))
+        return Preannotation(self.out, entry.stem, item, ReadOnce(item), self._reading_of(entry))
 
-    def _checked_draft(self, entry: Entry) -> Draft:
+    def _checked_preannotation(self, entry: Entry) -> Preannotation:
         """Refuse a large image before its files are summed up."""
-        draft = self._draft(entry)
-        if (n_pixels := math.prod(draft.source.image(draft.reading).label_shape)) > MOST_PIXELS:
+        preannotation = self._preannotation(entry)
+        if (
+            n_pixels := math.prod(preannotation.source.image(preannotation.reading).label_shape)
+        ) > MOST_PIXELS:
             raise InputError(
                 f"It has {n_pixels / 1e6:,.0f} million pixels, and Annotate takes up to "
                 f"{MOST_PIXELS / 1e6:,.0f} million. Crop it, or cut it into tiles."
             )
-        return draft
+        return preannotation

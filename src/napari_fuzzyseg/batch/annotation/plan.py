@@ -18,7 +18,7 @@ PLAN = "annotation.json"
 _VERSION = 1
 
 
-class Place(Declared):
+class MovablePath(Declared):
     """A path in full and from the results folder, so that either or both may move."""
 
     full: str
@@ -52,9 +52,9 @@ class Plan(Declared):
     """
 
     version: Literal[1] = 1
-    images: tuple[Place, ...] = ()
+    images: tuple[MovablePath, ...] = ()
     reading: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
-    guides: dict[str, Place] = {}  # noqa: RUF012
+    guides: dict[str, MovablePath] = {}  # noqa: RUF012
     recipe: str = ""
     current: str = ""
 
@@ -95,7 +95,9 @@ def reading_fields(reading: Reading, out: Path) -> dict[str, Any]:
     given = {
         field.name: value for field in fields(reading) if (value := getattr(reading, field.name))
     }
-    guides = {name: Place.of(path, out) for name, path in given.items() if isinstance(path, Path)}
+    guides = {
+        name: MovablePath.of(path, out) for name, path in given.items() if isinstance(path, Path)
+    }
     return {
         "reading": {name: given[name] for name in given if name not in guides},
         "guides": guides,

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.batch.export.layouts import Files, Layout
+from napari_fuzzyseg.batch.export.formats import ExportFormat, Files
 from napari_fuzzyseg.batch.listing import folded
 from napari_fuzzyseg.batch.manifest import RECORDS, Manifest, checksum, key_of
 from napari_fuzzyseg.errors import InputError
@@ -19,9 +19,9 @@ class Destination:
     A ledger for each source and format holds the checksums of the files that are its own.
     """
 
-    def __init__(self, out: Path, scratch: Path, layout: Layout, source: str) -> None:
-        self._manifest, self._scratch, self._layout = Manifest(out), scratch, layout
-        self._ledger = out / RECORDS / f"{key_of(layout.title, source)[:16]}.export"
+    def __init__(self, out: Path, scratch: Path, export_format: ExportFormat, source: str) -> None:
+        self._manifest, self._scratch, self._format = Manifest(out), scratch, export_format
+        self._ledger = out / RECORDS / f"{key_of(export_format.title, source)[:16]}.export"
         self._sums: dict[str, str] = {}
         self._taken: set[str] = set()
 
@@ -62,7 +62,7 @@ class Destination:
         return notes
 
     def _set_caches_aside(self, files: Sequence[str]) -> list[str]:
-        caches = filter(None, map(self._layout.cache_of, files))
+        caches = filter(None, map(self._format.cache_of, files))
         manifest = self._manifest
         kept = [manifest.keep(cache) for cache in caches if (manifest.folder / cache).exists()]
         return [f"{len(kept):,} outdated cache(s) were moved, such as {kept[0]}."] if kept else []
@@ -82,7 +82,7 @@ class Destination:
 
 
 @contextmanager
-def destination(out: Path, layout: Layout, source: str) -> Iterator[Destination]:
+def destination(out: Path, export_format: ExportFormat, source: str) -> Iterator[Destination]:
     """Lock a folder for the export of `source`, which is any text that tells it from others."""
     with Manifest(out).locked(), scratch_folder(out) as scratch:
-        yield Destination(out, scratch, layout, source)
+        yield Destination(out, scratch, export_format, source)

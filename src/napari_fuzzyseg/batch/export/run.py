@@ -9,7 +9,7 @@ from pathlib import Path
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.annotation.entries import Entry, list_entries
 from napari_fuzzyseg.batch.export.destination import destination
-from napari_fuzzyseg.batch.export.layouts import Layout
+from napari_fuzzyseg.batch.export.formats import ExportFormat
 from napari_fuzzyseg.batch.export.stored import read_for_export
 from napari_fuzzyseg.batch.review_record import State, recorded_state
 from napari_fuzzyseg.batch.step_folders import step_folders
@@ -29,7 +29,7 @@ class ExportReport:
 
 def export_results(
     results: Path,
-    layout: Layout,
+    export_format: ExportFormat,
     out: Path,
     *,
     step: str | None = None,
@@ -44,40 +44,48 @@ def export_results(
     results, out = _folder_of(step, results.resolve()), out.resolve()
     entries = list_entries(results)
     chosen, left_out = _choose(entries, results, unfinished)
-    _check_apart(layout, out, results, entries)
-    shaper, states, failures = _Shaper(layout, background), Counter[State](), []
-    with destination(out, layout, str(results)) as folder:
+    _check_apart(export_format, out, results, entries)
+    shaper, states, failures = _Shaper(export_format, background), Counter[State](), []
+    with destination(out, export_format, str(results)) as folder:
         for index, entry in enumerate(chosen):
             progress.report(index / len(chosen))
             try:
                 state = entry.state
-                labelled, masked = read_for_export(entry, with_classes=not layout.needs_objects)
+                labelled, masked = read_for_export(
+                    entry, with_classes=not export_format.needs_objects
+                )
             except InputError as error:
                 failures.append(f"{entry.name} was left out. {error}")
                 continue
-            folder.add(layout.files_of(entry.stem, shaper.shaped(labelled, masked)))
+            folder.add(export_format.files_of(entry.stem, shaper.shaped(labelled, masked)))
             states[state] += 1
         if not states:
             raise InputError(f"No image could be exported. {failures[0]}")
-        folder.add(layout.shared_files(""))
+        folder.add(export_format.shared_files(""))
         published = folder.publish()
     notes = [*_unfinished_notes(states), *left_out, *shaper.notes(), *published]
-    return ExportReport(_summary(states.total(), layout, out), notes, failures)
+    return ExportReport(_summary(states.total(), export_format, out), notes, failures)
 
 
 def export_labels(
-    stem: str, labelled: Labelled, layout: Layout, out: Path, *, source: str, masked: bool = False
+    stem: str,
+    labelled: Labelled,
+    export_format: ExportFormat,
+    out: Path,
+    *,
+    source: str,
+    masked: bool = False,
 ) -> ExportReport:
     """Export one image's labels, beside those of others. `source` tells it from them.
 
     `masked` says that 0 is outside what was segmented, and so is not the background class.
     """
-    shaper = _Shaper(layout, None)
-    with destination(out, layout, source) as folder:
-        folder.add(layout.files_of(stem, shaper.shaped(labelled, masked)))
-        folder.add(layout.shared_files(f"{stem}_"))
+    shaper = _Shaper(export_format, None)
+    with destination(out, export_format, source) as folder:
+        folder.add(export_format.files_of(stem, shaper.shaped(labelled, masked)))
+        folder.add(export_format.shared_files(f"{stem}_"))
         published = folder.publish()
-    return ExportReport(_summary(1, layout, out), [*shaper.notes(), *published])
+    return ExportReport(_summary(1, export_format, out), [*shaper.notes(), *published])
 
 
 def _folder_of(step: str | None, results: Path) -> Path:
@@ -111,27 +119,29 @@ def _choose(
     return chosen, [f"{n_others:,} image(s) {reason}, and were left out."] * bool(n_others)
 
 
-def _check_apart(layout: Layout, out: Path, results: Path, entries: Sequence[Entry]) -> None:
+def _check_apart(
+    export_format: ExportFormat, out: Path, results: Path, entries: Sequence[Entry]
+) -> None:
     """A run would take the copies for more images, and a trainer the others for its own."""
-    if layout.image_folder is None:
+    if export_format.image_folder is None:
         return
     folders = {results}
     for entry in entries:
         with suppress(InputError):  # it is reported when it is read
             folders.add(entry.find().path.parent)
-    if (copies := out / layout.image_folder) in folders:
+    if (copies := out / export_format.image_folder) in folders:
         raise InputError(f"{copies} holds the images or their results. Choose a new folder.")
 
 
 class _Shaper:
     """Turns classes into objects where a format needs those, and remembers how."""
 
-    def __init__(self, layout: Layout, background: int | None) -> None:
-        self._layout, self._background = layout, background
+    def __init__(self, export_format: ExportFormat, background: int | None) -> None:
+        self._format, self._background = export_format, background
         self._taken: Counter[int] = Counter()
 
     def shaped(self, labelled: Labelled, masked: bool) -> Labelled:
-        if labelled.objects or not self._layout.needs_objects:
+        if labelled.objects or not self._format.needs_objects:
             return labelled
         if (background := self._background) is None:
             background = background_class(labelled, masked=masked)
@@ -152,5 +162,5 @@ def _unfinished_notes(states: Counter[State]) -> list[str]:
     return [f"{states[state]:,} image(s) {text}." for state, text in texts.items() if states[state]]
 
 
-def _summary(count: int, layout: Layout, out: Path) -> str:
-    return f"Exported {count:,} image(s) to {out} as {layout.title}."
+def _summary(count: int, export_format: ExportFormat, out: Path) -> str:
+    return f"Exported {count:,} image(s) to {out} as {export_format.title}."

@@ -13,8 +13,14 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Sliceable
 from napari_fuzzyseg.edit.doubt.cues import object_doubts
 from napari_fuzzyseg.edit.learning.differences import corrections
-from napari_fuzzyseg.edit.learning.draft import Draft, Sheet
-from napari_fuzzyseg.edit.learning.support import Doubts, Judged, Shares, mean_support, shares_of
+from napari_fuzzyseg.edit.learning.proposal import Proposal, ReviewedFrame
+from napari_fuzzyseg.edit.learning.support import (
+    Doubts,
+    ScoredProposal,
+    Shares,
+    mean_support,
+    shares_of,
+)
 from napari_fuzzyseg.edit.review import Review
 from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.recipe import Recipe
@@ -36,25 +42,27 @@ class Learned:
     """The improvements for each frame, and the model if it is better on the whole."""
 
     model: Model | None
-    drafts: Sequence[Draft]
+    proposals: Sequence[Proposal]
     numbers_objects: bool
 
     @property
     def summary(self) -> str:
         """What it found, in a sentence or two for the user."""
-        fixes = Counter(each.fix for draft in self.drafts for each in draft.differences)
+        fixes = Counter(each.fix for proposal in self.proposals for each in proposal.differences)
         listed = ", ".join(f"{n} {fix}" for fix, n in fixes.most_common())
         found = f"Learned: {listed}." if fixes else "Learning found nothing to improve here."
         return found + " The recipe stays as it is." * (self.model is None)
 
-    def redrafted(self, labels: Array, review: Review) -> Iterator[tuple[int, Sheet, Array]]:
+    def redrafted(
+        self, labels: Array, review: Review
+    ) -> Iterator[tuple[int, ReviewedFrame, Array]]:
         """Yield each frame that it changes, as that is now and as it is to be."""
         used = (each.number for frame in review.frames for each in frame.machine)
         unused = count(max(int(np.max(labels)), *used, 0) + 1) if self.numbers_objects else None
-        for index, draft in enumerate(self.drafts):
-            if draft.differences:
-                sheet = Sheet(review.labels_in(labels, index), review.frames[index])
-                yield index, sheet, draft.drawn_on(sheet, unused)
+        for index, proposal in enumerate(self.proposals):
+            if proposal.differences:
+                frame = ReviewedFrame(review.labels_in(labels, index), review.frames[index])
+                yield index, frame, proposal.drawn_on(frame, unused)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +70,7 @@ class Lesson:
     """An image, its frames' labels and reviews at one moment, and the method that is to learn."""
 
     image: Image
-    sheets: Sequence[Sheet]
+    frames: Sequence[ReviewedFrame]
     method: Method
 
     @classmethod
@@ -72,10 +80,10 @@ class Lesson:
         if method is None or not method.takes_examples:
             method = next(each for each in comparable_methods().values() if each.takes_examples)()
             image = image.replace(scribbles=None, seeds=None)  # which were meant for another
-        sheets = _sheets(labels, review)
-        if not any(map(_teaches, sheets)):
+        frames = _reviewed_frames(labels, review)
+        if not any(map(_teaches, frames)):
             raise InputError("There is nothing to learn from. Accept or correct an object first.")
-        return cls(image.replace(examples=None, background=None), sheets, method)
+        return cls(image.replace(examples=None, background=None), frames, method)
 
     def learn(self) -> Learned:
         """Fit to the reviewed objects, and again with the surest others. Keep the better fit.
@@ -84,42 +92,42 @@ class Lesson:
         """
         choices = [self._examples(with_sure=False), self._examples(with_sure=True)]
         attempts = progress.staged_map(self._attempt, [each for each in choices if each.any()])
-        model, frames = max(attempts, key=lambda attempt: mean_support(attempt[1]))
-        support = mean_support(frames)
+        model, scored = max(attempts, key=lambda attempt: mean_support(attempt[1]))
+        support = mean_support(scored)
         return Learned(
             model if support >= _CARRIES_ON else None,
-            [frame.improvements(support) for frame in frames],
+            [each.improvements(support) for each in scored],
             self.method.numbers_objects,
         )
 
-    def judge(self, found: Array) -> list[Judged]:
+    def score(self, found: Array) -> list[ScoredProposal]:
         """Set other labels of the image against the present ones."""
-        judged = []
-        for index, sheet in enumerate(self.sheets):
+        scored = []
+        for index, frame in enumerate(self.frames):
             progress.report()
-            draft = Draft.of(np.asarray(found[self.image.label_key(index, (...,))]), sheet)
-            doubts = object_doubts(self.image.frame(index), draft.beside_reviewed(sheet))
-            judged.append(Judged.of(draft, self._doubts[index], doubts, self._shares))
-        return judged
+            proposal = Proposal.of(np.asarray(found[self.image.label_key(index, (...,))]), frame)
+            doubts = object_doubts(self.image.frame(index), proposal.beside_reviewed(frame))
+            scored.append(ScoredProposal.of(proposal, self._doubts[index], doubts, self._shares))
+        return scored
 
-    def _attempt(self, examples: Array) -> tuple[Model, list[Judged]]:
-        background = self._stacked([_removed_cores(sheet) for sheet in self.sheets])
+    def _attempt(self, examples: Array) -> tuple[Model, list[ScoredProposal]]:
+        background = self._stacked([_removed_cores(frame) for frame in self.frames])
         with progress.stage(0, 0.5):
             taught = self.image.replace(examples=examples, background=background)
             model = run.fit([taught], self.method)
         with progress.stage(0.5, 1):
-            return model, self.judge(run.segment(self.image, Recipe.of(model)).labels)
+            return model, self.score(run.segment(self.image, Recipe.of(model)).labels)
 
     def _examples(self, *, with_sure: bool) -> Array:
-        frames = []
-        for sheet, doubts in zip(self.sheets, self._doubts, strict=True):
-            chosen = sheet.reviewed
-            if with_sure and _teaches(sheet):
-                waiting = sorted(sheet.tally.waiting, key=doubts.__getitem__)
+        examples = []
+        for frame, doubts in zip(self.frames, self._doubts, strict=True):
+            chosen = frame.reviewed
+            if with_sure and _teaches(frame):
+                waiting = sorted(frame.tally.waiting, key=doubts.__getitem__)
                 sure = [n for n in waiting[: len(waiting) // 2] if doubts[n] < _SURE] or waiting[:1]
-                chosen = chosen | np.isin(sheet.labels, sure[:: len(sure) // _MOST_SURE + 1])
-            frames.append(sheet.labels * chosen)
-        return self._stacked(frames)
+                chosen = chosen | np.isin(frame.labels, sure[:: len(sure) // _MOST_SURE + 1])
+            examples.append(frame.labels * chosen)
+        return self._stacked(examples)
 
     def _stacked(self, frames: list[Array]) -> Array:
         axis = self.image.label_frame_axis
@@ -127,11 +135,11 @@ class Lesson:
 
     @cached_property
     def _doubts(self) -> list[Doubts]:
-        return [object_doubts(self.image.frame(i), s.labels) for i, s in enumerate(self.sheets)]
+        return [object_doubts(self.image.frame(i), s.labels) for i, s in enumerate(self.frames)]
 
     @cached_property
     def _shares(self) -> Shares:
-        return shares_of([each for s in self.sheets for each in corrections(s.labels, s.tally)])
+        return shares_of([each for s in self.frames for each in corrections(s.labels, s.tally)])
 
 
 def suits(model: Model, image: Image) -> bool:
@@ -140,23 +148,25 @@ def suits(model: Model, image: Image) -> bool:
     A model knows one size and look of object, and the method adapts to each image.
     """
     unaided, found = (run.segment(image, Recipe.of(each)).labels for each in (model.method, model))
-    sheets = _sheets(unaided, Review.of(unaided, image.label_frame_axis))
-    return mean_support(Lesson(image, sheets, model.method).judge(found)) >= _SUITS
+    frames = _reviewed_frames(unaided, Review.of(unaided, image.label_frame_axis))
+    return mean_support(Lesson(image, frames, model.method).score(found)) >= _SUITS
 
 
-def _sheets(labels: Sliceable, review: Review) -> list[Sheet]:
-    return [Sheet(np.array(review.labels_in(labels, i)), f) for i, f in enumerate(review.frames)]
+def _reviewed_frames(labels: Sliceable, review: Review) -> list[ReviewedFrame]:
+    return [
+        ReviewedFrame(np.array(review.labels_in(labels, i)), f) for i, f in enumerate(review.frames)
+    ]
 
 
-def _teaches(sheet: Sheet) -> bool:
+def _teaches(frame: ReviewedFrame) -> bool:
     """Tell whether a frame has a reviewed object, or a removed one beside others."""
-    return bool(sheet.reviewed.any() or (sheet.tally.removed and sheet.tally.waiting))
+    return bool(frame.reviewed.any() or (frame.tally.removed and frame.tally.waiting))
 
 
-def _removed_cores(sheet: Sheet) -> Array:
+def _removed_cores(frame: ReviewedFrame) -> Array:
     """Return the middle of each removed object's box, as far as it is background."""
-    cores = np.zeros(sheet.labels.shape, bool)
-    for each in sheet.tally.removed:
+    cores = np.zeros(frame.labels.shape, bool)
+    for each in frame.tally.removed:
         reach = np.subtract(each.stop, each.start) // 4
         cores[grown(box_at(each.pixel), reach.tolist(), cores.shape)] = True
-    return cores & (sheet.labels == 0)
+    return cores & (frame.labels == 0)

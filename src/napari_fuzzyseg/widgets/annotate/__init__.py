@@ -1,1 +1,1 @@
-"""The Annotate dock: a `Bench` that holds the layer in hand, and the panels that work on it."""
+"""The Annotate dock: a `Controller` of the layer to correct, and the panels around it."""

@@ -7,23 +7,23 @@ from magicgui.widgets import Label, SpinBox
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 
-from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.controller import Controller
 from napari_fuzzyseg.widgets.layers.features import class_names_of
 from napari_fuzzyseg.widgets.parts.controls import Row, Text
 
 
 class ClassChoice(Row):
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, controller: Controller) -> None:
         self.number = SpinBox(tooltip="The label of the brush. The keys - and = change it.")
         self._name = Text()
         self.number.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         super().__init__([Label(value="Class (- =)"), self.number, self._name])
         self.native.layout().setStretch(2, 1)
-        self._bench = bench
+        self._controller = controller
         self._layer: Any = None
         self.number.changed.connect(self._on_chosen)
-        bench.opened.connect(self._on_opened)
-        bench.closed.connect(self._let_go)
+        controller.opened.connect(self._on_opened)
+        controller.closed.connect(self._let_go)
 
     def _let_go(self) -> None:
         if self._layer is not None:
@@ -32,8 +32,8 @@ class ClassChoice(Row):
 
     def _on_opened(self) -> None:
         self._let_go()
-        if (session := self._bench.session) is not None and not session.has_objects:
-            self._layer = session.layer
+        if (target := self._controller.target) is not None and not target.has_objects:
+            self._layer = target.layer
             self._layer.events.selected_label.connect(self._show)
             self._show()
 

@@ -1,60 +1,60 @@
 """The tools that correct classes."""
 
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.widgets.annotate.session import Session
+from napari_fuzzyseg.widgets.annotate.target import Target
 from napari_fuzzyseg.widgets.annotate.tools import Stroke, Tool, with_left_button
 from napari_fuzzyseg.widgets.layers.features import class_names_of
 
 
-def _assign(session: Session, stroke: Stroke) -> str:
-    layer, editor = session.layer, session.editor
+def _assign(target: Target, stroke: Stroke) -> str:
+    layer, editor = target.layer, target.editor
     if stroke.is_right:
-        layer.selected_label = session.number_at(stroke.start)
-        return f"Basins now get {_class_name(session, layer.selected_label)}."
-    if not session.has_image:
+        layer.selected_label = target.number_at(stroke.start)
+        return f"Basins now get {_class_name(target, layer.selected_label)}."
+    if not target.has_image:
         raise InputError("Basins are found from the image. Open it, and choose it as Image.")
-    number, basins = layer.selected_label, session.basins
+    number, basins = layer.selected_label, target.basins
     if stroke.is_drag:
         count = editor.assign_along(stroke.points, number, basins=basins)
     else:
         count = editor.assign(stroke.start, number, basins=basins)
-    return f"Gave {count:,} pixels to {_class_name(session, number)}."
+    return f"Gave {count:,} pixels to {_class_name(target, number)}."
 
 
-def _remove_island(session: Session, stroke: Stroke) -> str:
-    name = _clicked(session, stroke)
-    return f"Removed an island of {name}: {session.editor.remove_island(stroke.start):,} pixels."
+def _remove_island(target: Target, stroke: Stroke) -> str:
+    name = _clicked(target, stroke)
+    return f"Removed an island of {name}: {target.editor.remove_island(stroke.start):,} pixels."
 
 
-def _keep_island(session: Session, stroke: Stroke) -> str:
-    count = session.editor.keep_island(stroke.start)
-    return f"Removed the other islands of {_clicked(session, stroke)}: {count:,} pixels."
+def _keep_island(target: Target, stroke: Stroke) -> str:
+    count = target.editor.keep_island(stroke.start)
+    return f"Removed the other islands of {_clicked(target, stroke)}: {count:,} pixels."
 
 
-def _fill_holes(session: Session, stroke: Stroke) -> str:
-    count = session.editor.fill_holes(
+def _fill_holes(target: Target, stroke: Stroke) -> str:
+    count = target.editor.fill_holes(
         stroke.start, whole_class=stroke.with_shift, depth_axis=stroke.depth_axis
     )
-    return f"Filled holes in {_clicked(session, stroke)}: {count:,} pixels."
+    return f"Filled holes in {_clicked(target, stroke)}: {count:,} pixels."
 
 
-def _smooth(session: Session, stroke: Stroke) -> str:
-    name = _clicked(session, stroke)
-    count = session.editor.smooth(stroke.start, whole_class=stroke.with_shift)
+def _smooth(target: Target, stroke: Stroke) -> str:
+    name = _clicked(target, stroke)
+    count = target.editor.smooth(stroke.start, whole_class=stroke.with_shift)
     return f"Smoothed {name}: {count:,} pixels changed."
 
 
-def _fill_between(session: Session, stroke: Stroke) -> str:
-    count = session.editor.fill_between(stroke.start)
-    return f"Filled {_clicked(session, stroke)} between its slices: {count:,} pixels."
+def _fill_between(target: Target, stroke: Stroke) -> str:
+    count = target.editor.fill_between(stroke.start)
+    return f"Filled {_clicked(target, stroke)} between its slices: {count:,} pixels."
 
 
-def _clicked(session: Session, stroke: Stroke) -> str:
-    return _class_name(session, session.number_at(stroke.start))
+def _clicked(target: Target, stroke: Stroke) -> str:
+    return _class_name(target, target.number_at(stroke.start))
 
 
-def _class_name(session: Session, number: int) -> str:
-    return class_names_of(session.layer).get(number) or f"class {number}"
+def _class_name(target: Target, number: int) -> str:
+    return class_names_of(target.layer).get(number) or f"class {number}"
 
 
 ASSIGN = Tool(

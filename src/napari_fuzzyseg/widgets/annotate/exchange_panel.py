@@ -12,7 +12,7 @@ from magicgui.widgets import CheckBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 
-from napari_fuzzyseg.batch.export.layouts import LAYOUTS, Layout
+from napari_fuzzyseg.batch.export.formats import EXPORT_FORMATS, ExportFormat
 from napari_fuzzyseg.batch.export.run import ExportReport, export_labels, export_results
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.alignment import align
@@ -21,9 +21,9 @@ from napari_fuzzyseg.io.files import image_stem
 from napari_fuzzyseg.io.formats import is_large
 from napari_fuzzyseg.io.labelled import LabelKind, Labelled, object_classes
 from napari_fuzzyseg.io.outlines.files import SUFFIXES, read_outlines
-from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.controller import Controller
 from napari_fuzzyseg.widgets.annotate.folder.panel import FolderPanel
-from napari_fuzzyseg.widgets.annotate.session import Session
+from napari_fuzzyseg.widgets.annotate.target import Target
 from napari_fuzzyseg.widgets.inputs.layer_image import levels_of
 from napari_fuzzyseg.widgets.inputs.selection import Selection
 from napari_fuzzyseg.widgets.layers.features import (
@@ -49,10 +49,10 @@ _BUTTON_WIDTH = 130
 class ExchangePanel(Column):
     """Exports the open folder, or else the present labels, and imports outlines as a layer."""
 
-    def __init__(self, bench: Bench, folder: FolderPanel) -> None:
-        self._bench, self._folder = bench, folder
+    def __init__(self, controller: Controller, folder: FolderPanel) -> None:
+        self._controller, self._folder = controller, folder
         self.format = Choice(
-            choices=[(layout.title, name) for name, layout in LAYOUTS.items()],
+            choices=[(export_format.title, name) for name, export_format in EXPORT_FORMATS.items()],
             tooltip="The program that is to read the labels.",
         )
         self.export_button = button("", "Write the labels into a folder.", self._ask_export)
@@ -77,21 +77,21 @@ class ExchangePanel(Column):
             each.native.setFixedWidth(_BUTTON_WIDTH)
         for control in (*rows[0], *rows[1], self.unfinished):  # it would take the tools' keys
             control.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        bench.opened.connect(self._refresh)
+        controller.opened.connect(self._refresh)
         folder.began.connect(self._refresh)
         self.runner.finished.connect(self._refresh)
         self._refresh()
 
     def export_to(self, out: Path) -> None:
-        layout = LAYOUTS[self.format.value]()
-        self._bench.flush()
+        export_format = EXPORT_FORMATS[self.format.value]()
+        self._controller.flush()
         with self.runner.reporting_errors():
             if (results := self._folder.results) is not None:
-                work = self._folder_export(results, layout, out)
-            elif self._bench.session is not None:
-                work = _layer_export(self._bench.session, layout, out)
+                work = self._folder_export(results, export_format, out)
+            elif self._controller.target is not None:
+                work = _layer_export(self._controller.target, export_format, out)
             else:
-                raise InputError(self._bench.obstacle)
+                raise InputError(self._controller.obstacle)
             self._start(work, self._on_exported)
 
     def import_from(self, path: Path) -> None:
@@ -115,19 +115,21 @@ class ExchangePanel(Column):
         if name:
             self.import_from(Path(name))
 
-    def _folder_export(self, results: Path, layout: Layout, out: Path) -> Callable[[], Any]:
+    def _folder_export(
+        self, results: Path, export_format: ExportFormat, out: Path
+    ) -> Callable[[], Any]:
         saving, unfinished = self._folder.save_now(), self.unfinished.value
 
         def export() -> ExportReport:
             if saving is not None:
                 saving.result()
-            return export_results(results, layout, out, unfinished=unfinished)
+            return export_results(results, export_format, out, unfinished=unfinished)
 
         return export
 
     def _image_to_import_on(self) -> Selection:
         """Of a slide, take the finest level whose labels can be held whole."""
-        inputs = self._bench.picker.inputs
+        inputs = self._controller.picker.inputs
         layer = inputs.image.value
         shapes = [each.shape[: layer.ndim][-2:] for each in levels_of(layer)] if layer else []
         return inputs.snapshot(sum(is_large(shape, "YX") for shape in shapes[:-1]))
@@ -149,9 +151,9 @@ class ExchangePanel(Column):
         self.runner.status.say("\n".join([report.summary, *report.notes, *failed]))
 
     def _on_imported(self, path: Path, source: Selection, kind: str, labels: Image) -> None:
-        bench, given = self._bench, source.layer.metadata
+        controller, given = self._controller, source.layer.metadata
         metadata = {FILE_KEY: given[FILE_KEY]} if FILE_KEY in given else {}
-        layer = bench.viewer.add_labels(
+        layer = controller.viewer.add_labels(
             source.transform.place(labels.data),
             name=path.name,
             colormap=class_colormap(),
@@ -159,25 +161,27 @@ class ExchangePanel(Column):
             **source.transform.layer_kwargs(),
         )
         # In a folder, the labels in hand are those that are saved.
-        if self._folder.results is None and source.layer in bench.viewer.layers:
-            bench.open(source.layer, layer)
+        if self._folder.results is None and source.layer in controller.viewer.layers:
+            controller.open(source.layer, layer)
             if kind != "auto":
-                bench.treat_as(objects=kind != "classes")
+                controller.treat_as(objects=kind != "classes")
         self.runner.status.say("\n".join([f"Imported {path.name}.", *labels.notes]))
 
 
-def _layer_export(session: Session, layout: Layout, out: Path) -> Callable[[], ExportReport]:
+def _layer_export(
+    target: Target, export_format: ExportFormat, out: Path
+) -> Callable[[], ExportReport]:
     """Note a layer's labels as they are now, and return the work of exporting them."""
-    source, image = session.source, session.editor.image
-    labels = image.with_data(session.editor.labels.copy())
-    labels = labels.replace(class_names=class_names_of(session.layer))
+    source, image = target.source, target.editor.image
+    labels = image.with_data(target.editor.labels.copy())
+    labels = labels.replace(class_names=class_names_of(target.layer))
     stem = image_stem(Path(re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", source.name).strip(". ")))
-    name, has_image, objects = session.layer.name, session.has_image, session.has_objects
-    classes = object_classes(classified_objects(session.layer)) if objects else {}
+    name, has_image, objects = target.layer.name, target.has_image, target.has_objects
+    classes = object_classes(classified_objects(target.layer)) if objects else {}
 
     def export() -> ExportReport:
         kind: LabelKind = "objects" if objects else "classes"
-        if layout.image_folder is None:  # outlines are in the pixels of the image's file
+        if export_format.image_folder is None:  # outlines are in the pixels of the image's file
             labelled = Labelled.of(align(labels, source.layout, "labels"), kind, source.layout)
             labelled = replace(labelled, coarseness=_coarseness(source))
         else:
@@ -185,7 +189,9 @@ def _layer_export(session: Session, layout: Layout, out: Path) -> Callable[[], E
         # Images of one name, such as the a.tif of two plates, must not replace each other.
         identity = f"{name} {stem} {tokenize(source.first.array)}"
         labelled, masked = replace(labelled, classes=classes), image.mask is not None
-        return export_labels(stem or "image", labelled, layout, out, source=identity, masked=masked)
+        return export_labels(
+            stem or "image", labelled, export_format, out, source=identity, masked=masked
+        )
 
     return export
 

@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QComboBox
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.engine.memory import free_bytes
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.widgets.annotate.bench import Bench, is_read_only
+from napari_fuzzyseg.widgets.annotate.controller import Controller, is_read_only
 from napari_fuzzyseg.widgets.inputs.layer_image import as_dask, levels_of
 from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
@@ -23,14 +23,14 @@ _WORKING_BYTES = 4  # for each pixel of a copy, beside its own
 
 
 class LayerPanel(Column):
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
         self.kind = Choice(
             choices=[("objects", True), ("classes", False)],
             label="The labels are",
             tooltip="Objects have a number each. A class has one number for all its regions.",
         )
-        self.fold = Fold("Layers", "What is corrected.", [bench.picker, Form([self.kind])])
+        self.fold = Fold("Layers", "What is corrected.", [controller.picker, Form([self.kind])])
         self.fold.set_open(True)
         self.obstacle = Text()
         self.copier = Runner("Read the labels into memory, as a new layer.")
@@ -38,21 +38,21 @@ class LayerPanel(Column):
         super().__init__([self.fold, self.obstacle, self.copier])
         for choice in self.native.findChildren(QComboBox):  # it would take the tools' keys
             choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.kind.changed.connect(lambda objects: bench.treat_as(objects=objects))
+        self.kind.changed.connect(lambda objects: controller.treat_as(objects=objects))
         self.copier.run_button.clicked.connect(self._copy)
-        bench.opened.connect(self._on_opened)
+        controller.opened.connect(self._on_opened)
 
     def _on_opened(self) -> None:
-        bench, layer = self._bench, self._bench.picker.layer.value
-        bench.picker.inputs.only_label.visible = bench.picker.inputs.level.visible = False
-        self.obstacle.say(bench.obstacle)
+        controller, layer = self._controller, self._controller.picker.layer.value
+        controller.picker.inputs.only_label.visible = controller.picker.inputs.level.visible = False
+        self.obstacle.say(controller.obstacle)
         self.copier.visible = layer is not None and is_read_only(layer)
-        self.kind.enabled = bench.session is not None
-        if bench.session is not None:
-            self.kind.value = bench.session.has_objects
+        self.kind.enabled = controller.target is not None
+        if controller.target is not None:
+            self.kind.value = controller.target.has_objects
 
     def _copy(self) -> None:
-        layer = self._bench.picker.layer.value
+        layer = self._controller.picker.layer.value
         data = levels_of(layer)[0]
         with self.copier.reporting_errors():
             needed = math.prod(data.shape) * (data.dtype.itemsize + _WORKING_BYTES)
@@ -67,7 +67,7 @@ class LayerPanel(Column):
         metadata = dict(original.metadata)
         if METADATA_KEY in metadata:
             metadata[METADATA_KEY] = deepcopy(metadata[METADATA_KEY])
-        copy = self._bench.viewer.add_labels(
+        copy = self._controller.viewer.add_labels(
             data,
             name=f"{original.name} corrected",
             metadata=metadata,
@@ -77,5 +77,5 @@ class LayerPanel(Column):
             **LayerTransform.of(original).layer_kwargs(),
         )
         original.visible = False
-        self._bench.picker.pick(copy)
-        self._bench.flush()
+        self._controller.picker.pick(copy)
+        self._controller.flush()

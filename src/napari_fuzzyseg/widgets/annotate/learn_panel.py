@@ -10,8 +10,8 @@ from napari_fuzzyseg.edit.learning.lesson import Learned
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.recipes import save_recipe
 from napari_fuzzyseg.methods.base import Model
-from napari_fuzzyseg.widgets.annotate.bench import Bench
-from napari_fuzzyseg.widgets.annotate.session import Session
+from napari_fuzzyseg.widgets.annotate.controller import Controller
+from napari_fuzzyseg.widgets.annotate.target import Target
 from napari_fuzzyseg.widgets.parts.controls import button
 from napari_fuzzyseg.widgets.parts.runner import Runner
 
@@ -21,9 +21,9 @@ _KEY = "U"
 class LearnPanel(Runner):
     """Learns on a worker while the corrections go on, and takes the outcome as one undo step."""
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, controller: Controller) -> None:
         super().__init__("Use what you have accepted and corrected as examples, and redo the rest.")
-        self._bench = bench
+        self._controller = controller
         self.run_button.text = f"Learn from my corrections ({_KEY})"
         self._model: Model | None = None
         self.save_button = button(
@@ -35,34 +35,34 @@ class LearnPanel(Runner):
             each.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             each.native.setStyleSheet("")
         self.run_button.clicked.connect(lambda: self._learn())
-        bench.keys.bind(_KEY, lambda _: self._learn())
-        bench.opened.connect(self._on_opened)
+        controller.keys.bind(_KEY, lambda _: self._learn())
+        controller.opened.connect(self._on_opened)
 
     def _on_opened(self) -> None:
         self.cancel()
         self.status.say("")
-        session = self._bench.session
-        self.visible = session is not None and session.has_objects and session.has_image
+        target = self._controller.target
+        self.visible = target is not None and target.has_objects and target.has_image
 
     def _learn(self) -> None:
-        self._bench.flush()
-        if (session := self._bench.session) is None or self.busy or self.native.isHidden():
+        self._controller.flush()
+        if (target := self._controller.target) is None or self.busy or self.native.isHidden():
             return
-        with self._bench.saying_refusals():
+        with self._controller.saying_refusals():
             self.status.say("")
-            lesson = session.editor.lesson(session.recipe)
-            self.start(lesson.learn, partial(self._adopt, session), quiet=True)
-            self._bench.say("")
+            lesson = target.editor.lesson(target.recipe)
+            self.start(lesson.learn, partial(self._adopt, target), quiet=True)
+            self._controller.say("")
 
-    def _adopt(self, session: Session, learned: Learned) -> None:
-        bench = self._bench
-        bench.flush()
-        if session is not bench.session:
+    def _adopt(self, target: Target, learned: Learned) -> None:
+        controller = self._controller
+        controller.flush()
+        if target is not controller.target:
             return
-        is_changed = len(session.editor.adopt(learned).positions) > 0
+        is_changed = len(target.editor.adopt(learned).positions) > 0
         if learned.model is not None:
             self._model, self.save_button.visible = learned.model, True
-            bench.learned.emit(Recipe.of(learned.model))
+            controller.learned.emit(Recipe.of(learned.model))
         self.status.say(learned.summary + " Ctrl+Z takes it back." * is_changed)
 
     def save(self, path: Path) -> None:

@@ -12,9 +12,9 @@ from napari.viewer import Viewer
 
 from napari_fuzzyseg.edit.canvas import Point
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.controller import Controller
 from napari_fuzzyseg.widgets.annotate.marks import Mark
-from napari_fuzzyseg.widgets.annotate.session import Session
+from napari_fuzzyseg.widgets.annotate.target import Target
 from napari_fuzzyseg.widgets.annotate.tools import Stroke, Tool, Waiting
 
 _LEFT, _RIGHT = 1, 2
@@ -25,25 +25,25 @@ _PAN_KEY = "Space"
 class Pointer:
     """Listens on the viewer, so it works whichever layer is selected, while that pans and zooms."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._mark = bench, Mark(bench.viewer)
+    def __init__(self, controller: Controller) -> None:
+        self._controller, self._mark = controller, Mark(controller.viewer)
         self.tool: Tool | None = None
         self._earlier: Point | None = None
         self._is_panning = False
-        bench.viewer.mouse_drag_callbacks.append(self._on_press)
-        bench.keys.bind(_PAN_KEY, self._hold_to_pan)
-        bench.opened.connect(self.forget_click)
-        bench.edited.connect(self.forget_click)
-        bench.closed.connect(self._close)
+        controller.viewer.mouse_drag_callbacks.append(self._on_press)
+        controller.keys.bind(_PAN_KEY, self._hold_to_pan)
+        controller.opened.connect(self.forget_click)
+        controller.edited.connect(self.forget_click)
+        controller.closed.connect(self._close)
 
     def forget_click(self) -> None:
         if self._earlier is not None:
-            self._bench.say("")
+            self._controller.say("")
         self._earlier = None
         self._mark.hide()
 
     def _close(self) -> None:
-        self._bench.viewer.mouse_drag_callbacks.remove(self._on_press)
+        self._controller.viewer.mouse_drag_callbacks.remove(self._on_press)
         self._mark.close()
 
     def _hold_to_pan(self, viewer: Viewer) -> Iterator[None]:
@@ -57,20 +57,20 @@ class Pointer:
         next(steps, None)
 
     def _on_press(self, viewer: Viewer, event: Any) -> Iterator[None]:
-        self._bench.flush()
-        tool, session, active = self.tool, self._bench.session, viewer.layers.selection.active
-        if tool is None or session is None or self._is_panning or "Alt" in event.modifiers:
+        self._controller.flush()
+        tool, target, active = self.tool, self._controller.target, viewer.layers.selection.active
+        if tool is None or target is None or self._is_panning or "Alt" in event.modifiers:
             return
         buttons = (_LEFT, _RIGHT) if tool.takes_right_button else (_LEFT,)
         if event.button in buttons and (active is None or active.mode == "pan_zoom"):
-            with self._bench.saying_refusals():
-                yield from self._follow(tool, session, event)
+            with self._controller.saying_refusals():
+                yield from self._follow(tool, target, event)
 
-    def _follow(self, tool: Tool, session: Session, event: Any) -> Iterator[None]:
-        viewer, path, pressed = self._bench.viewer, [event.position], np.array(event.pos)
-        stroke = Stroke(session.pixels(path), event.button == _RIGHT, "Shift" in event.modifiers)
+    def _follow(self, tool: Tool, target: Target, event: Any) -> Iterator[None]:
+        viewer, path, pressed = self._controller.viewer, [event.position], np.array(event.pos)
+        stroke = Stroke(target.pixels(path), event.button == _RIGHT, "Shift" in event.modifiers)
         is_flat, camera = viewer.dims.ndisplay == 2, viewer.scene.camera
-        draws, could_pan, is_drag = is_flat and tool.draws(session, stroke), camera.mouse_pan, False
+        draws, could_pan, is_drag = is_flat and tool.draws(target, stroke), camera.mouse_pan, False
         camera.mouse_pan = could_pan and not draws
         try:
             while event.type != "mouse_release":
@@ -81,32 +81,32 @@ class Pointer:
                     self._mark.show_line(np.array(path))
         finally:
             camera.mouse_pan = could_pan
-        if (is_drag and not draws) or session is not self._bench.session:
+        if (is_drag and not draws) or target is not self._controller.target:
             return
         if not is_flat:
             raise InputError("A click in the 3D view has no depth. Switch to slices with Ctrl+Y.")
-        points = session.pixels(path) if is_drag else stroke.points
+        points = target.pixels(path) if is_drag else stroke.points
         stroke = replace(stroke, points=points, earlier=self._earlier)
-        self._act(tool, session, replace(stroke, depth_axis=_depth_axis(viewer, session)))
+        self._act(tool, target, replace(stroke, depth_axis=_depth_axis(viewer, target)))
 
-    def _act(self, tool: Tool, session: Session, stroke: Stroke) -> None:
+    def _act(self, tool: Tool, target: Target, stroke: Stroke) -> None:
         self.forget_click()
-        active = self._bench.viewer.layers.selection.active
-        if isinstance(active, Labels) and active is not session.layer:  # it would get the Ctrl+Z
+        active = self._controller.viewer.layers.selection.active
+        if isinstance(active, Labels) and active is not target.layer:  # it would get the Ctrl+Z
             raise InputError(
                 f"“{active.name}” is selected. Choose it under Layers to correct it, or press "
-                f"{tool.key} to go on with “{session.layer.name}”."
+                f"{tool.key} to go on with “{target.layer.name}”."
             )
-        said = tool.act(session, stroke)
+        said = tool.act(target, stroke)
         if isinstance(said, Waiting):
             self._earlier, pixel = stroke.start, np.rint(stroke.start)
-            reach = _CLICK_REACH / self._bench.viewer.scene.camera.zoom
-            half = np.maximum(reach * session.steps_in_view(self._bench.viewer), 0.5)
-            self._mark.show_box(session.transform, pixel - half, pixel + half)
-        self._bench.say(said)
+            reach = _CLICK_REACH / self._controller.viewer.scene.camera.zoom
+            half = np.maximum(reach * target.steps_in_view(self._controller.viewer), 0.5)
+            self._mark.show_box(target.transform, pixel - half, pixel + half)
+        self._controller.say(said)
 
 
-def _depth_axis(viewer: Viewer, session: Session) -> int | None:
-    steps, frame_axis = session.steps_in_view(viewer), session.editor.image.label_frame_axis
+def _depth_axis(viewer: Viewer, target: Target) -> int | None:
+    steps, frame_axis = target.steps_in_view(viewer), target.editor.image.label_frame_axis
     spatial = steps if frame_axis is None else np.delete(steps, frame_axis)
     return int(spatial.argmin()) if len(spatial) == 3 else None

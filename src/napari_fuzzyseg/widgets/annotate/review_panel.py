@@ -9,9 +9,9 @@ from napari_fuzzyseg.edit.doubt.cues import Kind
 from napari_fuzzyseg.edit.editor import Editor
 from napari_fuzzyseg.edit.places import Place
 from napari_fuzzyseg.edit.review import Status
-from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.controller import Controller
 from napari_fuzzyseg.widgets.annotate.marks import Mark
-from napari_fuzzyseg.widgets.annotate.session import Session
+from napari_fuzzyseg.widgets.annotate.target import Target
 from napari_fuzzyseg.widgets.inputs.viewport import look_at
 from napari_fuzzyseg.widgets.parts.controls import Column, Row, Text
 from napari_fuzzyseg.widgets.parts.runner import Runner
@@ -34,15 +34,17 @@ Survey = tuple[dict[str, int], list[Place] | None]
 class ReviewPanel(Column):
     """Places are ranked on a worker: first on request, and from then on after each edit."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._mark = bench, Mark(bench.viewer)
+    def __init__(self, controller: Controller) -> None:
+        self._controller, self._mark = controller, Mark(controller.viewer)
         self._caption = TextOverlay(position="bottom_left", font_size=12)
         self._caption_key = f"fuzzyseg_suspicion_{id(self)}"
-        bench.viewer.canvas.overlays[self._caption_key] = self._caption
+        controller.viewer.canvas.overlays[self._caption_key] = self._caption
         buttons = [
-            bench.button("Next doubt", "W", "Go to the next most doubtful place.", self._next),
-            bench.button("Accept", "R", "The marked place is right as it is. Go on.", self._accept),
-            bench.button("Back", "Shift+W", "Return to the place before.", self._back),
+            controller.button("Next doubt", "W", "Go to the next most doubtful place.", self._next),
+            controller.button(
+                "Accept", "R", "The marked place is right as it is. Go on.", self._accept
+            ),
+            controller.button("Back", "Shift+W", "Return to the place before.", self._back),
         ]
         self.suspicion, self.progress = Text(), Text()
         self.progress.native.setStyleSheet("font-weight: bold;")
@@ -55,33 +57,33 @@ class ReviewPanel(Column):
         self._visited: list[Place] = []
         self._is_reviewing = self._wants_next = self._is_outdated = False
         self.runner.finished.connect(self._on_finished)
-        bench.opened.connect(self._on_opened)
-        bench.edited.connect(self._survey)
-        bench.closed.connect(self._close)
+        controller.opened.connect(self._on_opened)
+        controller.edited.connect(self._survey)
+        controller.closed.connect(self._close)
 
     @property
-    def _session(self) -> Session | None:
-        session = self._bench.session
-        return session if session is not None and session.has_objects else None
+    def _target(self) -> Target | None:
+        target = self._controller.target
+        return target if target is not None and target.has_objects else None
 
     def _close(self) -> None:
         self._is_outdated = False
         self.runner.cancel()
         self._mark.close()
-        del self._bench.viewer.canvas.overlays[self._caption_key]
+        del self._controller.viewer.canvas.overlays[self._caption_key]
 
     def _on_opened(self) -> None:
         self._is_outdated = self._wants_next = False
         self.runner.cancel()
-        self.visible = self._session is not None
+        self.visible = self._target is not None
         self.progress.say("")
         self._visited = []
         self._leave("")
         self._survey()
 
     def _next(self) -> None:
-        self._bench.flush()
-        if self._session is not None:
+        self._controller.flush()
+        if self._target is not None:
             self._is_reviewing = self._wants_next = True
             if not self._visited:
                 self.suspicion.say("Looking for doubtful places…")
@@ -94,19 +96,19 @@ class ReviewPanel(Column):
             self._go_to(self._visited[-1])
 
     def _accept(self) -> None:
-        self._bench.flush()
-        if (session := self._session) is None or self._wants_next:
+        self._controller.flush()
+        if (target := self._target) is None or self._wants_next:
             return
         if self.place is not None:
-            session.editor.accept(self.place.point)
-            self._bench.note_edit()
+            target.editor.accept(self.place.point)
+            self._controller.note_edit()
         self._next()
 
     def _survey(self) -> None:
         """Let a survey that is under way finish first, because the next builds on its ranking."""
         self._is_outdated = self.runner.busy
-        if (session := self._session) is not None and not self.runner.busy:
-            self.runner.start(partial(_survey, session.editor, self._is_reviewing), self._show)
+        if (target := self._target) is not None and not self.runner.busy:
+            self.runner.start(partial(_survey, target.editor, self._is_reviewing), self._show)
 
     def _on_finished(self) -> None:
         if self._is_outdated:
@@ -138,11 +140,11 @@ class ReviewPanel(Column):
             self._leave("Nothing is left to review.")
 
     def _go_to(self, place: Place) -> None:
-        if (session := self._session) is None:
+        if (target := self._target) is None:
             return
-        viewer, transform = self._bench.viewer, session.transform
+        viewer, transform = self._controller.viewer, target.transform
         low, high = np.array([(part.start, part.stop) for part in place.box]).T - 0.5
-        steps = session.steps_in_view(viewer)
+        steps = target.steps_in_view(viewer)
         shown = steps > 0
         size = ((high - low)[shown] / steps[shown]).max()
         extent = max(_SIZES_IN_VIEW * size, _LEAST_VIEW / steps.max())

@@ -8,9 +8,9 @@ from magicgui.widgets import CheckBox, PushButton
 from napari.layers import Labels
 from qtpy.QtCore import Qt
 
-from napari_fuzzyseg.widgets.annotate.bench import Bench, key_button
 from napari_fuzzyseg.widgets.annotate.class_choice import ClassChoice
 from napari_fuzzyseg.widgets.annotate.class_tools import ASSIGN, CLASS_TOOLS, FILL_BETWEEN
+from napari_fuzzyseg.widgets.annotate.controller import Controller, key_button
 from napari_fuzzyseg.widgets.annotate.keys import Keys
 from napari_fuzzyseg.widgets.annotate.object_tools import OBJECT_TOOLS
 from napari_fuzzyseg.widgets.annotate.pointer import Pointer
@@ -25,14 +25,14 @@ _CHECKED = "QPushButton:checked { background: #0071c5; color: white; }"
 class ToolPanel(Column):
     """Shows the tools that suit the layer. Picking one of napari's own puts the tool down."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._pointer = bench, Pointer(bench)
+    def __init__(self, controller: Controller) -> None:
+        self._controller, self._pointer = controller, Pointer(controller)
         self.buttons: dict[Tool, PushButton] = {}
         self._for_objects, self._for_classes = (
             self._grid(OBJECT_TOOLS, 3),
             self._grid(CLASS_TOOLS, 2),
         )
-        self.class_choice = ClassChoice(bench)
+        self.class_choice = ClassChoice(controller)
         self.hint = Text(_NO_TOOL)
         self.hint.reserve_lines(3)
         self.outlines = CheckBox(
@@ -42,17 +42,17 @@ class ToolPanel(Column):
         self.outlines.changed.connect(self._show_outlines)
         tools = [self._for_objects, self._for_classes]
         super().__init__([self.outlines, *tools, self.class_choice, self.hint])
-        bench.keys.bind(_OUTLINES_KEY, lambda _: self.outlines.native.click())
+        controller.keys.bind(_OUTLINES_KEY, lambda _: self.outlines.native.click())
         self._layer: Any = None
         self._layer_keys: Keys | None = None
         for key in {tool.key for tool in self.buttons}:
-            bench.keys.bind(key, partial(self._on_key, key))
-        bench.keys.bind("Escape", self._put_down)
+            controller.keys.bind(key, partial(self._on_key, key))
+        controller.keys.bind("Escape", self._put_down)
         # napari has these only while the Labels layer is selected.
-        bench.keys.bind("Control-Z", partial(self._step, Labels.undo))
-        bench.keys.bind("Control-Shift-Z", partial(self._step, Labels.redo))
-        bench.opened.connect(self._on_opened)
-        bench.closed.connect(self._put_down)
+        controller.keys.bind("Control-Z", partial(self._step, Labels.undo))
+        controller.keys.bind("Control-Shift-Z", partial(self._step, Labels.redo))
+        controller.opened.connect(self._on_opened)
+        controller.closed.connect(self._put_down)
 
     @property
     def tool(self) -> Tool | None:
@@ -60,11 +60,11 @@ class ToolPanel(Column):
 
     def pick(self, tool: Tool | None) -> None:
         """Take the mouse from napari's tools, and from any other Labels layer."""
-        layers = self._bench.viewer.layers
-        if tool is not None and (session := self._bench.session) is not None:
+        layers = self._controller.viewer.layers
+        if tool is not None and (target := self._controller.target) is not None:
             if isinstance(layers.selection.active, Labels):
-                layers.selection.active = session.layer
-            for layer in {session.layer, *layers.selection}:
+                layers.selection.active = target.layer
+            for layer in {target.layer, *layers.selection}:
                 layer.mode = "pan_zoom"
         self._hold(tool)
 
@@ -73,8 +73,8 @@ class ToolPanel(Column):
             self._layer_keys.release()
             self._layer.events.mode.disconnect(self._on_mode)
         self._layer = self._layer_keys = None
-        if tool is not None and (session := self._bench.session) is not None:
-            self._layer, self._layer_keys = session.layer, Keys(session.layer)
+        if tool is not None and (target := self._controller.target) is not None:
+            self._layer, self._layer_keys = target.layer, Keys(target.layer)
             self._layer.events.mode.connect(self._on_mode)
             self._layer_keys.bind("Escape", self._put_down)
         self._pointer.tool = tool
@@ -85,11 +85,11 @@ class ToolPanel(Column):
             button.native.setChecked(each is tool)
 
     def _suitable(self) -> Sequence[Tool]:
-        if (session := self._bench.session) is None:
+        if (target := self._controller.target) is None:
             return ()
-        if session.has_objects:
+        if target.has_objects:
             return OBJECT_TOOLS
-        is_volume = len(session.editor.image.spatial_shape) == 3
+        is_volume = len(target.editor.image.spatial_shape) == 3
         return [tool for tool in CLASS_TOOLS if is_volume or tool is not FILL_BETWEEN]
 
     def _grid(self, tools: Sequence[Tool], per_row: int) -> Column:
@@ -105,15 +105,15 @@ class ToolPanel(Column):
         self.pick(None if tool is self.tool else tool)
 
     def _on_key(self, key: str, _: Any) -> None:
-        self._bench.flush()
+        self._controller.flush()
         for tool in self._suitable():
             if tool.key == key:
                 self.pick(tool)
 
     def _step(self, through_history: Callable[[Labels], None], _: Any) -> None:
-        if (session := self._bench.session) is not None:
-            through_history(session.layer)
-            self._bench.flush()
+        if (target := self._controller.target) is not None:
+            through_history(target.layer)
+            self._controller.flush()
 
     def _put_down(self, _: Any = None) -> None:
         self.pick(None)
@@ -123,8 +123,8 @@ class ToolPanel(Column):
             self.pick(None)
 
     def _show_outlines(self) -> None:
-        if (session := self._bench.session) is not None:
-            session.layer.contour = int(self.outlines.value)
+        if (target := self._controller.target) is not None:
+            target.layer.contour = int(self.outlines.value)
 
     def _on_opened(self) -> None:
         if self.outlines.value:

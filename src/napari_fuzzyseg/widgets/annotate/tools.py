@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from napari_fuzzyseg.edit.canvas import Point
-from napari_fuzzyseg.widgets.annotate.session import Session
+from napari_fuzzyseg.widgets.annotate.target import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +34,14 @@ class Waiting(str):
     """What is said after the first of two clicks."""
 
 
-Action = Callable[[Session, Stroke], str]
+Action = Callable[[Target, Stroke], str]
 
 
-def _never(session: Session, stroke: Stroke) -> bool:
+def _never(target: Target, stroke: Stroke) -> bool:
     return False
 
 
-def with_left_button(session: Session, stroke: Stroke) -> bool:
+def with_left_button(target: Target, stroke: Stroke) -> bool:
     return not stroke.is_right
 
 
@@ -53,5 +53,5 @@ class Tool:
     key: str
     hint: str
     act: Action
-    draws: Callable[[Session, Stroke], bool] = _never
+    draws: Callable[[Target, Stroke], bool] = _never
     takes_right_button: bool = False

@@ -3,7 +3,7 @@
 from napari.utils.events import disconnect_events
 from napari.viewer import Viewer
 
-from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.controller import Controller
 from napari_fuzzyseg.widgets.annotate.exchange_panel import ExchangePanel
 from napari_fuzzyseg.widgets.annotate.folder.panel import FolderPanel
 from napari_fuzzyseg.widgets.annotate.layer_panel import LayerPanel
@@ -21,15 +21,15 @@ class AnnotateWidget(Dock):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.bench = bench = Bench(self.viewer)
-        self.folder = FolderPanel(bench)
-        self.layers = LayerPanel(bench)
-        self.tools = ToolPanel(bench)
+        self.controller = controller = Controller(self.viewer)
+        self.folder = FolderPanel(controller)
+        self.layers = LayerPanel(controller)
+        self.tools = ToolPanel(controller)
         self.message = Text()
         self.message.reserve_lines(2)
-        self.review = ReviewPanel(bench)
-        self.learning = LearnPanel(bench)
-        self.exchange = ExchangePanel(bench, self.folder)
+        self.review = ReviewPanel(controller)
+        self.learning = LearnPanel(controller)
+        self.exchange = ExchangePanel(controller, self.folder)
         self.extend(
             [
                 self.folder,
@@ -42,13 +42,13 @@ class AnnotateWidget(Dock):
             ]
         )
         self.folder.began.connect(lambda: self.layers.fold.set_open(False))
-        bench.said.connect(self._say)
-        bench.opened.connect(lambda: self._say("", False))
+        controller.said.connect(self._say)
+        controller.opened.connect(lambda: self._say("", False))
         self.closed.connect(self._on_closed)
-        bench.flush()
+        controller.flush()
 
     def _on_closed(self) -> None:
-        self.bench.close()
+        self.controller.close()
         for part in parts_of(self):
             for events in (self.viewer.layers.events, self.viewer.layers.selection.events):
                 disconnect_events(events, part)

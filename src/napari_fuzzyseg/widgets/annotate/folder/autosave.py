@@ -5,8 +5,8 @@ from concurrent.futures import Future, wait
 
 from qtpy.QtCore import QObject, QTimer
 
-from napari_fuzzyseg.batch.annotation.sitting import Sitting
-from napari_fuzzyseg.batch.annotation.work import Snapshot
+from napari_fuzzyseg.batch.annotation.open_image import Snapshot
+from napari_fuzzyseg.batch.annotation.worklist import Worklist
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError, explain
 
@@ -16,9 +16,11 @@ _DELAY_MS = 1000
 class Autosave:
     """A save that fails is tried again each second, and `failure` says why until one works."""
 
-    def __init__(self, sitting: Sitting, snapshot: Callable[..., Snapshot], owner: QObject) -> None:
+    def __init__(
+        self, worklist: Worklist, snapshot: Callable[..., Snapshot], owner: QObject
+    ) -> None:
         self.failure = ""
-        self._sitting, self._snapshot = sitting, snapshot
+        self._worklist, self._snapshot = worklist, snapshot
         self._is_edited = False
         self._learned: Recipe | None = None
         self._saving: tuple[Future[None], Recipe | None] | None = None
@@ -43,7 +45,7 @@ class Autosave:
         """Start saving the image as it is now."""
         future: Future[None] = Future()
         try:
-            future = self._sitting.start_saving(self._snapshot(done=done), self._learned)
+            future = self._worklist.start_saving(self._snapshot(done=done), self._learned)
         except (InputError, MemoryError) as error:
             future.set_exception(error)
         self._is_edited, self._saving = False, (future, self._learned)
@@ -61,14 +63,14 @@ class Autosave:
         self.failure = ""
         if learned and learned is self._learned:
             self._learned = None
-            self._sitting.look_ahead()
+            self._worklist.look_ahead()
 
     def finish(self) -> bool:
         """Save on this thread, which also works as Python exits. Tell whether all is saved."""
         if self._saving:
             wait([self._saving[0]])
         try:
-            self._sitting.save(self._snapshot(), self._learned)
+            self._worklist.save(self._snapshot(), self._learned)
         except Exception as error:
             self.failure, self._is_edited = reason(error), True
             return False

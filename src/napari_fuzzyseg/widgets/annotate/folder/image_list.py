@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 from qtpy.QtCore import Qt
 
-from napari_fuzzyseg.batch.annotation.sitting import Sitting
+from napari_fuzzyseg.batch.annotation.worklist import Worklist
 from napari_fuzzyseg.batch.review_record import State
 from napari_fuzzyseg.widgets.parts.table import Table
 
@@ -28,11 +28,11 @@ class ImageList(Table):
         failed = f", {counts[_FAILED]:,} {_FAILED}" * bool(counts[_FAILED])
         return f"{counts[State.DONE]:,} of {len(self._states):,} done{failed}."
 
-    def show_all(self, sitting: Sitting) -> None:
+    def show_all(self, worklist: Worklist) -> None:
         """Read every state anew, since other windows change them too."""
-        entries = sitting.folder.entries
+        entries = worklist.folder.entries
         self._states = [
-            _FAILED if index in sitting.failures else entry.state.value
+            _FAILED if index in worklist.failures else entry.state.value
             for index, entry in enumerate(entries)
         ]
         names = [entry.name for entry in entries]
@@ -40,11 +40,11 @@ class ImageList(Table):
         header = self.view.horizontalHeader()  # a long name must not push the state out of sight
         header.setSectionResizeMode(0, header.ResizeMode.Stretch)
         header.setSectionResizeMode(1, header.ResizeMode.ResizeToContents)
-        if sitting.work:
-            self.view.selectRow(sitting.index)
+        if worklist.current:
+            self.view.selectRow(worklist.index)
             self.view.scrollTo(self.view.currentIndex(), self.view.ScrollHint.PositionAtCenter)
 
-    def follow(self, sitting: Sitting) -> None:
+    def follow(self, worklist: Worklist) -> None:
         """Show a change in the open image's state."""
-        if sitting.work and sitting.work.entry.state != self._states[sitting.index]:
-            self.show_all(sitting)
+        if worklist.current and worklist.current.entry.state != self._states[worklist.index]:
+            self.show_all(worklist)

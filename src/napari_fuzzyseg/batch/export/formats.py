@@ -14,7 +14,7 @@ from napari_fuzzyseg.io.training.pairs import pairs_of
 Files = Iterator[tuple[str, Writer]]
 
 
-class Layout(ABC):
+class ExportFormat(ABC):
     """One export in a format. File names are paths from the export's folder.
 
     Attributes
@@ -42,7 +42,7 @@ class Layout(ABC):
         return None
 
 
-class Cellpose(Layout):
+class Cellpose(ExportFormat):
     title = "Cellpose pairs"
     image_folder = ""
     needs_objects = True
@@ -59,7 +59,7 @@ class Cellpose(Layout):
         return file.removesuffix(self._MASK) + "_flows.tif" if file.endswith(self._MASK) else None
 
 
-class StarDist(Layout):
+class StarDist(ExportFormat):
     title = "StarDist pairs"
     image_folder = "images"
     needs_objects = True
@@ -70,21 +70,21 @@ class StarDist(Layout):
             yield f"masks/{pair.name}.tif", pair.write_mask
 
 
-class GeoJson(Layout):
+class GeoJson(ExportFormat):
     title = "QuPath GeoJSON"
 
     def files_of(self, stem: str, labelled: Labelled) -> Files:
         yield f"{stem}.geojson", partial(write_outlines, labelled=labelled)
 
 
-class RoiSet(Layout):
+class RoiSet(ExportFormat):
     title = "ImageJ ROIs"
 
     def files_of(self, stem: str, labelled: Labelled) -> Files:
         yield f"{stem}_RoiSet.zip", partial(write_outlines, labelled=labelled)
 
 
-class Coco(Layout):
+class Coco(ExportFormat):
     title = "COCO JSON"
     image_folder = "images"
 
@@ -100,7 +100,7 @@ class Coco(Layout):
         yield f"{prefix}annotations.json", self._set.write
 
 
-LAYOUTS: dict[str, type[Layout]] = {
+EXPORT_FORMATS: dict[str, type[ExportFormat]] = {
     "cellpose": Cellpose,
     "stardist": StarDist,
     "geojson": GeoJson,

@@ -1,4 +1,4 @@
-"""`Draft`: the objects that a model proposes for a frame, wherever no person has decided."""
+"""`Proposal`: the objects that a model proposes for a frame, wherever no person has decided."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from napari_fuzzyseg.edit.review import FrameReview, Tally
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class ReviewedFrame:
     """The labels of a frame at one moment, with their review."""
 
     labels: Array
@@ -44,7 +44,7 @@ class Sheet:
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class Proposal:
     """New objects, and how they differ from those that were waiting for review."""
 
     labels: Array
@@ -53,31 +53,31 @@ class Draft:
     """Of the old objects."""
 
     @classmethod
-    def of(cls, found: Array, sheet: Sheet) -> Self:
+    def of(cls, found: Array, frame: ReviewedFrame) -> Self:
         labels = found.astype(np.int32)
-        labels[sheet.reviewed | np.isin(labels, list(sheet.ruled_out(labels)))] = 0
-        waiting = sheet.labels * ~sheet.reviewed
-        return cls(labels, differences(waiting, labels), sheet.tally.fingerprints)
+        labels[frame.reviewed | np.isin(labels, list(frame.ruled_out(labels)))] = 0
+        waiting = frame.labels * ~frame.reviewed
+        return cls(labels, differences(waiting, labels), frame.tally.fingerprints)
 
-    def beside_reviewed(self, sheet: Sheet) -> Array:
+    def beside_reviewed(self, frame: ReviewedFrame) -> Array:
         """Return it with the reviewed objects, which get numbers after its own."""
-        reviewed = Runs.of(sheet.labels * sheet.reviewed).dense_labels()
-        return np.where(sheet.reviewed, reviewed + self.labels.max(), self.labels)
+        reviewed = Runs.of(frame.labels * frame.reviewed).dense_labels()
+        return np.where(frame.reviewed, reviewed + self.labels.max(), self.labels)
 
-    def drawn_on(self, sheet: Sheet, unused: Iterator[int] | None) -> Array:
+    def drawn_on(self, frame: ReviewedFrame, unused: Iterator[int] | None) -> Array:
         """Return the labels with its differences made, except those that were reviewed since.
 
         New objects inherit numbers, then take `unused` ones. Without those, they keep their own.
         """
-        now, ruled_out = sheet.tally.fingerprints, sheet.ruled_out(self.labels)
-        intact = {n for n in sheet.tally.waiting if now[n] == self.fingerprints.get(n)}
+        now, ruled_out = frame.tally.fingerprints, frame.ruled_out(self.labels)
+        intact = {n for n in frame.tally.waiting if now[n] == self.fingerprints.get(n)}
         numbers, replaced = np.zeros(self.labels.max() + 1, np.int64), []
         for each in self.differences:
             is_taken = unused is None and any(n in now and n not in each.old for n in each.new)
             if intact.issuperset(each.old) and ruled_out.isdisjoint(each.new) and not is_taken:
-                heirlooms = iter(each.old)
+                inherited = iter(each.old)
                 for new in each.new:
-                    numbers[new] = new if unused is None else next(heirlooms, 0) or next(unused)
+                    numbers[new] = new if unused is None else next(inherited, 0) or next(unused)
                 replaced += each.old
-        is_free = (sheet.labels == 0) | np.isin(sheet.labels, replaced)
-        return np.where(is_free, numbers[self.labels], sheet.labels.astype(np.int64))
+        is_free = (frame.labels == 0) | np.isin(frame.labels, replaced)
+        return np.where(is_free, numbers[self.labels], frame.labels.astype(np.int64))

@@ -1,4 +1,4 @@
-"""`Session`: a Labels layer and its image, joined to an `Editor`."""
+"""`Target`: the Labels layer that is corrected, with its image and an `Editor`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ from napari_fuzzyseg.widgets.layers.layer_transform import transposed
 from napari_fuzzyseg.widgets.layers.origins import origins, reviews
 
 
-class Session:
+class Target:
     """The editor sees the layer's own array, in the axis order of the image's file.
 
     `recipe` is what made the labels, if that is known. `has_objects` tells objects from classes,

@@ -36,14 +36,14 @@ CORRECTED = {1: "accepted", 2: "changed", 4: "machine", 5: "machine", 9: "added"
 
 
 def correct(folder, index, done=False):
-    with closing(folder.take(index)) as work:
-        work.save(corrected(work.saved, done))
-        return work.saved
+    with closing(folder.take(index)) as opened:
+        opened.save(corrected(opened.saved, done))
+        return opened.saved
 
 
-def go(sitting, indices):
-    sitting.fetch(indices)
-    return sitting.turn()
+def go(worklist, indices):
+    worklist.fetch(indices)
+    return worklist.turn()
 
 
 def marked(snapshot, number=7, done=False):

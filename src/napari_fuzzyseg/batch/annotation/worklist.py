@@ -1,4 +1,4 @@
-"""One window's time in a results folder: its image, and what goes on behind it."""
+"""One window's way through a results folder: its image, and what goes on behind it."""
 
 import threading
 from collections import deque
@@ -10,8 +10,8 @@ from functools import partial
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch import locks
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder, TakenError
+from napari_fuzzyseg.batch.annotation.open_image import OpenImage, Snapshot
 from napari_fuzzyseg.batch.annotation.table_keeper import TableKeeper
-from napari_fuzzyseg.batch.annotation.work import Snapshot, Work
 from napari_fuzzyseg.batch.review_record import State
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError, explain
@@ -21,14 +21,14 @@ class _Unwanted(BaseException):
     """Unwinds work ahead of time that is no longer wanted."""
 
 
-class Sitting:
+class Worklist:
     """Saves, segments ahead and measures, each in a thread of its own.
 
     Going to an image has two parts: `fetch` blocks and can be cancelled, and `turn` does neither.
 
     Attributes
     ----------
-    work, index
+    current, index
         The open image, if any, and the entry that was open last.
     failures
         Why an entry could not be opened, by its index.
@@ -38,11 +38,11 @@ class Sitting:
 
     def __init__(self, folder: AnnotationFolder) -> None:
         self.folder = folder
-        self.work: Work | None = None
+        self.current: OpenImage | None = None
         self.index = -1
         self.failures: dict[int, str] = {}
         self.notes = deque(folder.notes)
-        self._fetched: tuple[int, Work] | None = None
+        self._fetched: tuple[int, OpenImage] | None = None
         self._fetching = threading.Lock()
         self._saver = ThreadPoolExecutor(1, "fuzzyseg-save")
         self._background = ThreadPoolExecutor(2, "fuzzyseg-ahead")
@@ -82,18 +82,18 @@ class Sitting:
     def has_fetched(self) -> bool:
         return self._fetched is not None
 
-    def turn(self) -> Work:
+    def turn(self) -> OpenImage:
         """Leave the open image, which must have been saved, for the one that was fetched."""
         assert self._fetched is not None
         self.leave()
-        (self.index, self.work), self._fetched = self._fetched, None
-        self._tables.note_change([self.work.entry.stem])
-        return self.work
+        (self.index, self.current), self._fetched = self._fetched, None
+        self._tables.note_change([self.current.entry.stem])
+        return self.current
 
     def leave(self) -> None:
-        if self.work:
-            self.work.close()
-        self.work = None
+        if self.current:
+            self.current.close()
+        self.current = None
 
     def look_ahead(self) -> Future[None] | None:
         """Start segmenting the image that follows, if any does."""
@@ -107,10 +107,10 @@ class Sitting:
 
     def save(self, snapshot: Snapshot, learned: Recipe | None = None) -> None:
         """Save the open image if it has changed, and what was learned from it."""
-        assert self.work is not None
-        if snapshot.adds_to(self.work.saved):
-            self.notes.extend(self.work.save(snapshot))
-            self._tables.note_change([self.work.entry.stem])
+        assert self.current is not None
+        if snapshot.adds_to(self.current.saved):
+            self.notes.extend(self.current.save(snapshot))
+            self._tables.note_change([self.current.entry.stem])
         if learned:
             try:
                 self.folder.keep_learned(learned)
@@ -132,7 +132,7 @@ class Sitting:
         self._background.shutdown(cancel_futures=True)
         self._tables.close()
 
-    def _take(self, index: int) -> Work:
+    def _take(self, index: int) -> OpenImage:
         if index != self._ahead:
             self._ahead_is_unwanted.set()
         self.failures.pop(index, None)

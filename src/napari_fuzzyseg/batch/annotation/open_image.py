@@ -47,7 +47,7 @@ class Snapshot:
         return not is_alike or (self.done and not saved.done)
 
 
-class Work:
+class OpenImage:
     """An image with its labels, which no other window or run changes until `close`.
 
     Attributes

@@ -28,7 +28,7 @@ Verdicts = dict[tuple[str, str], bool]
 
 
 @dataclass(frozen=True)
-class Draft:
+class Preannotation:
     """An image in the results folder of one step. `source` reads the image."""
 
     out: Path

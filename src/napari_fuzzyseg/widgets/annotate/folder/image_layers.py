@@ -6,12 +6,12 @@ import numpy as np
 from napari.layers import Labels, Layer
 from psygnal import Signal
 
-from napari_fuzzyseg.batch.annotation.work import Snapshot, Work
+from napari_fuzzyseg.batch.annotation.open_image import OpenImage, Snapshot
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.frame import is_inside
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.files import image_stem
-from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.controller import Controller
 from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage
 from napari_fuzzyseg.widgets.layers.edits import EditWatch
 from napari_fuzzyseg.widgets.layers.features import class_names_of
@@ -23,52 +23,52 @@ from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 _CARRIED_OVER = ("opacity", "contour", "brush_size")
 
 
-class ShownWork:
-    """Adds an image and its labels to the viewer, and hands them to the bench.
+class ImageLayers:
+    """Adds an image and its labels to the viewer, and hands them to the controller.
 
     The labels look like `before`, the last image's. `edited` fires for their changes, also while
-    the bench is on another layer.
+    the controller is on another layer.
     """
 
     edited = Signal()
 
-    def __init__(self, bench: Bench, work: Work, before: Labels | None) -> None:
-        self._bench = bench
-        self._viewer, self._review = bench.viewer, work.saved.review
-        saved, path = work.saved, work.entry.labels_path
+    def __init__(self, controller: Controller, opened: OpenImage, before: Labels | None) -> None:
+        self._controller = controller
+        self._viewer, self._review = controller.viewer, opened.saved.review
+        saved, path = opened.saved, opened.entry.labels_path
         # In a byte, the brush could not paint object 256.
         data = saved.labels.astype(np.promote_types(saved.labels.dtype, np.uint16))
-        labels = work.image.with_data(data).replace(class_names=saved.class_names)
-        self.image = Layer.create(*image_layer(work.image, work.entry.name))
+        labels = opened.image.with_data(data).replace(class_names=saved.class_names)
+        self.image = Layer.create(*image_layer(opened.image, opened.entry.name))
         self.labels: Any = Layer.create(*labels_layer(labels, image_stem(path)))
         for name in _CARRIED_OVER if before else ():
             setattr(self.labels, name, getattr(before, name))
         self._viewer.add_layer(self.image)  # which may change its name
         self.labels.metadata[METADATA_KEY] = {"source": self.image.name, "file": str(path)}
-        self._guides = {role: self._add_guide(work.image, role) for role in ("mask", "seeds")}
+        self._guides = {role: self._add_guide(opened.image, role) for role in ("mask", "seeds")}
         self._viewer.add_layer(self.labels)
         self._viewer.reset_view()
         self._shape = self.labels.data.shape
         self._moves = LayerImage.of(self.labels, labels.axes).moves
-        bench.picker.inputs.reset_choices()
+        controller.picker.inputs.reset_choices()
         for role, guide in self._guides.items():
-            getattr(bench.picker.inputs, role).value = guide
-        bench.open(self.image, self.labels, saved.review, work.recipe)
+            getattr(controller.picker.inputs, role).value = guide
+        controller.open(self.image, self.labels, saved.review, opened.recipe)
         self._edits = EditWatch(self.labels, self._on_changed)
         self.labels.events.features.connect(self._on_changed)
-        bench.edited.connect(self._on_changed)
+        controller.edited.connect(self._on_changed)
 
     @property
-    def is_on_bench(self) -> bool:
-        return self._bench.session is not None and self._bench.session.layer is self.labels
+    def is_target(self) -> bool:
+        return self._controller.target is not None and self._controller.target.layer is self.labels
 
     def snapshot(self, *, done: bool = False) -> Snapshot:
         """Copy the labels as they are now, in the order of their file."""
         if self.labels.data.shape != self._shape:
             raise InputError("The layer no longer has the shape of its image.")
         layout = self._review.shape, self._review.frame_axis
-        session = self._bench.session if self.is_on_bench else None
-        review = session.editor.review if session else reviews.get(self.labels, self._review)
+        target = self._controller.target if self.is_target else None
+        review = target.editor.review if target else reviews.get(self.labels, self._review)
         if (review.shape, review.frame_axis) == layout:  # unless the user has said other axes
             self._review = review
         labels = np.array(transposed(np.asarray(self.labels.data), self._moves))
@@ -77,7 +77,7 @@ class ShownWork:
     def stop_watching(self) -> None:
         self._edits.close()
         self.labels.events.features.disconnect(self._on_changed)
-        self._bench.edited.disconnect(self._on_changed)
+        self._controller.edited.disconnect(self._on_changed)
 
     def remove(self) -> None:
         for layer in (self.labels, *self._guides.values(), self.image):

@@ -9,12 +9,12 @@ from magicgui.widgets import PushButton
 from napari.utils.notifications import show_error, show_warning
 from qtpy.QtCore import Qt, QTimer
 
-from napari_fuzzyseg.batch.annotation.sitting import Sitting
+from napari_fuzzyseg.batch.annotation.worklist import Worklist
 from napari_fuzzyseg.engine.recipe import Recipe
-from napari_fuzzyseg.widgets.annotate.bench import Bench
+from napari_fuzzyseg.widgets.annotate.controller import Controller
 from napari_fuzzyseg.widgets.annotate.folder.autosave import Autosave
+from napari_fuzzyseg.widgets.annotate.folder.image_layers import ImageLayers
 from napari_fuzzyseg.widgets.annotate.folder.image_list import ImageList
-from napari_fuzzyseg.widgets.annotate.folder.shown_work import ShownWork
 from napari_fuzzyseg.widgets.parts.controls import Column, Row, Text
 from napari_fuzzyseg.widgets.parts.runner import Runner, as_notification
 
@@ -22,23 +22,23 @@ _POLL_MS = 200
 _FAILURE_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
 
 
-class Desk(Column):
+class Browser(Column):
     """No image is left while its edits cannot be saved."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
-        self.sitting: Sitting | None = None
-        self.layers: ShownWork | None = None
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+        self.worklist: Worklist | None = None
+        self.layers: ImageLayers | None = None
         self._autosave: Autosave | None = None
         self._told_failure = ""
         self.list = ImageList()
-        self.next_button = bench.button(
+        self.next_button = controller.button(
             "Save and next",
             "N",
             "Mark this image as done, and open the next that is not.",
             partial(self._go_on, done=True),
         )
-        self.skip_button = bench.button(
+        self.skip_button = controller.button(
             "Skip", "Shift+N", "Open the next image, and leave this one for later.", self._go_on
         )
         self.close_button = PushButton(text="Close", tooltip="Save, and close the folder.")
@@ -53,34 +53,34 @@ class Desk(Column):
         self._timer.timeout.connect(self._poll)
         self.opener.finished.connect(self._on_opener_finished)
         self.list.row_clicked.connect(self._on_row_clicked)
-        bench.learned.connect(self._on_learned)
+        controller.learned.connect(self._on_learned)
 
-    def begin(self, sitting: Sitting, stem: str) -> None:
+    def begin(self, worklist: Worklist, stem: str) -> None:
         """Open the image with this stem, or else the one at which the work stopped."""
-        self.sitting = sitting
-        self._bench.viewer.layers.events.removed.connect(self._on_layer_removed)
-        self.list.show_all(sitting)
+        self.worklist = worklist
+        self._controller.viewer.layers.events.removed.connect(self._on_layer_removed)
+        self.list.show_all(worklist)
         self._timer.start()
-        self._go(partial(sitting.folder.to_resume, stem), "No image could be opened.")
+        self._go(partial(worklist.folder.to_resume, stem), "No image could be opened.")
 
     def end(self) -> None:
         """Close the folder. An image that has not been left keeps its layers."""
-        assert self.sitting is not None
+        assert self.worklist is not None
         self.opener.cancel()
         self._let_go_of_image()
-        self._bench.viewer.layers.events.removed.disconnect(self._on_layer_removed)
-        self.sitting.close()
+        self._controller.viewer.layers.events.removed.disconnect(self._on_layer_removed)
+        self.worklist.close()
         self._poll()
         self._timer.stop()
-        self.sitting = None
+        self.worklist = None
 
     def end_unseen(self) -> None:
         """Save and close as the program ends, when its widgets may be gone."""
         if self._autosave:
             self._autosave.finish()
-        if self.sitting:
-            self.sitting.close()
-        self.sitting = self.layers = self._autosave = None
+        if self.worklist:
+            self.worklist.close()
+        self.worklist = self.layers = self._autosave = None
 
     def start_saving(self, *, done: bool = False) -> Future[None] | None:
         return self._autosave.start(done=done) if self._autosave else None
@@ -102,57 +102,57 @@ class Desk(Column):
         return True
 
     def _go_on(self, *, done: bool = False) -> None:
-        if self.sitting:
-            self._go(self.sitting.following, "No other image is left to do.", done=done)
+        if self.worklist:
+            self._go(self.worklist.following, "No other image is left to do.", done=done)
 
     def _on_row_clicked(self, index: int) -> None:
-        if self.sitting and not (self.layers and index == self.sitting.index):
+        if self.worklist and not (self.layers and index == self.worklist.index):
             self._go(lambda: [index], "")
 
     def _go(self, choose: Callable[[], Iterable[int]], if_none: str, *, done: bool = False) -> None:
         """Save the open image, and go to the first of the chosen entries that can be opened."""
-        if (sitting := self.sitting) is None or self.opener.busy:
+        if (worklist := self.worklist) is None or self.opener.busy:
             return
         saving = self.start_saving(done=done)
 
         def fetch() -> list[str] | None:
-            return None if saving and saving.exception() else sitting.fetch(choose())
+            return None if saving and saving.exception() else worklist.fetch(choose())
 
         self.message.say("")
-        self.opener.start(fetch, partial(self._arrive, sitting, if_none))
+        self.opener.start(fetch, partial(self._arrive, worklist, if_none))
 
-    def _arrive(self, sitting: Sitting, if_none: str, refusals: list[str] | None) -> None:
+    def _arrive(self, worklist: Worklist, if_none: str, refusals: list[str] | None) -> None:
         if refusals is None:
             return
         more = [f"{len(refusals) - 1:,} more could not be opened."] * (len(refusals) > 1)
         said = [*refusals[:1], *more]
         before = self.layers.labels if self.layers else None
-        if not sitting.has_fetched:
+        if not worklist.has_fetched:
             said.append(if_none)
         elif self.leave_image():  # it may have been edited meanwhile
-            work = sitting.turn()
-            self.layers = ShownWork(self._bench, work, before)
-            self._autosave = Autosave(sitting, self.layers.snapshot, self.native)
+            opened = worklist.turn()
+            self.layers = ImageLayers(self._controller, opened, before)
+            self._autosave = Autosave(worklist, self.layers.snapshot, self.native)
             self.layers.edited.connect(self._autosave.note_edit)
-            said += work.notes
-            sitting.look_ahead()
+            said += opened.notes
+            worklist.look_ahead()
         self.message.say(" ".join(said).strip())
 
     def _on_opener_finished(self) -> None:
-        if self.sitting:
-            self.list.show_all(self.sitting)
+        if self.worklist:
+            self.list.show_all(self.worklist)
             self._poll()
 
-    def _let_go_of_image(self) -> ShownWork | None:
+    def _let_go_of_image(self) -> ImageLayers | None:
         shown, autosave, self.layers, self._autosave = self.layers, self._autosave, None, None
-        if shown and autosave and self.sitting:
+        if shown and autosave and self.worklist:
             autosave.stop()
             shown.stop_watching()
-            self.sitting.leave()
+            self.worklist.leave()
         return shown
 
     def _on_learned(self, recipe: Recipe) -> None:
-        if self._autosave and self.layers and self.layers.is_on_bench:
+        if self._autosave and self.layers and self.layers.is_target:
             self._autosave.note_learned(recipe)
 
     def _on_layer_removed(self, event: Any) -> None:
@@ -160,7 +160,7 @@ class Desk(Column):
             return
         later = QTimer(self.native)  # the viewer may be in the midst of removing others
         if self.save_all():
-            later.timeout.connect(partial(self._bench.viewer.add_layer, shown.labels))
+            later.timeout.connect(partial(self._controller.viewer.add_layer, shown.labels))
         else:
             self._let_go_of_image()
             later.timeout.connect(shown.remove)
@@ -169,10 +169,10 @@ class Desk(Column):
         later.start()
 
     def _poll(self) -> None:
-        if (sitting := self.sitting) is None:
+        if (worklist := self.worklist) is None:
             return
-        while sitting.notes:
-            show_warning(as_notification(sitting.notes.popleft()))
+        while worklist.notes:
+            show_warning(as_notification(worklist.notes.popleft()))
         # Most images open at once, and the dock would jump for each.
         self.opener.visible = self.opener.busy or bool(self.opener.status.value)
         failure, saved = "", "Click an image to open it." * (not self.opener.busy)
@@ -186,5 +186,5 @@ class Desk(Column):
             self.status.native.setStyleSheet(_FAILURE_STYLE if failure else "")
             if failure:
                 show_error(as_notification(saved))
-        self.list.follow(sitting)
+        self.list.follow(worklist)
         self.status.say(f"{self.list.tally} {saved}")

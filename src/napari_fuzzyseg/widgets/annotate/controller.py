@@ -1,4 +1,4 @@
-"""`Bench`: what the panels of the Annotate dock share."""
+"""`Controller`: what the panels of the Annotate dock share."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.recipes import recipe_from_dict
 from napari_fuzzyseg.widgets.annotate.keys import Keys
-from napari_fuzzyseg.widgets.annotate.session import Session
+from napari_fuzzyseg.widgets.annotate.target import Target
 from napari_fuzzyseg.widgets.inputs.labels_picker import LabelsPicker
 from napari_fuzzyseg.widgets.inputs.layer_image import levels_of
 from napari_fuzzyseg.widgets.inputs.selection import is_lazy_layer
@@ -29,10 +29,10 @@ from napari_fuzzyseg.widgets.parts.controls import button
 _RESHAPING = ("data", "scale", "translate", "rotate", "shear", "affine")
 
 
-class Bench:
-    """Keeps a `session` on the chosen layers, or says in `obstacle` why there is none.
+class Controller:
+    """Keeps a `target` on the chosen layers, or says in `obstacle` why there is none.
 
-    `opened` fires for each new session or obstacle, and `edited` after any change of the labels
+    `opened` fires for each new target or obstacle, and `edited` after any change of the labels
     or the review. Both wait for the event loop, or for `flush`.
     """
 
@@ -44,7 +44,7 @@ class Bench:
 
     def __init__(self, viewer: Viewer) -> None:
         self.viewer, self.keys = viewer, Keys(viewer)
-        self.session: Session | None = None
+        self.target: Target | None = None
         self.obstacle = ""
         self.picker = LabelsPicker(viewer, "The objects or classes to correct.", self._is_in_use)
         self._recipes: WeakKeyDictionary[Layer, Recipe] = WeakKeyDictionary()
@@ -80,8 +80,8 @@ class Bench:
 
     def treat_as(self, *, objects: bool) -> None:
         """Overrule what the labels were taken for."""
-        if self.session is not None and self.session.has_objects != objects:
-            self._kinds[self.session.layer] = objects
+        if self.target is not None and self.target.has_objects != objects:
+            self._kinds[self.target.layer] = objects
             self._must_reopen = True
             self.flush()
 
@@ -123,22 +123,22 @@ class Bench:
 
     def _is_in_use(self) -> bool:
         """Stay on another tool's labels once they are corrected. Results have their own rule."""
-        session = self.session
-        return session is not None and session.is_corrected and session.layer not in origins
+        target = self.target
+        return target is not None and target.is_corrected and target.layer not in origins
 
     def _on_learned(self, recipe: Recipe) -> None:
-        if self.session is not None:
-            self._recipes[self.session.layer] = self.session.recipe = recipe
+        if self.target is not None:
+            self._recipes[self.target.layer] = self.target.recipe = recipe
 
     def _deliver_edit(self) -> None:
         if self._edits is not None:
             self._edits.check()
         is_edited, self._is_edited = self._is_edited, False
-        if is_edited and (session := self.session) is not None:
-            if session.is_stale:
+        if is_edited and (target := self.target) is not None:
+            if target.is_stale:
                 self._must_reopen = True
             else:
-                reviews[session.layer] = session.editor.review
+                reviews[target.layer] = target.editor.review
                 self.edited.emit()
 
     def _reopen_soon(self) -> None:
@@ -155,15 +155,15 @@ class Bench:
         for event in self._watched:
             event.connect(self._reopen_soon)
         try:
-            self.session = self._session_on(layer)
+            self.target = self._target_on(layer)
         except InputError as error:
             self.obstacle = str(error)
         else:
             self._edits = EditWatch(layer, self.note_edit)
-            self._kinds[layer] = self.session.has_objects
+            self._kinds[layer] = self.target.has_objects
         self.opened.emit()
 
-    def _session_on(self, layer: Labels | None) -> Session:
+    def _target_on(self, layer: Labels | None) -> Target:
         if layer is None:
             raise InputError("There is no Labels layer. Segment an image, or add an empty one.")
         about = layer.metadata.get(METADATA_KEY, {})
@@ -176,14 +176,14 @@ class Bench:
             recipe = recipe_from_dict(about["recipe"])
         inputs = self.picker.inputs
         source = inputs.snapshot(_level_like(inputs.image.value, layer))
-        return Session(layer, source, recipe, self._kinds.get(layer))
+        return Target(layer, source, recipe, self._kinds.get(layer))
 
     def _let_go(self) -> None:
         if self._edits is not None:
             self._edits.close()
         while self._watched:
             self._watched.pop().disconnect(self._reopen_soon)
-        self.session = self._edits = None
+        self.target = self._edits = None
 
 
 def key_button(text: str, key: str, tooltip: str, on_click: Callable[[], object]) -> PushButton:
