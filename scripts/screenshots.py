@@ -141,13 +141,13 @@ def annotating(viewer: napari.Viewer) -> None:
     folder = widget.folder
     folder.choice.folders.images.value = Path("cells")
     press(folder.choice.runner.run_button, folder)
-    editor, truth = widget.bench.session.editor, scenes.dividing_cells(0).truth
+    editor, truth = widget.controller.target.editor, scenes.dividing_cells(0).truth
     for cell in (1, 2, 3):
         pixels = np.argwhere((truth == cell) & (editor.labels > 0))
         lobes = [pixels[editor.labels[tuple(pixels.T)] == n] for n in np.unique(editor.labels)]
         editor.merge(*(tuple(lobe[0]) for lobe in sorted(lobes, key=len)[-2:]))
     press(widget.learning.run_button, widget.learning)
-    press(folder.desk.next_button, folder)
+    press(folder.browser.next_button, folder)
     shoot(viewer, "annotate-folder")
     folder.close_folder()
 
