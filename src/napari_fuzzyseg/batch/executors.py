@@ -1,32 +1,32 @@
 """Spreads the images of a run over threads, processes or a cluster's workers."""
 
 import itertools
-import multiprocessing
-import os
-import signal
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.chain_job import ChainJob
 from napari_fuzzyseg.batch.file_job import FileReport, explain_failure
 from napari_fuzzyseg.batch.inputs import Input
+from napari_fuzzyseg.child_process import ChildProcess
 from napari_fuzzyseg.engine.workers import WorkerWatch
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.kernels import threads
 
 Task = tuple[Input, str]
 """An image and the stem of its outputs."""
+Work = Callable[[Input, str], FileReport | None]
 Submit = Callable[[Input, str], Future[FileReport | None]]
 
 _MOST_THREADS = 8  # each holds an image
 _MANY, _SMALL = 300, 2_000_000  # files, and bytes each
-_QUEUED_PER_THREAD = 4
+_QUEUED_PER_THREAD = 3
 _POLL_SECONDS = 0.1
 
 
@@ -38,12 +38,12 @@ class _Stopped(BaseException):
 class Executor:
     """Where images are worked on: `jobs` threads or processes, or else a dask.distributed client.
 
-    Processes take seconds to start, but small images spend most of their time under the GIL.
+    Processes take a second to start, but small images spend most of their time under the GIL.
     With `processes=None`, they are used for many small files.
     """
 
     jobs: int | None = None
-    processes: bool | None = False
+    processes: bool | None = None
     client: Any = None
 
     def started(
@@ -53,8 +53,9 @@ class Executor:
         if self.client:
             return _on_cluster(job, self.client)
         width = self.jobs or min(threads.n_threads, _MOST_THREADS)
-        processes = width > 1 and _many_small(tasks) if self.processes is None else self.processes
-        return (_on_processes if processes else _on_threads)(job, width)
+        if self.processes or (self.processes is None and width > 1 and _many_small(tasks)):
+            return _on_processes(job, width, also_here=not self.processes)
+        return _on_threads(job.run, width)
 
 
 def _many_small(tasks: Sequence[Task]) -> bool:
@@ -110,7 +111,7 @@ def _completed(
 
 
 @contextmanager
-def _on_threads(job: ChainJob, width: int) -> Iterator[tuple[Submit, int]]:
+def _on_threads(work: Work, width: int) -> Iterator[tuple[Submit, int]]:
     stopped = threading.Event()
 
     def check(_: float) -> None:
@@ -119,7 +120,7 @@ def _on_threads(job: ChainJob, width: int) -> Iterator[tuple[Submit, int]]:
 
     def run(item: Input, stem: str) -> FileReport | None:
         with progress.reporting(check):
-            return job.run(item, stem)
+            return work(item, stem)
 
     pool = ThreadPoolExecutor(width, thread_name_prefix="fuzzyseg-file")
     try:
@@ -130,29 +131,37 @@ def _on_threads(job: ChainJob, width: int) -> Iterator[tuple[Submit, int]]:
 
 
 @contextmanager
-def _on_processes(job: ChainJob, width: int) -> Iterator[tuple[Submit, int]]:
-    context, share = multiprocessing.get_context("spawn"), max(1, threads.n_threads // width)
-    pool = ProcessPoolExecutor(width, context, _start_worker, (share,))
-    try:
-        yield lambda item, stem: pool.submit(job.run, item, stem), width
-    except BrokenProcessPool as error:
-        raise InputError(
-            "A worker process died, perhaps for lack of memory. Run again with fewer jobs."
-        ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _on_processes(job: ChainJob, width: int, *, also_here: bool) -> Iterator[tuple[Submit, int]]:
+    """Give each image to whoever has the fewest.
+
+    If one of the processes is this one, the others only help, from when they have started.
+    """
+    run = partial(_run_on_a_share, max(1, threads.n_threads // width), job)
+    with ExitStack() as leaving:
+        children = [
+            leaving.enter_context(closing(ChildProcess(run))) for _ in range(width - also_here)
+        ]
+        here = [leaving.enter_context(_on_threads(run, 1))[0]] if also_here else []
+        given: dict[Submit, list[Future[FileReport | None]]] = defaultdict(list)
+
+        def submit(item: Input, stem: str) -> Future[FileReport | None]:
+            helpers = [child for child in children if child.has_started] if here else children
+            if any(child.has_ended for child in helpers):
+                raise InputError(
+                    "A worker process died, perhaps for lack of memory. Run again with fewer jobs."
+                )
+            for futures in given.values():
+                futures[:] = [future for future in futures if not future.done()]
+            worker = min([*(child.submit for child in helpers), *here], key=lambda w: len(given[w]))
+            given[worker].append(worker(item, stem))
+            return given[worker][-1]
+
+        yield submit, width
 
 
-def _start_worker(n_threads: int) -> None:
-    """Take a share of the cores, and end with the parent, so that none writes on after a kill."""
-    threads.n_threads = n_threads
-
-    def watch(parent: Any) -> None:
-        parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
+def _run_on_a_share(n_threads: int, job: ChainJob, item: Input, stem: str) -> FileReport | None:
+    with threads.at_most(n_threads):
+        return job.run(item, stem)
 
 
 @contextmanager

@@ -120,7 +120,7 @@ def run(
                 axes, sizes, unit, _path(mask), nonzero, _path(scribbles), _path(seeds), channels
             ),
             extras=Extras(memberships, overlays),
-            executor=Executor(jobs),
+            executor=Executor(jobs, processes=False),
         )
     if not ended.has_results:
         raise InputError(ended.reports[0].messages[-1])

@@ -2,9 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -17,6 +18,7 @@ R = TypeVar("R")
 
 CHUNK = 1 << 15  # pixels: a few float32 planes of this length stay in a core's cache
 n_threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+_most: ContextVar[int] = ContextVar("most_threads")
 
 
 @cache
@@ -25,26 +27,35 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_name_prefix="fuzzyseg")
 
 
+@contextmanager
+def at_most(count: int) -> Iterator[None]:
+    """Let this thread's work use so many threads, as when others keep the other cores busy."""
+    token = _most.set(count)
+    try:
+        yield
+    finally:
+        _most.reset(token)
+
+
 def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Return `function` of each item, in order.
 
     The calling thread works too, so calls may nest, and it checks for cancellation between items.
     """
-    if len(items) == 1:
-        progress.report()
-        return [function(items[0])]
+    width = min(_most.get(n_threads), len(items))
+    if width <= 1:
+        return [_after_check(function, item) for item in items]
     waiting = deque(enumerate(items))
     results: dict[int, R] = {}
 
     def work() -> None:
         try:
             while job := _take(waiting):
-                progress.report()
-                results[job[0]] = function(job[1])
+                results[job[0]] = _after_check(function, job[1])
         finally:
             waiting.clear()
 
-    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(n_threads, len(items)) - 1)]
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(width - 1)]
     try:
         work()
     finally:
@@ -52,6 +63,11 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
             if not helper.cancel():
                 helper.result()
     return [results[index] for index in range(len(items))]
+
+
+def _after_check(function: Callable[[T], R], item: T) -> R:
+    progress.report()
+    return function(item)
 
 
 def _take(waiting: deque[T]) -> T | None:
