@@ -10,8 +10,17 @@ from npe2 import PluginManifest
 from qtpy.QtCore import QThreadPool
 
 from napari_fuzzyseg.widgets.annotate.widget import AnnotateWidget
+from napari_fuzzyseg.widgets.warm_up.background import warm_up
 
 PATIENCE_MS = 120_000  # a first run compiles its kernels
+
+
+@pytest.fixture(autouse=True)
+def rehearsed(monkeypatch):
+    """What the docks ask to have compiled. No process is started for it."""
+    asked = []
+    monkeypatch.setattr(warm_up, "request", lambda *request: asked.append(request))
+    return asked
 
 
 @pytest.fixture

@@ -1,9 +1,14 @@
 """numba's cache of compiled kernels, made quick to open and safe to fill from several processes."""
 
+import sys
 import zlib
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import get_host_cpu_features
 from numba.core.runtime.nrt import rtsys
 
 
@@ -32,3 +37,19 @@ class _Files(IndexDataCacheFile):
         name = self._data_name(zlib.crc32(repr(key[:2]).encode()))
         self._save_data(name, data)
         self._save_index({**self._load_index(), key: name})
+
+
+@cache
+def cache_folder() -> Path | None:
+    """Return where the kernels are kept, unless they cannot be."""
+    try:
+        return Path(KernelCache(cache_version).cache_path)
+    except RuntimeError:
+        return None
+
+
+def cache_version() -> tuple[object, ...]:
+    """Return what differs whenever kernels have to be compiled anew."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    checksums = [zlib.crc32(path.read_bytes()) for path in sources]
+    return sys.version, numba.__version__, get_host_cpu_features(), checksums

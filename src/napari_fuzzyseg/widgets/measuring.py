@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from napari_fuzzyseg.widgets.layers.edits import EditWatch
 from napari_fuzzyseg.widgets.parts.controls import Text
 from napari_fuzzyseg.widgets.parts.dock import Dock
 from napari_fuzzyseg.widgets.parts.runner import Runner
+from napari_fuzzyseg.widgets.warm_up.rehearsals import MEASURING, Rehearsal
 
 _PAUSE_MS = 600  # after the last edit, before the labels are measured again
 
@@ -61,6 +62,8 @@ class Subject:
 class MeasuringDock(Dock):
     """Measures on Run, and again after each edit. Subclasses lay out the controls."""
 
+    _rehearsals: ClassVar[Sequence[Rehearsal]] = (MEASURING,)
+
     def __init__(self, napari_viewer: Viewer, labels_tooltip: str, run_tooltip: str) -> None:
         super().__init__(napari_viewer)
         self.picker = LabelsPicker(self.viewer, labels_tooltip, self._is_in_use)
@@ -74,6 +77,7 @@ class MeasuringDock(Dock):
         for signal in (self.layer.changed, self.closed):
             signal.connect(self._clear)
         self.runner.run_button.clicked.connect(lambda: self._run())
+        self.inputs.keep_warm(self._rehearsals)
 
     def _work(self, subject: Subject) -> Callable[[], Any]:
         """Return what the worker is to do."""

@@ -12,6 +12,7 @@ from napari_fuzzyseg.widgets.annotate.review_panel import ReviewPanel
 from napari_fuzzyseg.widgets.annotate.tool_panel import ToolPanel
 from napari_fuzzyseg.widgets.parts.controls import Text
 from napari_fuzzyseg.widgets.parts.dock import Dock, parts_of
+from napari_fuzzyseg.widgets.warm_up import rehearsals
 
 _REFUSAL_STYLE = "border-left: 3px solid #e8a33d; padding-left: 4px;"
 
@@ -45,6 +46,7 @@ class AnnotateWidget(Dock):
         controller.said.connect(self._say)
         controller.opened.connect(lambda: self._say("", False))
         self.closed.connect(self._on_closed)
+        controller.picker.inputs.keep_warm(rehearsals.annotating())
         controller.flush()
 
     def _on_closed(self) -> None:

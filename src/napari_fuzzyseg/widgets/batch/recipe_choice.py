@@ -16,6 +16,8 @@ from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.method.layer_chain import chain_of
 from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, LayerChoice
 from napari_fuzzyseg.widgets.parts.parameter_form import ParameterForm
+from napari_fuzzyseg.widgets.warm_up import rehearsals
+from napari_fuzzyseg.widgets.warm_up.background import warm_up
 
 FROM_FILE = "From a recipe file"
 FROM_LAYER = "As in a result layer"
@@ -99,6 +101,7 @@ class RecipeChoice(Column):
             form = self._forms[source] = ParameterForm(self._methods[source])
             self._basic.append(form.basic)
             self.advanced.append(form.advanced)
+            warm_up.request([rehearsals.segmenting(form.value), rehearsals.MEASURING])
         for title, form in self._forms.items():
             form.basic.visible = form.advanced.visible = title == source
         self._basic.visible = self.advanced.visible = source in self._methods

@@ -31,6 +31,7 @@ from napari_fuzzyseg.widgets.method.layer_chain import chain_of
 from napari_fuzzyseg.widgets.method.recipe_bar import ask_recipe_path
 from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, Row, Text, button
 from napari_fuzzyseg.widgets.parts.table import Table, as_text
+from napari_fuzzyseg.widgets.warm_up.rehearsals import CLASSIFYING
 
 _MOST_MORE_CHANNELS = 5  # more layers of one shape are likelier to be other fields
 
@@ -49,6 +50,8 @@ class _Measured:
 
 class ClassifyWidget(MeasuringDock):
     """Sorts the objects of a Labels layer into classes, and counts them."""
+
+    _rehearsals = (CLASSIFYING,)
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, "The objects to sort.", "Measure and sort the objects.")

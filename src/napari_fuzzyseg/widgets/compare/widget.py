@@ -31,6 +31,7 @@ from napari_fuzzyseg.widgets.parts.controls import Choice, Form, LayerChoice, Ro
 from napari_fuzzyseg.widgets.parts.dock import Dock
 from napari_fuzzyseg.widgets.parts.parameter_form import AutoNumber
 from napari_fuzzyseg.widgets.parts.runner import Runner
+from napari_fuzzyseg.widgets.warm_up import rehearsals
 
 _MOST_PIXELS = 1 << 22  # of the level that a multiscale image starts on
 _PAINT_HINT = "Paint a few strokes on one class, press = for the next number, and paint the next."
@@ -170,6 +171,7 @@ class CompareWidget(Dock):
         strokes = is_painted or self.inputs.scribbles.value is not None
         with suppress(InputError):  # Run will say what is wrong with the image
             self.ticks.suggest(self.inputs.snapshot().layout, strokes=strokes)
+        self.inputs.warm_up(rehearsals.comparing(self.ticks.methods))
 
     def _request(self, **options: Any) -> ComparisonRequest:
         source = self.inputs.snapshot()

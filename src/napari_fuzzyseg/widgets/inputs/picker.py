@@ -1,7 +1,8 @@
 """Picks the image, its axes and level, further channels, the mask, scribbles and seeds."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +26,9 @@ from napari_fuzzyseg.widgets.layers.lineage import Inputs, LayerLink, lineage_of
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
 from napari_fuzzyseg.widgets.parts.controls import Choice, Form, LayerChoice
+from napari_fuzzyseg.widgets.warm_up.background import warm_up
+from napari_fuzzyseg.widgets.warm_up.rehearsals import Rehearsal
+from napari_fuzzyseg.widgets.warm_up.stand_in import USUAL, StandIn
 
 COMFORTABLE_PIXELS = 1 << 24
 _LIST_HEIGHT = 64
@@ -184,6 +188,18 @@ class InputPicker(Form):
             seeds=source.overlay(self.seeds.value, "layer of seeds"),
             only_label=self.only_label.value if isinstance(layer, Labels) else None,
         )
+
+    def warm_up(self, rehearsals: Sequence[Rehearsal]) -> None:
+        """Compile in the background what these need for the chosen image, or for usual ones."""
+        stand_ins: Sequence[StandIn] = USUAL
+        with suppress(InputError):
+            stand_ins = [StandIn.like(self.snapshot().layout)]
+        warm_up.request(rehearsals, stand_ins)
+
+    def keep_warm(self, rehearsals: Sequence[Rehearsal]) -> None:
+        """Call `warm_up` now, and after each further choice."""
+        self.picked.connect(lambda: self.warm_up(rehearsals))
+        self.warm_up(rehearsals)
 
     def _mask_on(self, source: Selection) -> Overlay | ShapeMask | None:
         if isinstance(mask := self.mask.value, Shapes):

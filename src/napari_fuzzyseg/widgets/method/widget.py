@@ -50,6 +50,7 @@ from napari_fuzzyseg.widgets.parts.controls import Fold, Text, button
 from napari_fuzzyseg.widgets.parts.dock import PLUGIN, Dock
 from napari_fuzzyseg.widgets.parts.parameter_form import ParameterForm
 from napari_fuzzyseg.widgets.parts.runner import Runner
+from napari_fuzzyseg.widgets.warm_up import rehearsals
 
 
 class MethodWidget(Dock):
@@ -85,6 +86,7 @@ class MethodWidget(Dock):
         self.viewer.layers.events.removed.connect(self._on_layer_removed, position="first")
         self.closed.connect(self._on_closed)
         self._on_inputs_picked()
+        self.inputs.keep_warm(rehearsals.of_method(self.method_type()))
 
     def _build(self, method: type[Method]) -> None:
         self.results = ResultPanel(self.viewer, method, lambda: self.guides.layers)

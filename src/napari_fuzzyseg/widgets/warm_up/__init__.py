@@ -1,0 +1,1 @@
+"""Compiles kernels in the background, by rehearsing a dock's work in another process."""
