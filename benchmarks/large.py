@@ -69,7 +69,7 @@ def segment(name: str, path: Path, output: Path) -> None:
     method_type = method_named(name)
     method = method_type(n_classes=4) if "n_classes" in method_type.model_fields else method_type()
     table, _ = segment_to_zarr(by_tiles(image, Recipe(method)), output)
-    if not method.finds_objects and table["count"].sum() != math.prod(image.shape):
+    if not method.finds_objects and table["count"].sum() != math.prod(image.label_shape):
         raise click.ClickException("Some pixels have no class.")
 
 
