@@ -76,7 +76,9 @@ def test_metamorph_calibration(tmp_path, is_calibrated, size, unit):
     assert (image.spacing, image.unit) == ((size, size), unit)
 
 
-@pytest.mark.parametrize(("count", "per"), [(300, "inch"), (118.11, "centimeter"), (400, "none")])
+@pytest.mark.parametrize(
+    ("count", "per"), [(300, "inch"), (118.11, "centimeter"), (400, "none"), (0.01, "centimeter")]
+)
 def test_a_print_setting_is_no_pixel_size(tmp_path, count, per):
     tifffile.imwrite(tmp_path / "a.tif", indices(), resolution=(count, count), resolutionunit=per)
     image = read_image(tmp_path / "a.tif")

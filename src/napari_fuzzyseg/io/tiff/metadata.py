@@ -21,6 +21,7 @@ _PER_INCH = {"in": 1, "cm": 2.54}
 _SCREEN_DPI = (72, 96)
 _PRINT_DPI = (100, 120, 144, 150, 180, 200, 220, 240, 300, 350, 600)
 _LEAST_DPI = 50  # below any scanner's: there, the inch is only the default of the format
+_COARSEST = 1  # pixel per cm; no microscope or scanner has fewer
 _SAME_SIZE = 0.01
 
 
@@ -121,6 +122,9 @@ def _from_tags(sizes: dict[str, float], stack: Stack) -> Statement:
         return nothing
     if unit is None or (unit == "in" and dpi < _LEAST_DPI):
         return replace(nothing, notes=(f"Its resolution of {resolution:g} has no unit, {outcome}",))
+    if unit == "cm" and resolution < _COARSEST:
+        size = f"{1 / resolution:g} cm a pixel"
+        return replace(nothing, notes=(f"Its resolution of {size} is a placeholder, {outcome}",))
     if dpi in _PRINT_DPI:
         return replace(nothing, notes=(f"Its {dpi} dpi is a setting for print, {outcome}",))
     if stack.series.is_pyramidal or stack.series.kind == "qpi":  # a slide
