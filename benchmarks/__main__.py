@@ -25,14 +25,14 @@ def main() -> None:
 @modules_argument
 def quality(data: Path, modules: tuple[str, ...]) -> None:
     """Score the methods on the public sets in DATA. MODULES limits the run to some cases."""
-    print("| Case | Target | Method | Held-out half | All |\n|---|---|---|---|---|")
+    print("| Case | Method | Held-out half | All |\n|---|---|---|---|")
     for case in _cases("quality", data, modules):
-        heading = f"{case.name} | {case.target}"
+        heading = case.name
         for name, contender in case.contenders.items():
             scores = case.scores(contender)
             held_out = f"{scores[1::2].mean():.3f}" if len(scores) > 1 else ""
             print(f"| {heading} | {name} | {held_out} | {scores.mean():.3f} |", flush=True)
-            heading = " | "
+            heading = ""
 
 
 @main.command()
@@ -40,15 +40,15 @@ def quality(data: Path, modules: tuple[str, ...]) -> None:
 @modules_argument
 def speed(data: Path, modules: tuple[str, ...]) -> None:
     """Time the methods beside their peers. MODULES limits the run to some cases."""
-    print("| Case | Target | Ours | Peer | Its time | Ratio |\n|---|---|---|---|---|---|")
+    print("| Case | Ours | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     case: SpeedCase
     for case in _cases("speed", data, modules):
         ours = best_time(case.ours)
-        heading = f"{case.name} | {case.target} | {ours:.3f} s"
+        heading = f"{case.name} | {ours:.3f} s"
         for name, peer in case.peers.items():
             theirs = best_time(peer)
             print(f"| {heading} | {name} | {theirs:.3f} s | {theirs / ours:.1f}× |", flush=True)
-            heading = " | | "
+            heading = " | "
 
 
 def _cases(kind: str, data: Path, modules: tuple[str, ...]) -> Iterator[Any]:

@@ -41,7 +41,6 @@ class QualityCase:
     """
 
     name: str
-    target: str
     examples: Sequence[Example]
     score: Callable[[Array, Array], float]
     contenders: Mapping[str, Contender]
@@ -64,7 +63,6 @@ class SpeedCase:
     """Our call and the peers' calls on the same input."""
 
     name: str
-    target: str
     ours: Callable[[], object]
     peers: Mapping[str, Callable[[], object]]
 

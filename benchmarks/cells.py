@@ -79,8 +79,8 @@ def quality(data: Path) -> Iterator[QualityCase]:
             "scikit-image's seeded watershed": partial(seeded_watershed, stain),
             "by a distance": fs.CellsFromNuclei(stain="none"),
         }
-        yield QualityCase(f"generated {stain}, F1", "0.95", examples, object_f1, contenders)
-        yield QualityCase(f"generated {stain}, mean IoU", "", examples, mean_iou, contenders)
+        yield QualityCase(f"generated {stain}, F1", examples, object_f1, contenders)
+        yield QualityCase(f"generated {stain}, mean IoU", examples, mean_iou, contenders)
     images = list(read_set(data / "cells-phase"))
     nuclei = [fs.segment(e.image, fs.WatershedFCM(channel=0), channel_axis=-1) for e in images]
     for draw in range(3):
@@ -94,7 +94,7 @@ def quality(data: Path) -> Iterator[QualityCase]:
             "by a distance": partial(from_examples, fs.CellsFromNuclei(stain="none")),
         }
         name = f"cells-phase, F1 of the others, draw {draw}"
-        yield QualityCase(name, "0.75", examples, unseen_f1, contenders)
+        yield QualityCase(name, examples, unseen_f1, contenders)
 
 
 def speed(data: Path) -> Iterator[SpeedCase]:
@@ -103,7 +103,6 @@ def speed(data: Path) -> Iterator[SpeedCase]:
         example = Example(image, facts={"seeds": nuclei, "channel_axis": 0})
         yield SpeedCase(
             f"CellsFromNuclei, 1 MP {stain}, nuclei of radius {radius}",
-            "2×",
             partial(fs.segment, image, fs.CellsFromNuclei(), **example.facts),
             {"scikit-image's seeded watershed": partial(seeded_watershed, stain, example)},
         )

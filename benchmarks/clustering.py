@@ -19,21 +19,19 @@ FIXED_WORK = {"n_classes": K, "max_iter": ITERATIONS, "tol": 0}
 
 def quality(data: Path) -> Iterator[QualityCase]:
     yield from _pork(data)
-    for name, target in (("brain-brainweb-2mm", "0.92"), ("brain-icbm152", "")):
+    for name in ("brain-brainweb-2mm", "brain-icbm152"):
         for biased in (False, True):
             yield QualityCase(
                 f"{name}{', with a bias field' * biased}: mean Dice",
-                target,
                 [_brain(data / name, biased)],
                 scores.mean_dice,
                 {"BiasFCM": fs.BiasFCM(n_classes=3), "FCM": fs.FCM(n_classes=3)}
-                | ({"ANTs N4 + Atropos": peers.n4_atropos} if target else {}),
+                | ({"ANTs N4 + Atropos": peers.n4_atropos} if "brainweb" in name else {}),
             )
     for color in (False, True):
         patches = [scenes.patches(k, color=color, seed=s) for k in range(2, 7) for s in range(20)]
         yield QualityCase(
             f"Patches, k = 2 to 6, {'colour' if color else 'grey'}: share with the right k",
-            "0.90",
             [Example(*scene) for scene in patches],
             lambda labels, truth: float(labels.max() == truth.max()),
             {"RoughKMeans": fs.RoughKMeans(), "FCM": fs.FCM(n_classes="auto")},
@@ -49,15 +47,14 @@ def speed(data: Path) -> Iterator[SpeedCase]:
     cases = [
         (
             "FCM, RGB",
-            "100×, 60×",
             retina,
             rgb,
             peer | {"fuzzy-c-means": partial(peers.fuzzy_c_means, retina)},
         ),
-        ("FCM, Lab (default)", "100×", retina, lab, peer),
-        ("FCM, RGB, no colour repeats", "50×", noisy, rgb, noisy_peer),
-        ("FCM, Lab, no colour repeats", "50×", noisy, lab, noisy_peer),
-        ("RIFCM", "20×", retina, fs.RIFCM(**FIXED_WORK), peer),
+        ("FCM, Lab (default)", retina, lab, peer),
+        ("FCM, RGB, no colour repeats", noisy, rgb, noisy_peer),
+        ("FCM, Lab, no colour repeats", noisy, lab, noisy_peer),
+        ("RIFCM", retina, fs.RIFCM(**FIXED_WORK), peer),
     ]
     k_means = {
         "scikit-learn": partial(peers.scikit_learn, retina),
@@ -65,14 +62,12 @@ def speed(data: Path) -> Iterator[SpeedCase]:
     }
     for space, name in (("rgb", "RGB"), ("auto", "Lab (default)")):
         method = fs.KMeans(n_classes=K, color_space=space)
-        cases.append((f"KMeans, {name}", "5×", retina, method, k_means))
-    for name, target, image, method, rivals in cases:
-        yield SpeedCase(f"{name}, 2 MP", target, partial(fs.segment, image, method), rivals)
+        cases.append((f"KMeans, {name}", retina, method, k_means))
+    for name, image, method, rivals in cases:
+        yield SpeedCase(f"{name}, 2 MP", partial(fs.segment, image, method), rivals)
     brain = _brain(data / "brain-brainweb-2mm", biased=True)
     ours = partial(fs.segment, brain.image, fs.BiasFCM(), **brain.facts)
-    yield SpeedCase(
-        "BiasFCM, BrainWeb", "5×", ours, {"N4 + Atropos": partial(peers.n4_atropos, brain)}
-    )
+    yield SpeedCase("BiasFCM, BrainWeb", ours, {"N4 + Atropos": partial(peers.n4_atropos, brain)})
 
 
 def _pork(data: Path) -> Iterator[QualityCase]:
@@ -83,7 +78,6 @@ def _pork(data: Path) -> Iterator[QualityCase]:
     for share in (0, 0.1, 0.2):
         yield QualityCase(
             f"Pork on cloth, {share:.0%} impulses: misclassified %",
-            "≤ 1",
             [Example(scenes.with_impulses(x, share, s), t) for s, (x, t) in enumerate(laid)],
             scores.misclassification,
             {

@@ -26,7 +26,8 @@ def n4_atropos(example: Example) -> Array:
 
     volume = ants.from_numpy(example.image.astype(np.float32), spacing=(2.0, 2.0, 2.0))
     mask = volume.new_image_like(example.facts["mask"].astype(np.float32))
-    corrected = ants.n4_bias_field_correction(volume, mask)
+    two_levels = {"iters": [50, 50], "tol": 1e-7}  # the default four follow the tissues themselves
+    corrected = ants.n4_bias_field_correction(volume, mask, convergence=two_levels)
     found = ants.atropos(corrected, mask, i="kmeans[3]", m="[0.1,1x1x1]", c="[5,0]")
     return found["segmentation"].numpy().astype(np.uint8)
 

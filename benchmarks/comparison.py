@@ -34,7 +34,6 @@ def quality(data: Path) -> Iterator[QualityCase]:
     for name, pairs in sets.items():
         yield QualityCase(
             f"Find best from dabs, {name}, mean Dice",
-            "within 0.02 of hindsight",
             [
                 Example(image, truth, {"scribbles": scenes.dabs(truth, seed)})
                 for seed, (image, truth) in enumerate(pairs)
@@ -56,7 +55,6 @@ def speed(data: Path) -> Iterator[SpeedCase]:
     for stability, detail in ((False, ""), (True, ", and again under noise")):
         yield SpeedCase(
             f"Compare {len(methods)} methods on 512 × 512 RGB, k = {N_CLASSES}{detail}",
-            "under 2 s, and 1×",
             lambda stability=stability: (
                 fs.compare(image, methods, n_classes=N_CLASSES, stability=stability).table
             ),

@@ -175,7 +175,6 @@ def speed(data: Path) -> Iterator[SpeedCase]:
         gesture = editor.add if len(trial.clicks) == 1 else editor.split
         yield SpeedCase(
             f"Editor on 4 MP: {name}",
-            "0.05 s",
             partial(_and_undo, editor, partial(gesture, *trial.clicks)),
             {"scikit-image's stand-in": partial(stand_in, trial)},
         )

@@ -19,15 +19,17 @@ from napari_fuzzyseg.methods.watershed.examples import training
 from napari_fuzzyseg.methods.watershed.examples.complement import Complement
 from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
 
-TARGETS = {
-    "nuclei-u2os": 0.95,
-    "nuclei-monuseg": 0.68,
-    "nuclei-ki67": 0.75,
-    "particles-emps": 0.93,
-    "cells-cornea": 0.98,
-    "bacteria-ecoli": 0.85,
-    "cells-phase": 0.65,
-}
+SETS = (
+    "nuclei-u2os",
+    "nuclei-monuseg",
+    "nuclei-ki67",
+    "particles-emps",
+    "cells-cornea",
+    "bacteria-ecoli",
+    "cells-phase",
+    "nuclei-dsb2018",
+    "seeds-sorghum",
+)
 SIDE = 1000  # of the 1 MP image
 
 
@@ -90,21 +92,19 @@ CONTENDERS: dict[str, Callable[[Example], Array]] = {
 
 
 def quality(data: Path) -> Iterator[QualityCase]:
-    for name in (*TARGETS, "nuclei-dsb2018", "seeds-sorghum"):
+    for name in SETS:
         examples = [
             outlined(e.image, e.truth, seed) for seed, e in enumerate(read_set(data / name))
         ]
-        target = str(TARGETS.get(name, "unaided"))
-        yield QualityCase(f"{name}, F1 of the others", target, examples, unseen_f1, CONTENDERS)
+        yield QualityCase(f"{name}, F1 of the others", examples, unseen_f1, CONTENDERS)
     examples = [outlined(*scenes.dividing_cells(seed), seed) for seed in range(10)]
-    yield QualityCase("dividing cells, F1 of the others", "", examples, unseen_f1, CONTENDERS)
+    yield QualityCase("dividing cells, F1 of the others", examples, unseen_f1, CONTENDERS)
     for name in ("nuclei-u2os", "cells-cornea", "bacteria-ecoli"):
         first, *others = read_set(data / name)
         facts = outlined(first.image, first.truth, 0, count=10).facts
         model = fs.fit(first.image, fs.WatershedFCM(), **facts)
         yield QualityCase(
             f"{name}, the other images",
-            f"{TARGETS[name] - 0.05:.2f}",
             others,
             object_f1,
             {"ten examples on the first": model},
@@ -119,7 +119,6 @@ def speed(data: Path) -> Iterator[SpeedCase]:
         example = outlined(*_tiled(*scene), 0)
         yield SpeedCase(
             f"WatershedFCM from three examples, 1 MP {name}",
-            "0.5 s",
             partial(fs.segment, example.image, fs.WatershedFCM(), **example.facts),
             {"scikit-image's trainable segmentation and watershed": partial(_forest, example)},
         )

@@ -93,15 +93,14 @@ def quality(data: Path) -> Iterator[QualityCase]:
         ]
         best = max(settings, key=lambda f: sum(share_exact(f(e), e.truth) for e in examples[::2]))
         peer = {"scikit-image's blob_log, told the sigma and tuned": best}
-        yield QualityCase(f"Foci, {name}: exact counts", "", examples, share_exact, ours | peer)
-    yield QualityCase("Foci invented in an image's empty nuclei", "", every, invented, ours)
+        yield QualityCase(f"Foci, {name}: exact counts", examples, share_exact, ours | peer)
+    yield QualityCase("Foci invented in an image's empty nuclei", every, invented, ours)
 
 
 def speed(data: Path) -> Iterator[SpeedCase]:
     example = example_of(0, across=13)
     yield SpeedCase(
         "Foci on 1 MP",
-        "",
         partial(fs.segment, example.image, fs.WatershedFCM(), **example.facts),
         {
             "scikit-image's blob_log, on six scales": partial(

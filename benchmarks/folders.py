@@ -42,7 +42,7 @@ def main(parts: tuple[str, ...]) -> None:
 
 def overhead(scratch: Path) -> None:
     """Time whole processes. The command also measures, checksums and compresses."""
-    print(f"| {N_FILES:,} files of | Run | Seconds | Ratio (target 1.2) | CPU ratio |")
+    print(f"| {N_FILES:,} files of | Run | Seconds | Ratio | CPU ratio |")
     print("|---|---|---|---|---|")
     for side in (64, 256):
         images = write_images(scratch / str(side), N_FILES, side)

@@ -19,20 +19,20 @@ from napari_fuzzyseg.kernels.watershed import watershed
 from napari_fuzzyseg.scenes import touching_nuclei
 
 SIDE = 2000  # of the 4 MP images
-SETS = {  # the target, and for the recipe the distances to try and whether the objects are dark
-    "nuclei-dsb2018": ("0.89", (5, 8, 12), False),
-    "nuclei-u2os": ("0.93", (25, 40), False),
-    "nuclei-monuseg": ("0.62", (6, 10), True),
-    "nuclei-ki67": ("0.72", (8, 12), True),
-    "particles-emps": ("0.75", (15, 40), True),
-    "cells-cornea": ("0.93", (4, 7), False),
-    "bacteria-ecoli": ("0.55", (5, 12), True),
-    "cells-phase": ("", (10, 20), False),
-    "seeds-sorghum": ("0.95", (10, 15, 20), False),
-    "nuclei3d-synthetic": ("above the recipe", (2, 3, 4, 6), False),
-    "nuclei3d-embryo": ("above the recipe", (3, 6), False),
+SETS = {  # for the recipe: the distances to try and whether the objects are dark
+    "nuclei-dsb2018": ((5, 8, 12), False),
+    "nuclei-u2os": ((25, 40), False),
+    "nuclei-monuseg": ((6, 10), True),
+    "nuclei-ki67": ((8, 12), True),
+    "particles-emps": ((15, 40), True),
+    "cells-cornea": ((4, 7), False),
+    "bacteria-ecoli": ((5, 12), True),
+    "cells-phase": ((10, 20), False),
+    "seeds-sorghum": ((10, 15, 20), False),
+    "nuclei3d-synthetic": ((2, 3, 4, 6), False),
+    "nuclei3d-embryo": ((3, 6), False),
 }
-BINARY_TARGETS = {"nuclei-dsb2018": "0.95", "seeds-sorghum": "0.99", "nuclei3d-synthetic": ""}
+AS_BINARY = ("nuclei-dsb2018", "seeds-sorghum", "nuclei3d-synthetic")
 
 
 def distance_recipe(example: Example, sigma: float, min_distance: int, dark: bool = False) -> Array:
@@ -77,17 +77,16 @@ def examples_of(folder: Path) -> list[Example]:
 
 def quality(data: Path) -> Iterator[QualityCase]:
     ours = {"WatershedFCM": fs.WatershedFCM()}
-    for name, (target, distances, dark) in SETS.items():
+    for name, (distances, dark) in SETS.items():
         examples = examples_of(data / name)
         others = {
             "with the clusters at their priors": with_prior_clusters,
             "scikit-image's distance recipe, tuned": tuned_recipe(examples, distances, dark),
         }
-        yield QualityCase(f"{name}, object F1", target, examples, object_f1, ours | others)
-        if name in BINARY_TARGETS:
+        yield QualityCase(f"{name}, object F1", examples, object_f1, ours | others)
+        if name in AS_BINARY:
             yield QualityCase(
                 f"{name} as binary images, object F1",
-                BINARY_TARGETS[name],
                 [Example(example.truth > 0, example.truth) for example in examples],
                 object_f1,
                 ours | {"connected components": lambda example: ndi.label(example.image)[0]},
@@ -95,7 +94,6 @@ def quality(data: Path) -> Iterator[QualityCase]:
     coins = samples.coins()
     yield QualityCase(
         "coins, objects counted",
-        "24",
         [Example(coins, np.zeros_like(coins))],
         lambda labels, _: float(np.count_nonzero(np.unique(labels))),
         ours
@@ -105,11 +103,10 @@ def quality(data: Path) -> Iterator[QualityCase]:
 
 def speed(data: Path) -> Iterator[SpeedCase]:
     scenes = [[touching_nuclei(7 * i + j)[0] for j in range(7)] for i in range(7)]
-    for size, side, target in (("4 MP", SIDE, "3×"), ("0.5 MP", 707, "2×")):
+    for size, side in (("4 MP", SIDE), ("0.5 MP", 707)):
         nuclei = np.ascontiguousarray(np.block(scenes)[:side, :side])
         yield SpeedCase(
             f"WatershedFCM, end to end on {size} of nuclei",
-            target,
             partial(fs.segment, nuclei, fs.WatershedFCM()),
             {
                 "scikit-image's distance recipe": partial(
@@ -126,7 +123,6 @@ def speed(data: Path) -> Iterator[SpeedCase]:
     itk_gradient = SimpleITK.GetImageFromArray(gradient)
     yield SpeedCase(
         "Watershed of a 4 MP gradient",
-        "faster than DIPlib",
         lambda: watershed(gradient),
         {
             "DIPlib": lambda: diplib.Watershed(gradient, maxDepth=0, flags={"labels"}),

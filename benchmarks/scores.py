@@ -1,4 +1,4 @@
-"""The scores in which the targets are stated. Each takes labels and truth."""
+"""The scores that the benchmarks report. Each takes labels and truth."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment

@@ -13,12 +13,12 @@ from napari_fuzzyseg.arrays import Array
 
 
 def quality(data: Path) -> Iterator[QualityCase]:
-    yield _case("shaded objects", "0.98", (scenes.shaded_objects(seed) for seed in range(10)))
-    for name, target in (("wbc-cellavision", "0.91"), ("wbc-tecom", "0.94")):
-        yield _case(name, target, ((cell.image, cell.truth + 1) for cell in read_set(data / name)))
+    yield _case("shaded objects", (scenes.shaded_objects(seed) for seed in range(10)))
+    for name in ("wbc-cellavision", "wbc-tecom"):
+        yield _case(name, ((cell.image, cell.truth + 1) for cell in read_set(data / name)))
 
 
-def _case(name: str, target: str, pairs: Iterable[tuple[Array, Array]]) -> QualityCase:
+def _case(name: str, pairs: Iterable[tuple[Array, Array]]) -> QualityCase:
     examples = [
         Example(image, truth, {"scribbles": scenes.dabs(truth, seed)})
         for seed, (image, truth) in enumerate(pairs)
@@ -28,7 +28,7 @@ def _case(name: str, target: str, pairs: Iterable[tuple[Array, Array]]) -> Quali
         "FCM": fs.FCM(),
         "scikit-learn random forest": _random_forest,
     }
-    return QualityCase(f"{name} from dabs, mean Dice", target, examples, mean_dice, contenders)
+    return QualityCase(f"{name} from dabs, mean Dice", examples, mean_dice, contenders)
 
 
 def _random_forest(example: Example) -> Array:

@@ -85,7 +85,7 @@ def quality(data: Path) -> Iterator[QualityCase]:
             for name, each in zip(names, read_set(folder), strict=True)
         ]
         contenders = {name: partial(_once, prepare) for name, prepare in CONTENDERS.items()}
-        yield QualityCase(f"photos-grabcut, {painted}, Dice", "", examples, _dice, contenders)
+        yield QualityCase(f"photos-grabcut, {painted}, Dice", examples, _dice, contenders)
 
 
 def _once(prepare: Callable[[Array], Segmenter], example: Example) -> Array:
@@ -102,7 +102,7 @@ def speed(data: Path) -> Iterator[SpeedCase]:
     image = image.astype(np.uint8)
     strokes = scenes.dabs(1 + (image[..., 2] < image[..., 0] - 20), per_class=20, radius=4)
     for name, peer in (("TextureFCM", "forest"), ("FuzzyConnectedness", "watershed")):
-        yield from _cold_and_warm("1 MP RGB", name, peer, image, strokes, "0.1 s")
+        yield from _cold_and_warm("1 MP RGB", name, peer, image, strokes)
     ct = next(read_set(data / "ct-organs"))
     zoom = np.divide((200, 512, 512), ct.image.shape)
     volume = ndi.zoom(ct.image, zoom, order=1)
@@ -111,23 +111,21 @@ def speed(data: Path) -> Iterator[SpeedCase]:
         strokes = np.zeros(volume.shape, np.uint8)
         strokes[100] = scenes.dabs(truth, per_class=20, radius=4)
         size = f"512 × 512 × 200, {len(np.unique(strokes[100])) - 1} classes"
-        yield from _cold_and_warm(size, "FuzzyConnectedness", "", volume, strokes, "1 s")
+        yield from _cold_and_warm(size, "FuzzyConnectedness", "", volume, strokes)
 
 
 def _cold_and_warm(
-    size: str, name: str, peer: str, image: Array, strokes: Array, target: str
+    size: str, name: str, peer: str, image: Array, strokes: Array
 ) -> Iterator[SpeedCase]:
     example = Example(image, facts={"scribbles": strokes})
     other = {"Otsu": partial(fs.segment, image, fs.Otsu())}
     yield SpeedCase(
         f"{name}, {size}, first run",
-        "10×" * (peer == "forest"),
         partial(_once, CONTENDERS[name], example),
         {peer: partial(_once, CONTENDERS[peer], example)} if peer else other,
     )
     yield SpeedCase(
         f"{name}, {size}, a further stroke",
-        target,
         partial(CONTENDERS[name](image), strokes),
         {peer: partial(CONTENDERS[peer](image), strokes)} if peer else other,
     )

@@ -17,7 +17,6 @@ CLASS_COUNTS = range(2, 7)
 def quality(data: Path) -> Iterator[QualityCase]:
     yield QualityCase(
         "bsds500, Rand index at the best k of 2 to 6",
-        "0.76",
         list(read_set(data / "bsds500")),
         lambda stack, truths: max(rand_index(labels, truths) for labels in stack),
         {

@@ -38,7 +38,7 @@ def speed(_: Path) -> Iterator[SpeedCase]:
     for name, (labels, image) in cases.items():
         columns = PROPERTIES + ["eccentricity", "perimeter_crofton"] * (labels.ndim == 2)
         peers = {"`regionprops_table`": partial(regionprops_table, labels, image, columns)}
-        yield SpeedCase(f"`measure`, {name}", "2×", partial(fs.measure, labels, image), peers)
+        yield SpeedCase(f"`measure`, {name}", partial(fs.measure, labels, image), peers)
 
 
 def main(data: Path) -> None:

@@ -20,7 +20,6 @@ DARK, BRIGHT = 1, 2
 def quality(data: Path) -> Iterator[QualityCase]:
     yield QualityCase(
         "blurred tissues, mean Dice",
-        "0.95",
         [Example(*scenes.blurred_tissues(seed)) for seed in range(10)],
         mean_dice,
         {
@@ -33,7 +32,6 @@ def quality(data: Path) -> Iterator[QualityCase]:
     for name, foreground in (("dibco", DARK), ("nuclei-dsb2018", BRIGHT)):
         yield QualityCase(
             f"{name}, foreground Dice",
-            "0.87, and not below Otsu",
             list(read_set(data / name)),
             lambda labels, truth, found=foreground: foreground_dice(labels == found, truth),
             {"GMMThreshold": fs.GMMThreshold(), **_ablations(2), "scikit-image Otsu": _otsu(2)},
@@ -47,7 +45,6 @@ def speed(_: Path) -> Iterator[SpeedCase]:
     mixture = GaussianMixture(n_components=7, random_state=0)
     yield SpeedCase(
         "GMMThreshold, 2 MP grey",
-        "30×",
         lambda: fs.segment(image, fs.GMMThreshold()),
         {"scikit-learn, fit of 7 Gaussians": lambda: mixture.fit(image.reshape(-1, 1))},
     )
