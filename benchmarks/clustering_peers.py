@@ -28,7 +28,7 @@ def n4_atropos(example: Example) -> Array:
     mask = volume.new_image_like(example.facts["mask"].astype(np.float32))
     two_levels = {"iters": [50, 50], "tol": 1e-7}  # the default four follow the tissues themselves
     corrected = ants.n4_bias_field_correction(volume, mask, convergence=two_levels)
-    found = ants.atropos(corrected, mask, i="kmeans[3]", m="[0.1,1x1x1]", c="[5,0]")
+    found = ants.atropos(corrected, mask, i="kmeans[3]", m="[0.4,1x1x1]", c="[5,0]")
     return found["segmentation"].numpy().astype(np.uint8)
 
 
