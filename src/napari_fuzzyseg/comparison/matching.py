@@ -7,7 +7,7 @@ from itertools import count, product
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from napari_fuzzyseg.arrays import Array, label_dtype
+from napari_fuzzyseg.arrays import Array, Mask, label_dtype
 from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.overlap import Overlap, values_in, within
 from napari_fuzzyseg.comparison.partition import Partition
@@ -30,6 +30,7 @@ class Matcher:
         self._earlier: list[Array] = []
         self._used: set[int] = set()
         self._truth: Array | None = None
+        self._known: Mask | None = None
         self._objects = truth.labels if truth and truth.objects else None
         self._last_object = 0 if self._objects is None else int(self._objects.max())
         if truth and truth.strokes:
@@ -37,6 +38,8 @@ class Matcher:
         elif truth:
             self._truth = Partition.of(truth.labels, loaded, truth.objects).classes
         if self._truth is not None:
+            self._known = None if self._truth.all() else self._truth > 0
+            self._truth = within(self._truth, self._known)
             self._used.update(values_in(self._truth).tolist())
 
     def match(
@@ -67,9 +70,8 @@ class Matcher:
         sample = classes.ravel()[self._sample]
         references = [(1.0, Overlap.of(sample, earlier)) for earlier in self._earlier]
         if self._truth is not None:
-            known = self._truth > 0
             references.append(
-                (_TRUTH_WEIGHT, Overlap.of(classes[known], within(self._truth, known)))
+                (_TRUTH_WEIGHT, Overlap.of(within(classes, self._known), self._truth))
             )
         affinity: dict[tuple[int, int], float] = defaultdict(float)
         for weight, overlap in references:

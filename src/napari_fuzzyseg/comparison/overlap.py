@@ -28,13 +28,16 @@ class Overlap:
     def of(cls, first: Array, second: Array) -> Self:
         """Count two equally shaped arrays of non-negative integers below 2³¹."""
         width = int(second.max(initial=0)) + 1
-        keys = first.astype(np.int64).ravel() * width + second.ravel()
+        starts = _run_starts(first, second)
+        lengths = np.diff(starts, append=first.size)
+        keys = first.ravel()[starts].astype(np.int64) * width + second.ravel()[starts]
         if (int(first.max(initial=0)) + 1) * width <= _MOST_BINS:
-            bins = np.bincount(keys)
+            bins = np.bincount(keys, lengths)
             pairs = np.flatnonzero(bins)
-            counts = bins[pairs]
+            counts = bins[pairs].astype(np.int64)
         else:
-            pairs, counts = np.unique(keys, return_counts=True)
+            pairs, places = np.unique(keys, return_inverse=True)
+            counts = np.bincount(places, lengths).astype(np.int64)
         first_values, rows = np.unique(pairs // width, return_inverse=True)
         second_values, columns = np.unique(pairs % width, return_inverse=True)
         return cls(first_values, second_values, rows, columns, counts)
@@ -69,8 +72,17 @@ class Overlap:
 def values_in(labels: Array) -> Array:
     """Return the non-zero values of a label image, ascending."""
     if labels.max(initial=0) < _MOST_BINS:
-        return np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1
+        return np.flatnonzero(np.bincount(labels.ravel()[_run_starts(labels)])[1:]) + 1
     return np.unique(labels[labels > 0])
+
+
+def _run_starts(*images: Array) -> Array:
+    """Return where any of the flattened images changes. Labels have far fewer runs than pixels."""
+    changes = np.zeros(images[0].size, bool)
+    changes[:1] = True
+    for flat in map(np.ravel, images):
+        changes[1:] |= flat[1:] != flat[:-1]
+    return np.flatnonzero(changes)
 
 
 def within(array: Array, where: Mask | None) -> Array:

@@ -3,12 +3,10 @@
 import math
 
 import numpy as np
-from scipy import ndimage as ndi
-from scipy.spatial import KDTree
 
-from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Mask, Window
+from napari_fuzzyseg.arrays import Mask, Window
 from napari_fuzzyseg.comparison.loaded_image import LoadedImage
+from napari_fuzzyseg.kernels.nearest import nearest_distances
 
 _HAUSDORFF_PERCENTILE = 95
 _ROUNDING = 1e-6  # a distance of just the tolerance is within it
@@ -22,16 +20,14 @@ def surface_scores(
     A frame that lacks either outline has no distances, and counts only against surface Dice.
     """
     box = _bounding_box(found | true)
-    outlines = [
-        mask[box] & ~ndi.binary_erosion(mask[box], loaded.neighbors) for mask in (found, true)
-    ]
+    outlines = [_outline(mask[box], loaded.image.label_frame_axis) for mask in (found, true)]
     if scored is not None:
         outlines = [outline & scored[box] for outline in outlines]
-    parts = []
-    for frames in zip(*map(loaded.by_frame, outlines), strict=True):
-        one, other = (np.argwhere(frame) * loaded.image.spacing for frame in frames)
-        if len(one) and len(other):
-            parts += [_nearest_distances(one, other), _nearest_distances(other, one)]
+    parts, spacing = [], loaded.image.spacing
+    for one, other in zip(*map(loaded.by_frame, outlines), strict=True):
+        if one.any() and other.any():
+            parts.append(nearest_distances(one, other, spacing))
+            parts.append(nearest_distances(other, one, spacing))
     if not parts:
         return {"hausdorff95": math.inf, "mean_surface_distance": math.inf, "surface_dice": 0}
     distances = np.concatenate(parts)
@@ -39,7 +35,7 @@ def surface_scores(
     return {
         "hausdorff95": float(np.percentile(distances, _HAUSDORFF_PERCENTILE)),
         "mean_surface_distance": float(distances.mean()),
-        "surface_dice": float(near / np.count_nonzero(outlines)),
+        "surface_dice": float(near / sum(map(np.count_nonzero, outlines))),
     }
 
 
@@ -49,6 +45,12 @@ def _bounding_box(mask: Mask) -> Window:
     return tuple(slice(span[0], span[-1] + 1) for span in spans)
 
 
-def _nearest_distances(points: Array, targets: Array) -> Array:
-    progress.report()
-    return KDTree(targets, balanced_tree=False).query(points)[0]
+def _outline(mask: Mask, frame_axis: int | None) -> Mask:
+    """Return the pixels that lack a neighbour. Shifted slices are far faster than an erosion."""
+    inner = mask.copy()
+    for axis in set(range(mask.ndim)) - {frame_axis}:
+        kept, beside = np.moveaxis(inner, axis, 0), np.moveaxis(mask, axis, 0)
+        kept[1:] &= beside[:-1]
+        kept[:-1] &= beside[1:]
+        kept[0] = kept[-1] = False
+    return mask ^ inner
