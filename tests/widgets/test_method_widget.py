@@ -51,6 +51,7 @@ def test_run_on_the_defaults_shows_what_segment_gives(viewer, dock, run, method)
         np.testing.assert_array_equal(widget.results.layers[name].data, values)
     assert ("over-segmentation" in widget.results.layers) == method.oversegments
     assert (widget.results.plot.chart is None) == (expected.model.chart is None)
+    assert bool(widget.results.plot.caption.value) == (expected.model.chart is not None)
     assert list(widget.results.boxes) == groups_of(method)
     assert widget.inputs.image.choices == (image,)
     assert [control.name for control in controls(widget) if not control.tooltip] == []

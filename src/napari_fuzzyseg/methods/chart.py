@@ -29,7 +29,10 @@ class VerticalLines:
 
 @dataclass(frozen=True)
 class Chart:
+    """`caption` tells a user who does not know the method how to read it."""
+
     x_label: str
     y_label: str
     curves: Sequence[Curve]
     lines: Sequence[VerticalLines] = ()
+    caption: str = ""

@@ -120,6 +120,7 @@ def _chart(granules: Granules, centres: Array, problem: Problem) -> Chart:
     levels, encoder = np.linspace(0, 1, 128), problem.encoder
     lower, upper = granules.approximations(levels[:, None])
     values = encoder.in_units(levels)
-    curves = [Curve("histogram", values, lower, style="area"), Curve("histon", values, upper)]
-    starts = VerticalLines("start", encoder.in_units(centres[:, 0]))
-    return Chart("intensity", "share of pixels", curves, [starts])
+    curves = [Curve("all pixels", values, lower, "area"), Curve("flat areas twice", values, upper)]
+    starts = VerticalLines("class", encoder.in_units(centres[:, 0]))
+    caption = "A class starts at each brightness that large, flat areas have."
+    return Chart("intensity", "share of pixels", curves, [starts], caption)

@@ -17,6 +17,7 @@ _SAMPLE_SIZE = 1 << 14
 _CLEARLY_BETTER = 0.06
 _STRAY_SHARE = 0.002
 _NEAR_BEST = 0.02  # of two numbers that score alike, the larger tells the user more
+_CAPTION = "Auto took the number at which the classes differ most. If others score alike, try them."
 
 
 def denoised_features(frames: Sequence[Frame], encoder: Encoder, seed: int) -> Floats:
@@ -34,8 +35,9 @@ def choose_class_count(features: Floats, seed: int, usual: int | None = None) ->
     chosen = max((k for k, score in scores.items() if score >= best - _NEAR_BEST), default=2)
     if usual in scores and scores[usual] >= best - _CLEARLY_BETTER:
         chosen = usual
-    curve = Curve("silhouette", list(scores), list(scores.values()), style="points")
-    return chosen, Chart("classes", "validity", [curve], [VerticalLines("chosen", [chosen])])
+    curve = Curve("tried", list(scores), list(scores.values()), style="points")
+    lines = [VerticalLines("chosen", [chosen])]
+    return chosen, Chart("number of classes", "how distinct", [curve], lines, _CAPTION)
 
 
 def silhouettes(features: Floats, most_classes: int, seed: int) -> dict[int, float]:

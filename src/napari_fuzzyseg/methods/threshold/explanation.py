@@ -16,15 +16,16 @@ def threshold_chart(
     levels = histogram.levels
     middles = encoder.in_units(_pooled(levels) / _POOLED_BINS)
     curves = [
-        Curve("histogram", middles, _pooled(histogram.counts) / histogram.counts.sum(), "area"),
-        Curve("mixture", middles, _pooled(mixture.density(levels)) * (levels[1] - levels[0])),
-        Curve("energy", encoder.in_units(cuts.levels), cuts.energy, secondary=True),
+        Curve("pixels", middles, _pooled(histogram.counts) / histogram.counts.sum(), "area"),
+        Curve("fitted", middles, _pooled(mixture.density(levels)) * (levels[1] - levels[0])),
+        Curve("cost of a cut", encoder.in_units(cuts.levels), cuts.energy, secondary=True),
     ]
     lines = [
         VerticalLines("threshold", encoder.in_units(cuts.thresholds)),
-        VerticalLines("Otsu", encoder.in_units(otsu), reference=True),
+        VerticalLines("Otsu threshold", encoder.in_units(otsu), reference=True),
     ]
-    return Chart("intensity", "share of pixels", curves, lines)
+    caption = "Classes are cut where the cost is low: where pixels in doubt lie on edges."
+    return Chart("intensity", "share of pixels", curves, lines, caption)
 
 
 def _pooled(values: Array) -> Array:

@@ -73,8 +73,9 @@ class Otsu(ClassMethod):
             chart=Chart(
                 "intensity",
                 "share of pixels",
-                [Curve("histogram", middles, counts / counts.sum(), style="area")],
+                [Curve("pixels", middles, counts / counts.sum(), style="area")],
                 [VerticalLines("threshold", in_units)],
+                "A good threshold lies in a valley between two peaks.",
             ),
         )
 

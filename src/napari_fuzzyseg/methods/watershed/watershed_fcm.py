@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
+from napari_fuzzyseg.arrays import Floats, Mask, Window
 from napari_fuzzyseg.image.encoder import Encoder
 from napari_fuzzyseg.image.frame import Frame, window_radii
 from napari_fuzzyseg.image.image import Image
@@ -21,7 +21,6 @@ from napari_fuzzyseg.image.padding import (
 )
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import Method, Model, Spacing
-from napari_fuzzyseg.methods.chart import Chart, Curve, VerticalLines
 from napari_fuzzyseg.methods.clustering.loop import Solution
 from napari_fuzzyseg.methods.parameters import AUTO, advanced, basic
 from napari_fuzzyseg.methods.result import Result
@@ -59,7 +58,6 @@ BOUNDARY_STRENGTH = "boundary strength"
 
 _MOST_PIXELS = 10**9
 _ROUNDING_MARGIN = 8  # pixels, for the filters' reaches
-_CHART_BINS = 30
 
 
 class WatershedFCM(Method):
@@ -178,7 +176,6 @@ class WatershedFCM(Method):
                 taught.encoder,
                 taught.look,
                 padding,
-                taught.evidence,
                 taught.clustered,
             ).replace(complement=taught.complement)
         survey, notes = survey_channels(frames, self.channel, max(ease_of(self.sensitivity), 1))
@@ -196,7 +193,7 @@ class WatershedFCM(Method):
             look, evidence = trial.look, trial.evidence
             notes += doubts(survey, trial, is_sized=radius is not None)
         channel, clustered = survey.channel, trial.look.prior_clusters.fitted(evidence)
-        return self._model(channel.name, channel.encoder, look, padding, evidence, clustered, notes)
+        return self._model(channel.name, channel.encoder, look, padding, clustered, notes)
 
     def _model(
         self,
@@ -204,7 +201,6 @@ class WatershedFCM(Method):
         encoder: Encoder,
         look: AnyAppearance,
         padding: Padding | None,
-        evidence: Array,
         clustered: tuple[Clusters, Solution],
         notes: tuple[str, ...] = (),
     ) -> "WatershedFCMModel":
@@ -220,7 +216,6 @@ class WatershedFCM(Method):
             converged=solution.converged,
             n_iter=solution.n_iter,
             notes=notes,
-            chart=_chart(evidence, clusters),
         )
 
 
@@ -348,15 +343,3 @@ class WatershedFCMModel(Model):
                 drawing = self.complement.completed(drawing, frame, look.form, sensitivity)
         images = found.basins.relief, found.foreground.height
         return found.grid.picture, drawing, lambda: map(found.grid.enlarge, images)
-
-
-def _chart(evidence: Array, clusters: Clusters) -> Chart | None:
-    if not len(evidence):
-        return None
-    counts, edges = np.histogram(evidence, _CHART_BINS)
-    return Chart(
-        "evidence that a boundary is real",
-        "boundaries",
-        [Curve("boundaries", (edges[1:] + edges[:-1]) / 2, counts, style="area")],
-        [VerticalLines("spurious and real", np.array([clusters.spurious, clusters.real]))],
-    )

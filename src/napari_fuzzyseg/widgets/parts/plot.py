@@ -9,7 +9,7 @@ from napari.utils.theme import get_theme
 from napari.viewer import Viewer
 
 from napari_fuzzyseg.methods.chart import Chart, Curve
-from napari_fuzzyseg.widgets.parts.controls import Column
+from napari_fuzzyseg.widgets.parts.controls import Column, Text
 
 Painter = Callable[[Any, str], object]
 
@@ -60,10 +60,17 @@ class ThemedFigure(Column):
 
 
 class Plot(ThemedFigure):
-    chart: Chart | None = None
+    """A chart under its caption."""
+
+    def __init__(self, viewer: Viewer, tooltip: str) -> None:
+        super().__init__(viewer, tooltip)
+        self.chart: Chart | None = None
+        self.caption = Text()
+        self.append(self.caption)
 
     def draw(self, chart: Chart | None) -> None:
         self.chart = chart
+        self.caption.say(chart.caption if chart else "")
         self.paint(None if chart is None else partial(_draw_chart, chart))
 
 
