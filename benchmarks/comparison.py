@@ -1,6 +1,7 @@
 """Find best against the best candidate in hindsight, and the time of a whole comparison.
 
-`python -m benchmarks.comparison` runs comparisons over and over in a viewer and prints the memory.
+`python -m benchmarks.comparison stalls` prints how long the window stands still in Compare.
+With `endurance`, it runs comparisons over and over in a viewer and prints the memory.
 """
 
 import gc
@@ -12,11 +13,13 @@ from pathlib import Path
 import click
 import numpy as np
 import psutil
+from scipy import ndimage as ndi
 from skimage.data import immunohistochemistry
 
 import napari_fuzzyseg as fs
 from benchmarks.cases import Example, QualityCase, SpeedCase, read_set
 from benchmarks.scores import mean_dice
+from benchmarks.stalls import StallWatch
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.methods.registry import comparable_methods
@@ -61,6 +64,28 @@ def speed(data: Path) -> Iterator[SpeedCase]:
             {"scikit-fuzzy, one run to convergence": scikit_fuzzy},
         )
 
+    scene = megapixel_scene()
+    yield SpeedCase(
+        "Compare the 6 suggested methods on 1 MP RGB with complete truth of 4 classes",
+        "1 s",
+        lambda: fs.compare(scene.image, truth=scene.truth).table,
+        {"scipy's distance transforms for those scores alone": lambda: _scipy_distances(scene)},
+    )
+
+
+def megapixel_scene() -> scenes.Scene:
+    """Return shaded balls with a little impulse noise, which gives results specks, as in life."""
+    image, truth = scenes.shaded_objects()
+    image, truth = np.tile(image, (4, 3, 1))[:1000, :1000], np.tile(truth, (4, 3))[:1000, :1000]
+    return scenes.Scene(scenes.with_impulses(image, 0.02), truth)
+
+
+def _scipy_distances(scene: scenes.Scene) -> None:
+    """Take one transform for each class of the truth and of six results, which is the least."""
+    for number in np.tile(np.unique(scene.truth), 7):
+        mask = scene.truth == number
+        ndi.distance_transform_edt(~mask | ndi.binary_erosion(mask))
+
 
 def _chosen(example: Example) -> Array:
     """Without a time limit, so that the score does not depend on the machine."""
@@ -74,10 +99,55 @@ def _best_in_hindsight(example: Example) -> Array:
     return labels[np.argmax([mean_dice(each, example.truth) for each in labels])]
 
 
-@click.command()
+@click.group()
+def main() -> None:
+    """Measure Compare in a real viewer."""
+
+
+@main.command()
+def stalls() -> None:
+    """Print the longest turn of the event loop in each step on 1 MP, in CPU seconds."""
+    import napari
+    from qtpy.QtCore import QCoreApplication
+
+    viewer, scene = napari.Viewer(), megapixel_scene()
+    viewer.window.resize(1366, 768)
+    viewer.add_image(scene.image)
+    truth = viewer.add_labels(scene.truth, visible=False)
+    _, widget = viewer.window.add_plugin_dock_widget("napari-fuzzyseg", "Compare methods")
+    widget.truth.value, results = truth, widget.results
+    for _ in range(10):
+        QCoreApplication.processEvents()
+
+    def run_with_fewer() -> None:
+        widget.ticks.boxes[fs.Otsu].value = False
+        widget.run()
+
+    steps = {
+        "first Run": widget.run,
+        "Run again": widget.run,
+        "show outlines": lambda: setattr(results.mode, "value", "outlines"),
+        "show uncertainty": lambda: setattr(results.mode, "value", "uncertainty"),
+        "Leave": results.leave_button.native.click,
+        "Show tiles": results.leave_button.native.click,
+        "Run with fewer tiles": run_with_fewer,
+        "close the dock": lambda: viewer.window.remove_dock_widget(widget.native),
+    }
+    for name, step in steps.items():
+        with StallWatch() as watch:
+            watch.turn(step)
+            while widget.runner.busy or results.grid.busy:
+                watch.turn(QCoreApplication.processEvents)
+                time.sleep(0.005)
+            watch.turn(QCoreApplication.processEvents)
+        print(f"{name}: {watch.longest:.2f} s in all, {watch.longest_own:.2f} s outside napari")
+    viewer.close()
+
+
+@main.command()
 @click.option("--runs", default=50, help="How many comparisons to run.")
-@click.option("--leave", is_flag=True, help="Leave after each, which removes all the tiles.")
-def endurance(runs: int, leave: bool) -> None:
+@click.option("--forget", is_flag=True, help="Forget each, which removes all the tiles.")
+def endurance(runs: int, forget: bool) -> None:
     """Run the demo's comparison over and over in a real viewer."""
     import napari
     from qtpy.QtCore import QCoreApplication, QEvent
@@ -90,8 +160,8 @@ def endurance(runs: int, leave: bool) -> None:
         while widget.runner.busy or widget.results.grid.busy:
             QCoreApplication.processEvents()
             time.sleep(0.005)
-        if leave:
-            widget.results.grid.leave()
+        if forget:
+            widget.results.forget()
         # A running event loop would delete the removed layers' controls by itself.
         QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         if run % 5 == 0:
@@ -103,4 +173,4 @@ def endurance(runs: int, leave: bool) -> None:
 
 
 if __name__ == "__main__":
-    endurance()
+    main()

@@ -52,7 +52,8 @@ def test_one_report_holds_many_images(comparison):
 def test_the_figure_holds_each_picture_unchanged(comparison, tmp_path):
     comparison.save(tmp_path / "figure.png")
     figure = iio.imread(tmp_path / "figure.png")[..., :3]
-    picture = DisplayPlane.of(comparison.loaded.image, 480).with_labels(comparison.labels[1])
+    plane = DisplayPlane.of(comparison.loaded.image, 480)
+    picture = plane.with_labels(comparison.labels[1], clear=comparison.background)
     assert picture[80].tobytes() in figure.tobytes()
 
 
@@ -87,3 +88,13 @@ def test_people_see_the_names_of_the_menu_and_programs_those_of_python(tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert all(f"<td>{title}</td>" in page for title in comparison.titles.values())
     assert not any(f"<td>{name}</td>" in page for name in comparison.titles)
+
+
+@pytest.mark.parametrize("truth", [None, pictures.discs(), 2 - pictures.discs()])
+def test_pictures_leave_the_background_as_it_is(truth):
+    comparison = fs.compare(pictures.grey(), [fs.Otsu()], truth=truth, stability=False)
+    assert comparison.background == comparison.labels[0][0, 0]
+    section = comparison.report_section()
+    image, result = (iio.imread(section.pictures[at][2]).astype(int) for at in (0, -1))
+    changed = np.abs(result - image).max(axis=-1) > 20
+    assert changed.mean() == pytest.approx(pictures.discs().mean(), abs=0.03)

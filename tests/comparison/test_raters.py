@@ -176,7 +176,7 @@ def test_the_command_aligns_the_truth_says_so_and_writes_each_class(tmp_path, mo
     ended = CliRunner().invoke(main, command.split())
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert all("resampled" in text for text in (ended.output, page))
-    assert "Surface Dice" in page
+    assert "Outline match (surface Dice)" in page
     written = pd.read_csv("out/per_class.csv")
     options = {"truth": TRUTH, "n_classes": "auto", "surface_tolerance": 2}
     expected = fs.compare(placed(IMAGE), [fs.Otsu()], **options).per_class

@@ -6,6 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from napari.layers import Image
+from napari.qt import QtViewer
 from scipy import ndimage as ndi
 
 import napari_fuzzyseg as fs
@@ -40,7 +41,7 @@ def tick(widget, *methods):
 
 
 def captions(widget):
-    return [tile.labels.name for tile in widget.results.grid.tiles]
+    return [tile.labels.name.replace("\n", " · ") for tile in widget.results.grid.tiles]
 
 
 def view_of(viewer):
@@ -72,8 +73,10 @@ def test_tiles_share_the_image_switch_together_and_leave_no_trace(viewer, dock, 
         "Disagreement",
     ]
     assert widget.n_classes.number.value == 2
-    cells = viewer.canvas.grid.iter_viewboxes(viewer.layers)
-    assert [[viewer.layers[i] for i in cell] for _, cell in cells if cell] == [
+    stage = results.grid.stage.model
+    assert view_of(viewer) == before
+    cells = stage.canvas.grid.iter_viewboxes(stage.layers)
+    assert [[stage.layers[i] for i in cell] for _, cell in cells if cell] == [
         tile.layers for tile in tiles
     ]
     for tile in tiles:
@@ -82,8 +85,10 @@ def test_tiles_share_the_image_switch_together_and_leave_no_trace(viewer, dock, 
         assert np.array_equal(tile.labels.extent.world, image.extent.world)
         assert tile.labels.name_overlay.visible
         assert not tile.labels.editable
-    assert widget.inputs.image.choices == (image,)
-    assert "Stability\n(hint)" in results.table.frame
+    assert "Same in\nnoise\n(hint)" in results.table.frame
+    assert [tiles[1].labels.get_color(number)[3] for number in (1, 2)] == [0, 1]
+    image.contrast_limits = (20, 90)
+    assert all(tile.images[0].contrast_limits == [20, 90] for tile in tiles)
 
     fuzzy, color = results.comparison.results[0], tiles[2].labels.get_color(2)
     results.number.value = 2
@@ -105,7 +110,14 @@ def test_tiles_share_the_image_switch_together_and_leave_no_trace(viewer, dock, 
     assert np.array_equal(tiles[1].labels.data, fuzzy.labels)
     assert np.array_equal(tiles[1].labels.get_color(2), color)
 
+    assert stage.dims.ndisplay == 3
+
+    view = results.grid.stage.view
+    (usual,) = set(view.parentWidget().findChildren(QtViewer)) - {view}
+    assert (usual.isHidden(), view.isHidden()) == (True, False)
+    before = view_of(viewer)
     press(widget, results.leave_button)
+    assert (usual.isHidden(), view.isHidden()) == (False, True)
     assert view_of(viewer) == before
 
 
@@ -129,12 +141,12 @@ def test_other_labels_join_are_scored_and_give_a_consensus(windowless, press, wa
         "<b>theirs",
         "misfit (failed)",
     ]
-    assert table["Object F1"][:3].tolist() == [1, 1, 0.909]
+    assert table["Objects\nright\n(F1)"][:3].tolist() == [1, 1, 0.909]
     assert "5 objects. 0 is background" in results.note.value
     assert "shape" in table["Note"][3]
 
     press(widget, results.next_button)
-    assert viewer.scene.camera.center[1:] == pytest.approx((115, 171))
+    assert results.grid.stage.model.scene.camera.center[1:] == pytest.approx((115, 171))
     results.export(tmp_path / "report.html")
     wait(widget.runner)
     assert "&lt;b&gt;theirs" in (tmp_path / "report.html").read_text("utf-8")
@@ -149,6 +161,27 @@ def test_other_labels_join_are_scored_and_give_a_consensus(windowless, press, wa
     assert tuple(disagreement.scale) == (2, 2)
 
 
+def test_tiles_start_at_the_users_slice_and_follow_the_axes_beside_a_larger_layer(
+    windowless, press
+):
+    viewer = windowless
+    viewer.add_points(ndim=4)
+    viewer.add_image(np.stack([pictures.grey(seed) for seed in range(5)]), scale=(3, 1, 1))
+    viewer.dims.set_point(1, 9)
+    widget = CompareWidget(viewer)
+    tick(widget, fs.Otsu)
+    press(widget)
+    dims = widget.results.grid.stage.model.dims
+    assert dims.point[0] == 9
+    viewer.dims.order = (0, 2, 1, 3)
+    assert dims.order == (1, 0, 2)
+
+    widget.inputs.image.value = viewer.add_image(pictures.colour())
+    tick(widget, fs.Otsu)
+    press(widget)
+    assert (dims.ndim, len(widget.results.grid.stage.model.layers)) == (2, 4)
+
+
 def test_the_chosen_row_is_shown_class_by_class(windowless, press):
     image, truth = pictures.organs()
     viewer = windowless
@@ -159,9 +192,9 @@ def test_the_chosen_row_is_shown_class_by_class(windowless, press):
     widget.truth.value, widget.layers.list.value = layers[0], layers[1:]
     press(widget)
     shown = widget.results.per_class
-    assert shown.frame["Dice"].tolist() == [1, 1, 1, 1]
+    assert shown.frame["Overlap\n(Dice)"].tolist() == [1, 1, 1, 1]
     widget.results.table.row_clicked.emit(0)
-    assert shown.frame["Dice"].tolist() == [1, 1, 0, 0]
+    assert shown.frame["Overlap\n(Dice)"].tolist() == [1, 1, 0, 0]
     widget.truth.value = None
     press(widget)
     assert shown.frame.empty
@@ -174,7 +207,7 @@ def test_a_sweep_reuses_the_tiles_and_use_this_opens_the_method(
     widget = dock(CompareWidget)
     widget.what.value, widget.sweep.values.value = widget.sweep, "2, 3"
     press(widget)
-    layers = list(viewer.layers)
+    layers = list(widget.results.grid.stage.model.layers)
     assert captions(widget)[1:3] == ["Fuzzy c-means, 2 classes", "Fuzzy c-means, 3 classes"]
 
     widget.sweep.parameter.value = next(p for p in parameters_of(fs.FCM) if p.name == "color_space")
@@ -184,7 +217,7 @@ def test_a_sweep_reuses_the_tiles_and_use_this_opens_the_method(
     widget.sweep.values.value, widget.n_classes.value = "rgb hsv", 4
     press(widget)
     assert captions(widget)[1:3] == [f"Fuzzy c-means, {x} · 4 classes" for x in ("rgb", "hsv")]
-    assert list(viewer.layers) == layers
+    assert list(widget.results.grid.stage.model.layers) == layers
 
     widget.results.table.view.selectRow(1)
     press(widget, widget.results.use_button)
@@ -266,7 +299,7 @@ def test_the_tiles_give_way_to_the_user(viewer, dock, press, wait, change):
     wait(widget.results.grid)
     assert list(viewer.layers) == expected
     assert all(layer.visible for layer in viewer.layers)
-    assert not viewer.canvas.grid.enabled
+    assert not widget.results.grid.is_shown
 
 
 def test_tiles_come_one_by_one_and_cancel_keeps_those_that_are_done(

@@ -5,6 +5,7 @@ import pytest
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.widgets.layers.origins import origins
+from napari_fuzzyseg.widgets.layers.palette import class_color
 from napari_fuzzyseg.widgets.methods import widget_type
 from tests import pictures
 
@@ -29,7 +30,8 @@ def test_memberships_are_tinted_like_their_labels(widget, run):
         membership = layers[f"membership {number}"]
         np.testing.assert_array_equal(membership.data, result.memberships[index])
         tint = membership.colormap.map(np.ones(1))[0]
-        np.testing.assert_allclose(tint, layers["labels"].get_color(number), atol=1e-6)
+        np.testing.assert_allclose(tint, class_color(number), atol=1e-6)
+    np.testing.assert_allclose(layers["labels"].get_color(2), class_color(2), atol=1e-6)
 
 
 def test_the_table_has_centres_shares_and_areas_in_the_layers_units(viewer, dock, run):
@@ -105,6 +107,19 @@ def test_the_result_of_another_image_stays(viewer, widget, run):
     run(widget)
     assert first in viewer.layers
     assert first.data.shape == (64, 96)
+
+
+def test_the_background_is_left_clear_from_run_to_run(viewer, widget, run):
+    def is_coloured():
+        return [bool(widget.results.layers["labels"].get_color(number)[3]) for number in (1, 2)]
+
+    run(widget)
+    assert is_coloured() == [False, True]
+    layer, image = widget.results.layers["labels"], widget.inputs.image.value
+    image.data = image.data.max() - image.data
+    run(widget)
+    assert widget.results.layers["labels"] is layer
+    assert is_coloured() == [True, False]
 
 
 def test_keep_sets_the_result_aside(widget, run):

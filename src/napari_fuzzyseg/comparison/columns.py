@@ -14,17 +14,21 @@ _HINT = "A hint, not accuracy."
 
 @dataclass(frozen=True)
 class TableColumn:
-    """`best` is 1 if higher values are better, -1 if lower ones are, and otherwise 0."""
+    """`best` is 1 if higher values are better, -1 if lower ones are, and otherwise 0.
+
+    `meaning` says in everyday words what a technical `title` measures.
+    """
 
     title: str
     help: str
     pattern: str = "{:.3f}"
     best: int = 0
-    is_hint: bool = False
+    meaning: str = ""
+    is_shown: bool = True
 
     @property
     def heading(self) -> str:
-        return f"{self.title} (hint)" if self.is_hint else self.title
+        return f"{self.meaning} ({self.title})" if self.meaning else self.title
 
     def text(self, value: Any) -> str:
         """Return a value as it is shown."""
@@ -35,46 +39,52 @@ class TableColumn:
 
 SCORES = {
     "dice": TableColumn(
-        "Dice", "Overlap with the truth, averaged over its classes. 1 is best.", best=1
+        "Dice",
+        "Overlap with the truth, averaged over its classes. 1 is a perfect match, and 0 is none.",
+        best=1,
+        meaning="Overlap",
     ),
     "object_f1": TableColumn(
-        "Object F1", "F1 score of the objects that match with IoU above 0.5. 1 is best.", best=1
+        "F1",
+        "1 if every true object was found and no other. Missed, false, merged and split objects "
+        "lower it. Two objects match if their IoU is above 0.5.",
+        best=1,
+        meaning="Objects right",
     ),
     "iou": TableColumn(
-        "IoU", "Intersection over union, averaged over the classes. 1 is best.", best=1
+        "IoU",
+        "The pixels that a class and its truth share, over those in either, averaged. 1 is best.",
+        best=1,
+        meaning="Overlap",
     ),
+    # It can pass 100, which puzzles more than it adds to Dice, so only programs get it.
     "misclassification": TableColumn(
-        "Wrong %",
-        "Misclassification rate: wrong pixels in per cent of a class's area, averaged. 0 is best.",
-        "{:.1f}",
-        best=-1,
+        "Misclassification", "Wrong pixels in per cent of a class's area.", is_shown=False
     ),
     "hausdorff95": TableColumn(
         "HD95",
-        "95% Hausdorff distance between the outlines, in the units of the spacing. 0 is best, "
-        "and ∞ means that a class was not found.",
+        "95% of the outline lies within this distance of the true one, in the units of the "
+        "spacing. 0 is best, and ∞ means that a class was not found.",
         "{:.3g}",
         best=-1,
+        meaning="Outline error",
     ),
 }
 HINTS = {
     "silhouette": TableColumn(
-        "Validity",
-        f"The silhouette: how well the classes differ in colour, from -1 to 1. {_HINT}",
+        "Distinct classes (hint)",
+        f"How well the classes differ in colour or brightness: the silhouette, up to 1. {_HINT}",
         "{:.2f}",
-        is_hint=True,
     ),
     "agreement": TableColumn(
-        "Agreement",
-        f"Dice with the consensus of the methods, or F1 if all find objects. {_HINT}",
+        "Like the others (hint)",
+        f"Overlap (Dice) with the methods' majority vote, or F1 if all find objects. {_HINT}",
         "{:.2f}",
-        is_hint=True,
     ),
     "stability": TableColumn(
-        "Stability",
+        "Same in noise (hint)",
         f"Dice with its own result under {NOISE_SHARE:.0%} salt-and-pepper noise. {_HINT}",
         "{:.2f}",
-        is_hint=True,
     ),
 }
 FACTS = {
@@ -84,23 +94,28 @@ FACTS = {
 }
 COLUMNS = SCORES | HINTS | FACTS
 PER_CLASS = {
-    "dice": TableColumn("Dice", "Overlap with the true class. 1 is best."),
-    "iou": TableColumn("IoU", "Intersection over union. 1 is best."),
+    "dice": TableColumn("Dice", "Overlap with the true class. 1 is best.", meaning="Overlap"),
+    "iou": TableColumn("IoU", "Intersection over union. 1 is best.", meaning="Overlap"),
     "hausdorff95": SCORES["hausdorff95"],
     "mean_surface_distance": TableColumn(
-        "Mean distance", "The mean distance between the outlines. 0 is best.", "{:.3g}"
+        "mean",
+        "The mean distance between the outlines. 0 is best.",
+        "{:.3g}",
+        meaning="Outline error",
     ),
     "surface_dice": TableColumn(
-        "Surface Dice", "The share of both outlines within the tolerance of the other. 1 is best."
+        "surface Dice",
+        "The share of both outlines that lies within the tolerance of the other. 1 is best.",
+        meaning="Outline match",
     ),
     "surface_tolerance": TableColumn(
-        "Tolerance", "The distance that surface Dice allows.", "{:.3g}"
+        "Tolerance", "How far apart two outlines may lie and still match.", "{:.3g}"
     ),
     "volume_difference": TableColumn(
-        "Size diff.", "Found minus true volume or area, in the units of the spacing.", "{:+,.6g}"
+        "Size error", "Found minus true volume or area, in the units of the spacing.", "{:+,.6g}"
     ),
     "volume_difference_percent": TableColumn(
-        "Size %", "Found minus true volume or area, in per cent of the true one.", "{:+.1f}"
+        "Size error (%)", "Found minus true volume or area, in per cent of the true one.", "{:+.1f}"
     ),
 }
 
@@ -108,8 +123,9 @@ PER_CLASS = {
 def filled_columns(
     table: pd.DataFrame, declared: Mapping[str, TableColumn] = COLUMNS
 ) -> dict[str, TableColumn]:
-    """Return the declared columns that hold a value in this table."""
-    return {n: column for n, column in declared.items() if n in table and table[n].notna().any()}
+    """Return the columns to show of a table: those that hold a value."""
+    shown = {name: column for name, column in declared.items() if column.is_shown}
+    return {n: column for n, column in shown.items() if n in table and table[n].notna().any()}
 
 
 def titled(table: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:

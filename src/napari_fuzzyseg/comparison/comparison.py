@@ -18,11 +18,13 @@ from napari_fuzzyseg.comparison.entries import Entry
 from napari_fuzzyseg.comparison.figure import PANEL_PIXELS, png_figure
 from napari_fuzzyseg.comparison.loaded_image import LoadedImage
 from napari_fuzzyseg.comparison.panels import Panel, panels_of
+from napari_fuzzyseg.comparison.partition import Partition
 from napari_fuzzyseg.comparison.pictures import DisplayPlane, Palette, class_colors, encoded
 from napari_fuzzyseg.comparison.report import Section, html_report
 from napari_fuzzyseg.comparison.truth import Truth
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.csv_text import to_csv
+from napari_fuzzyseg.measurement.background import background_class
 from napari_fuzzyseg.methods.naming import call_of
 from napari_fuzzyseg.methods.result import Result
 
@@ -128,6 +130,16 @@ class Comparison(metaclass=BriefHelp):
         table = pd.DataFrame(rows, columns=["method", "class", *columns.PER_CLASS])
         return table.astype({"class": int, **dict.fromkeys(columns.PER_CLASS, float)})
 
+    @cached_property
+    def background(self) -> int | None:
+        """The matched class that pictures leave clear, if one is the background."""
+        if self.truth and self.truth.has_background:
+            return Partition.of(self.truth.labels, self.loaded, self.truth.objects).background
+        if self.truth and not self.truth.strokes:
+            return background_class(self.truth.labels)
+        found = (background_class(x.partition.classes) for x in self.entries if x.partition)
+        return next(filter(None, found), None)
+
     @property
     def titles(self) -> dict[str, str]:
         """What people are shown for each `method` of the tables."""
@@ -183,7 +195,7 @@ class Comparison(metaclass=BriefHelp):
     def _panels(self, size: int, palette: Palette) -> list[Panel]:
         plane = DisplayPlane.of(self.loaded.image, size, palette)
         majority = self.vote if self.has_vote else None
-        return panels_of(plane, self.truth, self.entries, self.table, majority)
+        return panels_of(plane, self.truth, self.entries, self.table, majority, self.background)
 
     def _row(self, entry: Entry) -> dict[str, Any]:
         row = {

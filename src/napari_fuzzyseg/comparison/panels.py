@@ -29,12 +29,19 @@ def panels_of(
     entries: Sequence[Entry],
     table: pd.DataFrame,
     vote: Vote | None,
+    background: int | None,
 ) -> list[Panel]:
     """Return the image, the truth, each result, and what the results agree on."""
+
+    def tinted(labels: Array, are_objects: bool) -> Array:
+        return plane.with_labels(labels, clear=None if are_objects else background)
+
     panels = [Panel("Image", plane.caption, plane.picture())]
     if truth:
-        strokes = {"opacity": _STROKE_OPACITY} if truth.strokes else {}
-        picture = plane.with_labels(truth.labels, **strokes)
+        if truth.strokes:
+            picture = plane.with_labels(truth.labels, _STROKE_OPACITY)
+        else:
+            picture = tinted(truth.labels, truth.objects)
         panels.append(Panel("Truth", "strokes" if truth.strokes else "", picture))
     ranked_by = ranking_column(table)
     for entry, row in zip(entries, table.to_dict("records"), strict=True):
@@ -42,10 +49,11 @@ def panels_of(
             panels.append(Panel(entry.title, "failed", plane.picture() // 3))
         else:
             caption = _caption(row, ranked_by, entry.finds_objects)
-            panels.append(Panel(entry.title, caption, plane.with_labels(entry.labels)))
+            panels.append(Panel(entry.title, caption, tinted(entry.labels, entry.finds_objects)))
     if vote:
         disputed = plane.with_disagreement(vote.disagreement)
-        panels.append(Panel("Consensus", "majority vote", plane.with_labels(vote.consensus)))
+        agreed = tinted(vote.consensus, vote.of_objects)
+        panels.append(Panel("Consensus", "majority vote", agreed))
         panels.append(Panel("Disagreement", "brighter where more methods differ", disputed))
     return panels
 

@@ -62,11 +62,13 @@ class DisplayPlane:
         """Return the plane alone, as 8-bit RGB."""
         return _to_bytes(self.rgb)
 
-    def with_labels(self, labels: Array, opacity: float = LABEL_OPACITY) -> Array:
-        """Return the plane tinted by labels, with solid outlines."""
+    def with_labels(
+        self, labels: Array, opacity: float = LABEL_OPACITY, clear: int | None = None
+    ) -> Array:
+        """Return the plane tinted by labels, with solid outlines. The class `clear` is left out."""
         plane = np.asarray(labels)[self.key]
         alpha = np.where(find_boundaries(plane, mode="inner"), 0.5 + opacity / 2, opacity)
-        return self._blended(self.palette(plane), alpha * (plane > 0))
+        return self._blended(self.palette(plane), alpha * ((plane > 0) & (plane != clear)))
 
     def with_disagreement(self, disagreement: Floats) -> Array:
         """Return the plane in grey, glowing where the methods disagree."""

@@ -16,7 +16,6 @@ from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
 from napari_fuzzyseg.methods.registry import comparable_methods
 from napari_fuzzyseg.methods.suggestions import DEFAULT_METHOD, suggested_methods
-from napari_fuzzyseg.widgets.compare.tile import is_tile
 from napari_fuzzyseg.widgets.layers.origins import origins
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, Row
@@ -150,7 +149,7 @@ class LayerTicks(Form):
         return [
             (layer.name, layer)
             for layer in self._viewer.layers
-            if isinstance(layer, Labels) and not is_tile(layer) and layer not in self._taken
+            if isinstance(layer, Labels) and layer not in self._taken
         ]
 
 

@@ -33,6 +33,7 @@ class ComparisonRequest:
             plan = replace(plan, candidates=candidates_of(chosen))
         for comparison in plan.steps(self.source.image(), self.truth and self.truth.image()):
             _ = comparison.table, comparison.per_class, comparison.has_vote and comparison.vote
+            _ = comparison.background
             yield comparison
 
 

@@ -18,7 +18,7 @@ from napari_fuzzyseg.widgets.compare import tile_contents
 from napari_fuzzyseg.widgets.compare.grid import TileGrid
 from napari_fuzzyseg.widgets.compare.score_table import PerClassTable, ScoreTable, summary
 from napari_fuzzyseg.widgets.inputs.selection import Selection
-from napari_fuzzyseg.widgets.layers.palette import class_colormap
+from napari_fuzzyseg.widgets.layers.palette import LABEL_OPACITY, class_colormap, glow
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Row, Text, button
 from napari_fuzzyseg.widgets.parts.runner import Runner
@@ -38,7 +38,7 @@ class ComparisonResults(Column):
         self._next_region = 0
         self.mode = Choice(
             choices=[(f"Show {mode}", mode) for mode in tile_contents.MODES],
-            tooltip="What all the tiles show. In maps, black is 0 and yellow is 1.",
+            tooltip="What all the tiles show. In maps, clear is 0 and yellow is 1.",
         )
         self.number = Choice(
             choices=self._classes, visible=False, tooltip="The class whose membership is shown."
@@ -55,6 +55,7 @@ class ComparisonResults(Column):
         self.next_button = self._button(
             "Next difference", "Go to the next largest region where the methods differ.", self._step
         )
+        self.fit_button = button("Fit", "Show the whole image in each tile.", self._fit)
         self.consensus_button = self._button(
             "Edit consensus", "Add the majority vote as a Labels layer.", self._add_consensus
         )
@@ -68,7 +69,7 @@ class ComparisonResults(Column):
         )
         super().__init__(
             [
-                Row([self.mode, self.number, self.next_button]),
+                Row([self.mode, self.number, self.next_button, self.fit_button]),
                 self.table,
                 self.note,
                 self.per_class,
@@ -100,7 +101,7 @@ class ComparisonResults(Column):
 
     def forget(self) -> None:
         """Leave the tiles and let go of the comparison."""
-        self.grid.leave()
+        self.grid.forget()
         self.comparison = self.source = None
         self.visible = False
 
@@ -162,6 +163,9 @@ class ComparisonResults(Column):
         else:
             self._draw()
 
+    def _fit(self) -> None:
+        self.grid.fit_view()
+
     def _on_toggled(self) -> None:
         self.leave_button.text = "Leave" if self.grid.is_shown else "Show tiles"
 
@@ -214,7 +218,8 @@ class ComparisonResults(Column):
         self._viewer.add_labels(
             source.transform.place(comparison.consensus.copy()),
             name=f"consensus ({source.name})",
-            colormap=class_colormap(),
+            colormap=class_colormap(None if comparison.vote.of_objects else comparison.background),
+            opacity=LABEL_OPACITY,
             metadata={METADATA_KEY: {"source": source.name}},
             **source.transform.layer_kwargs(),
         )
@@ -227,9 +232,8 @@ class ComparisonResults(Column):
             name=f"disagreement ({source.name})",
             metadata={METADATA_KEY: {"source": source.name}},
             rgb=False,
-            colormap=tile_contents.MAP_COLORMAP,
+            colormap=glow(),
             contrast_limits=(0, 1),
-            opacity=0.7,
             **source.transform.layer_kwargs(),
         )
 

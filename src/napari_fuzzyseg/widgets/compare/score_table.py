@@ -1,5 +1,7 @@
 """A comparison's tables as they fit a narrow dock, and the line under them."""
 
+import textwrap
+
 import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView
@@ -12,6 +14,7 @@ from napari_fuzzyseg.widgets.parts.table import Table
 _NO_TRUTH = "Hints are not accuracy. For scores, paint a few strokes as truth."
 _HEADING_MARGIN = 10
 _WIDEST_COLUMN = 170
+_HEADING_LETTERS = 8
 
 
 class _NarrowTable(Table):
@@ -65,11 +68,11 @@ class PerClassTable(_NarrowTable):
         for key, column in filled_columns(
             rows.drop(columns="surface_tolerance"), PER_CLASS
         ).items():
-            heading = column.title.replace(" ", "\n")
+            heading = _wrapped(column.heading)
             shown[heading], tooltips[heading] = rows[key].round(3), column.help
         self.show_frame(pd.DataFrame(shown) if tooltips else None, tooltips=tooltips)
         self._narrow_columns()
-        tolerance = "" if truth.strokes else f" Surface Dice within {truth.surface_tolerance:.3g}."
+        tolerance = "" if truth.strokes else f" Tolerance: {truth.surface_tolerance:.3g}."
         self.caption.say(f"{entry.title}, by class.{tolerance}")
 
 
@@ -82,13 +85,17 @@ def summary(comparison: Comparison, unit: object) -> str:
     return "\n".join([comparison.truth.description + distances, *comparison.truth.notes, *failures])
 
 
+def _wrapped(heading: str) -> str:
+    return textwrap.fill(heading, _HEADING_LETTERS, break_long_words=False)
+
+
 def _under_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """Return the table under short headings, its ranking score first, and what each means."""
     columns, failed = filled_columns(table), table["error"] != ""
     shown = {"Method": table["method"].mask(failed, table["method"] + " (failed)")}
     tooltips = {}
     for name in sorted(columns, key=lambda name: name != ranking_column(table)):
-        heading = columns[name].heading.replace(" (", "\n(")
+        heading = _wrapped(columns[name].heading)
         shown[heading], tooltips[heading] = table[name].round(3), columns[name].help
     if (remarks := table["error"] + table["notes"]).any():
         shown["Note"] = remarks

@@ -10,16 +10,13 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from napari.utils.colormaps import (
-    CyclicLabelColormap,
-    ensure_colormap,
-)
+from napari.utils.colormaps import CyclicLabelColormap
 
 from napari_fuzzyseg.arrays import Array, Floats
 from napari_fuzzyseg.comparison.columns import COLUMNS
 from napari_fuzzyseg.comparison.comparison import Comparison
 from napari_fuzzyseg.comparison.entries import Entry
-from napari_fuzzyseg.widgets.layers.palette import class_colormap
+from napari_fuzzyseg.widgets.layers.palette import LABEL_OPACITY, class_colormap, glow
 
 LABELS = "labels"
 OUTLINES = "outlines"
@@ -27,11 +24,9 @@ MEMBERSHIP = "membership"
 UNCERTAINTY = "uncertainty"
 OVERSEGMENTATION = "over-segmentation"
 MODES = (LABELS, OUTLINES, MEMBERSHIP, UNCERTAINTY, OVERSEGMENTATION)
-MAP_COLORMAP = "magma"
 
-_LABEL_OPACITY = 0.6
-_MAP_OPACITY = 0.9
-_PIXELS_PER_OUTLINE = 400  # tiles are small, so a large image needs wider outlines
+_MAP_OPACITY = 1.0  # its colours let the image through
+_PIXELS_PER_OUTLINE = 200  # tiles are small, so a large image needs wider outlines
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ class TileContent:
     caption: str
     array: Array | None = None
     colormap: Callable[[], Any] = class_colormap
-    opacity: float = _LABEL_OPACITY
+    opacity: float = LABEL_OPACITY
     contour: int = 0
 
     def labels(self) -> Array | None:
@@ -65,12 +60,16 @@ class TileContent:
 def contents_of(comparison: Comparison, style: TileMode) -> list[TileContent | None]:
     """Return the image, each result, the consensus and the disagreement; None until they exist."""
     contents: list[TileContent | None] = [_truth_content(comparison, style)]
-    contents += [_entry_content(entry, style) for entry in comparison.entries]
+    contents += [
+        _entry_content(entry, comparison.background, style) for entry in comparison.entries
+    ]
     contents += [None] * len(comparison.pending)
     if comparison.has_vote:
         highest = max(1, round(100 * float(comparison.disagreement.max())))
         disputed = _map_content("Disagreement", comparison.disagreement, style, highest)
-        return [*contents, _labels_content("Consensus", comparison.consensus, style), disputed]
+        clear = None if comparison.vote.of_objects else comparison.background
+        agreed = _labels_content("Consensus", comparison.consensus, clear, style)
+        return [*contents, agreed, disputed]
     return contents + [None] * (2 if comparison.pending and len(contents) > 2 else 0)
 
 
@@ -79,40 +78,49 @@ def _truth_content(comparison: Comparison, style: TileMode) -> TileContent:
         return TileContent("Original")
     if comparison.truth.strokes:
         return TileContent("Truth strokes", comparison.truth.labels, opacity=1)
-    return _labels_content("Truth · complete", comparison.truth.labels, style)
+    clear = None if comparison.truth.objects else comparison.background
+    return _labels_content("Truth", comparison.truth.labels, clear, style)
 
 
-def _entry_content(entry: Entry, style: TileMode) -> TileContent:
+def _entry_content(entry: Entry, background: int | None, style: TileMode) -> TileContent:
     if entry.labels is None:
-        return TileContent(f"{entry.title} · failed")
+        return TileContent(f"{entry.title}\nfailed")
     headline = _headline(entry)
-    caption = entry.title if entry.title.endswith(headline) else f"{entry.title} · {headline}"
+    caption = entry.title if entry.title.endswith(headline) else f"{entry.title}\n{headline}"
     if style.mode in (LABELS, OUTLINES):
-        return _labels_content(caption, entry.labels, style)
+        return _labels_content(
+            caption, entry.labels, None if entry.finds_objects else background, style
+        )
     if style.mode == MEMBERSHIP:
         array = entry.membership(style.number)
     else:
         array = getattr(entry.result, style.mode.replace("-", ""), None)
     if array is None:
-        return TileContent(f"{entry.title} · none")
+        return TileContent(f"{entry.title}\nno {style.mode}")
     if style.mode == OVERSEGMENTATION and style.in_3d:
-        return TileContent(f"{entry.title} · basins", array)
+        return TileContent(f"{entry.title}\nbasins", array)
     if style.mode == OVERSEGMENTATION:
-        return TileContent(f"{entry.title} · basins", array, _one_color, 1, _outline_width(array))
+        return TileContent(f"{entry.title}\nbasins", array, _one_color, 1, _outline_width(array))
     return _map_content(caption, array, style)
 
 
 def _headline(entry: Entry) -> str:
     for name in ("object_f1", "dice"):
         if name in entry.scores:
-            return f"{COLUMNS[name].title.split()[-1]} {entry.scores[name]:.2f}"
+            return f"{COLUMNS[name].title} {entry.scores[name]:.2f}"
     return f"{entry.count:,} {'objects' if entry.finds_objects else 'classes'}"
 
 
-def _labels_content(caption: str, labels: Array, style: TileMode) -> TileContent:
+def _labels_content(caption: str, labels: Array, clear: int | None, style: TileMode) -> TileContent:
+    colormap = _class_colormap_maker(clear)
     if style.mode == OUTLINES and not style.in_3d:  # where napari draws none
-        return TileContent(caption, labels, opacity=1, contour=_outline_width(labels))
-    return TileContent(caption, labels)
+        return TileContent(caption, labels, colormap, 1, _outline_width(labels))
+    return TileContent(caption, labels, colormap)
+
+
+@cache
+def _class_colormap_maker(clear: int | None) -> Callable[[], CyclicLabelColormap]:
+    return partial(class_colormap, clear)
 
 
 def _map_content(caption: str, values: Floats, style: TileMode, highest: int = 100) -> TileContent:
@@ -138,6 +146,6 @@ def _ramp_maker(lowest: int, highest: int) -> Callable[[], CyclicLabelColormap]:
 def _ramp(lowest: int, highest: int) -> CyclicLabelColormap:
     """A `DirectLabelColormap` would freeze the window for seconds, while napari compiles for it."""
     percents = np.arange(101)
-    colors = ensure_colormap(MAP_COLORMAP).map(percents / highest)
+    colors = glow().map(percents / highest)
     colors[percents < lowest, 3] = 0
     return CyclicLabelColormap(colors=colors)

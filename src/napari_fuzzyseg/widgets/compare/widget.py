@@ -22,7 +22,6 @@ from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.widgets.compare.lineup import LayerTicks, MethodTicks, Sweep
 from napari_fuzzyseg.widgets.compare.request import ComparisonRequest
 from napari_fuzzyseg.widgets.compare.results import ComparisonResults
-from napari_fuzzyseg.widgets.compare.tile import is_tile
 from napari_fuzzyseg.widgets.inputs.guide_layers import add_scribbles
 from napari_fuzzyseg.widgets.inputs.picker import InputPicker
 from napari_fuzzyseg.widgets.layers.origins import origins
@@ -49,9 +48,7 @@ class CompareWidget(Dock):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.inputs = InputPicker(
-            self.viewer, most_pixels=_MOST_PIXELS, offers=lambda layer: not is_tile(layer)
-        )
+        self.inputs = InputPicker(self.viewer, most_pixels=_MOST_PIXELS)
         self.ticks, self.sweep, self.layers = MethodTicks(), Sweep(), LayerTicks(self.viewer)
         self.runner = Runner("Run the methods and show them side by side.")
         self.results = ComparisonResults(self.viewer, self.runner)
@@ -94,7 +91,7 @@ class CompareWidget(Dock):
     def _truth_controls(self) -> list[Any]:
         self.truth = LayerChoice(
             self.viewer,
-            lambda layer: isinstance(layer, Labels) and not is_tile(layer),
+            lambda layer: isinstance(layer, Labels),
             optional=True,
             tooltip="Complete labels, or a few strokes in each class, to score the methods on.",
         )

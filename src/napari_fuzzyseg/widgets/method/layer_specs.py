@@ -15,7 +15,13 @@ from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.widgets.axes import guess_axes
 from napari_fuzzyseg.widgets.layers.file_grid import FILE_KEY
-from napari_fuzzyseg.widgets.layers.palette import class_color, class_colormap, one_color
+from napari_fuzzyseg.widgets.layers.palette import (
+    LABEL_OPACITY,
+    class_color,
+    class_colormap,
+    glow,
+    one_color,
+)
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.method.segmentation import Segmentation
 
@@ -24,7 +30,6 @@ MEMBERSHIPS = "memberships"
 UNCERTAINTY = "uncertainty"
 OVERSEGMENTATION = "over-segmentation"
 
-_LABEL_OPACITY = 0.55
 _OUTLINE_COLOR = "#ffe14d"
 _LINE_COLORS = ("#2f9bff", "#ffe14d", "#ff3b3b")
 _OBJECT_SIDES = ("background", "foreground")
@@ -37,7 +42,8 @@ class LayerSpec:
     """One layer to be. `role` tells it from the others of its `group`, from run to run.
 
     `data` is an array, or a list of them for a pyramid. `style` applies to a new layer only, so
-    that the user's later adjustments survive a rerun; `updates` apply each time.
+    that the user's later adjustments survive a rerun; `updates` apply each time. `clear` is the
+    class that has no colour.
     """
 
     role: str
@@ -46,6 +52,7 @@ class LayerSpec:
     data: Any
     style: dict[str, Any] = field(default_factory=dict)
     updates: dict[str, Any] = field(default_factory=dict)
+    clear: int | None = None
 
 
 def groups_of(method: type[Method]) -> list[str]:
@@ -96,8 +103,9 @@ def layer_specs(segmentation: Segmentation) -> Iterator[LayerSpec]:
         updates = {"contrast_limits_range": limits, "contrast_limits": limits}
         return LayerSpec(role, group, Image, array, {"colormap": colormap}, updates)
 
-    tinted = {"opacity": _LABEL_OPACITY, "colormap": class_colormap()}
-    yield LayerSpec(LABELS, LABELS, Labels, data("labels"), tinted)
+    clear = segmentation.background
+    tinted = {"opacity": LABEL_OPACITY, "colormap": class_colormap(clear)}
+    yield LayerSpec(LABELS, LABELS, Labels, data("labels"), tinted, clear=clear)
     if result.oversegmentation is not None:
         style = {"colormap": one_color(_OUTLINE_COLOR), "opacity": 0.8, "contour": 1}
         yield LayerSpec(OVERSEGMENTATION, OVERSEGMENTATION, Labels, data("oversegmentation"), style)
@@ -105,7 +113,7 @@ def layer_specs(segmentation: Segmentation) -> Iterator[LayerSpec]:
         for index, number in enumerate(result.classes):
             role = membership_role(result, index)
             yield image(role, MEMBERSHIPS, data("memberships", index), (0, 1), _tint(number))
-        yield image(UNCERTAINTY, UNCERTAINTY, data("uncertainty"), (0, 1), "magma")
+        yield image(UNCERTAINTY, UNCERTAINTY, data("uncertainty"), (0, 1), glow())
     for name, values in result.maps.items():
         if name in result.method.line_maps:
             yield image(name, name, data("maps", name), (0, 1), _lines())

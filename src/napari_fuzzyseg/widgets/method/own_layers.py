@@ -209,6 +209,8 @@ def _refill(own: _Owned, spec: LayerSpec, segmentation: Segmentation) -> None:
             value = value[np.triu_indices(layer.ndim, 1)]
         if not np.array_equal(present, value):
             setattr(layer, name, value)
+    if spec.clear != own.spec.clear:
+        layer.colormap = spec.style["colormap"]
     if spec.updates != own.spec.updates:
         for name, value in spec.updates.items():
             setattr(layer, name, value)

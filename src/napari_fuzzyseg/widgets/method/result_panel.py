@@ -13,7 +13,7 @@ from qtpy.QtCore import QTimer
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.naming import title_among
 from napari_fuzzyseg.widgets.layers.origins import origins
-from napari_fuzzyseg.widgets.layers.palette import class_color
+from napari_fuzzyseg.widgets.layers.palette import class_colormap
 from napari_fuzzyseg.widgets.method.layer_specs import (
     LABELS,
     MEMBERSHIPS,
@@ -126,7 +126,8 @@ class ResultPanel(Column):
         notes = [f"Your edits are safe in “{name}”." for name in edited]
         lines = [_headline(segmentation), result.model.finding, *result.notes, *notes]
         self.headline.say("\n".join(filter(None, lines)))
-        colors = [] if result.method.finds_objects else [*map(class_color, result.classes)]
+        color_of = class_colormap(segmentation.background).map
+        colors = [] if result.method.finds_objects else [*map(color_of, result.classes)]
         table = segmentation.summary.table_with(result.model.class_names)
         self.table.show_frame(table, colors=colors, tooltips=COLUMN_HELP)
         if result.model.chart is None or self.plot.chart is None:

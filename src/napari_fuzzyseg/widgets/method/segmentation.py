@@ -17,6 +17,7 @@ from napari_fuzzyseg.engine.workspace import Workspace
 from napari_fuzzyseg.image.alignment import index_map
 from napari_fuzzyseg.image.axes import SPATIAL_AXES
 from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.measurement.background import background_class
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.widgets.inputs.layer_image import as_dask
@@ -49,6 +50,11 @@ class Segmentation:
     seconds: float
     window: Window | None = None
     lazy_levels: Sequence[Result] = ()
+
+    @property
+    def background(self) -> int | None:
+        """The class that is shown without a colour."""
+        return None if self.result.method.finds_objects else background_class(self.result.labels)
 
     def named(self, names: Mapping[int, str]) -> "Segmentation":
         """Return it with these names for its classes, besides those of a loaded model."""

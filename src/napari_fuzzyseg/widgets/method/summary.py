@@ -17,7 +17,8 @@ from napari_fuzzyseg.widgets.inputs.selection import Selection
 from napari_fuzzyseg.widgets.parts.table import as_text
 
 COLUMN_HELP = {
-    "class": "The label's number and colour. Click a row to see that class's membership.",
+    "class": "The label's number and colour. The background, which holds the image's border, is "
+    "left clear. Click a row to see that class's membership.",
     "name": "As you have named the class.",
     "centre": "The mean of the class's pixels in each channel, in the image's own units.",
     "share %": "The share of the segmented pixels.",

@@ -89,7 +89,7 @@ class _FillingView(QTableView):
         widths = []
         for column in range(model.columnCount()):
             title = model.headerData(column, Qt.Orientation.Horizontal)
-            title_width = header.fontMetrics().horizontalAdvance(title) + _HEADER_PADDING
+            title_width = header.fontMetrics().size(0, title).width() + _HEADER_PADDING
             widths.append(max(self.sizeHintForColumn(column) + 2, title_width))
         slack = max(0, self.viewport().width() - sum(widths))
         for column, width in enumerate(widths):
