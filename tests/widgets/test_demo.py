@@ -33,3 +33,5 @@ def test_the_demo_opens_on_a_comparison(viewer, plugin, wait):
     table = widget.results.comparison.table
     assert len(table) >= 4
     assert not table.error.any()
+    assert table.dice.max() > 0.98
+    assert table.dice.median() < 0.8

@@ -1,12 +1,11 @@
-"""`fuzzyseg demo`: a comparison of methods on a stained tissue image."""
+"""`fuzzyseg demo`: a comparison of methods on coloured balls in shadow, where one is right."""
 
 import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skimage import data
-
+from napari_fuzzyseg import scenes
 from napari_fuzzyseg.comparison.public import compare
 
 if TYPE_CHECKING:
@@ -22,7 +21,8 @@ def run_demo() -> None:
     if not has_display():
         path = Path(PICTURE).resolve()
         print("There is no display, so the comparison goes into a picture.", flush=True)
-        compare(data.immunohistochemistry(), stability=False).save(path)
+        image, truth = scenes.shaded_objects()
+        compare(image, truth=truth).save(path)
         print(f"Wrote {path}")
         return
     import napari
@@ -32,11 +32,16 @@ def run_demo() -> None:
 
 
 def open_demo(viewer: "Viewer") -> "CompareWidget":
-    """Open the sample and the Compare widget in a viewer, and press Run."""
+    """Open the sample with its truth and the Compare widget in a viewer, and press Run."""
+    from napari_fuzzyseg.widgets.compare.tile_contents import OUTLINES
     from napari_fuzzyseg.widgets.parts.dock import PLUGIN
 
-    viewer.open_sample(PLUGIN, "stained_tissue")
+    image, truth, scribbles = viewer.open_sample(PLUGIN, "shaded_balls")
+    viewer.layers.remove(scribbles)  # with their help, most methods would be right
+    viewer.layers.selection.active = image
     _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Compare methods")
+    widget.truth.value = truth
+    widget.results.mode.value = OUTLINES  # tints would mix with the balls' own colours
     widget.run()
     return widget
 
