@@ -182,6 +182,18 @@ def test_tiles_start_at_the_users_slice_and_follow_the_axes_beside_a_larger_laye
     assert (dims.ndim, len(widget.results.grid.stage.model.layers)) == (2, 4)
 
 
+def test_picking_the_brush_leaves_and_the_tiles_come_back_as_they_were(windowless, press):
+    windowless.add_image(pictures.grey())
+    labels, widget = windowless.add_labels(DISCS), CompareWidget(windowless)
+    tick(widget, fs.Otsu)
+    press(widget)
+    grid, tiles = widget.results.grid, list(widget.results.grid.tiles)
+    labels.mode = "paint"
+    assert not grid.is_shown
+    press(widget, widget.results.leave_button)
+    assert (grid.is_shown, grid.tiles) == (True, tiles)
+
+
 def test_the_chosen_row_is_shown_class_by_class(windowless, press):
     image, truth = pictures.organs()
     viewer = windowless

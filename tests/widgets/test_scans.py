@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QApplication
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.engine.workspace import Workspace
+from napari_fuzzyseg.widgets.compare.widget import CompareWidget
 from napari_fuzzyseg.widgets.layers import ct_windows
 from napari_fuzzyseg.widgets.layers.origins import is_corrected
 from napari_fuzzyseg.widgets.measure import MeasureWidget
@@ -75,6 +76,21 @@ def test_letters_follow_rolls_and_flips_and_the_head_stays_up(viewer, open_scan)
     assert letters(viewer) == "APLR"
     viewer.layers.clear()
     assert letters(viewer) == ""
+
+
+def test_compares_tiles_turn_with_the_viewer_and_bear_its_letters(viewer, open_scan, run, wait):
+    open_scan("scan", scans.ct())
+    widget = CompareWidget(viewer)
+    for method, box in widget.ticks.boxes.items():
+        box.value = method is fs.Otsu
+    run(widget)
+    wait(widget.results.grid)
+    seen = []
+    for _ in range(4):
+        seen.append(letters(widget.results.grid.stage.model))
+        assert seen[-1] == letters(viewer)
+        viewer.dims.roll()
+    assert len(set(seen)) == 3
 
 
 def test_a_single_sagittal_slice_is_shown_head_up(viewer, open_scan):

@@ -22,13 +22,14 @@ _REGION_SHARE = 0.6  # of a tile, which leaves room to see what is around it
 _SMALLEST_VIEW = 48  # image pixels
 _BREATH_MS = 5  # between tiles, for the user's clicks
 _WAITING = "…"
+_SIGNS_OF_USE = ("visible", "mode", "data")
 
 
 class TileGrid:
     """Changes one layer per turn of the event loop, so that the window stays alive.
 
     Tiles are reused from run to run, and outlast leaving, because napari is slow to add and remove
-    layers. A user who adds, shows or hides a layer wants to see it, so that leaves too.
+    layers. A user who adds, shows or works on a layer wants to see it, so that leaves too.
     """
 
     toggled = Signal()
@@ -117,7 +118,8 @@ class TileGrid:
     def _enter(self, stage: Stage) -> None:
         stage.show()
         layers = self._viewer.layers
-        self._watched = [layers.events.inserted, *(layer.events.visible for layer in layers)]
+        self._watched = [layer.events[name] for layer in layers for name in _SIGNS_OF_USE]
+        self._watched.append(layers.events.inserted)
         for event in self._watched:
             event.connect(self.leave)
         self.is_shown = True
