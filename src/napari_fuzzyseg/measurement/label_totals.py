@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array
-from napari_fuzzyseg.kernels.moments import add_coordinate_moments, add_value_totals
+from napari_fuzzyseg.kernels.moments import TALLIES, add_coordinate_moments, add_value_totals
 
 _NO_VALUES = np.array([0, 0, 0, np.inf, -np.inf])
+_LOWER = np.tril_indices(4, -1)
 _CHUNK = 1 << 20  # pixels that are held as float64 at a time
 
 
@@ -32,9 +33,11 @@ class LabelTotals:
         moments = np.zeros((len(numbers), 4, 4))
         start = np.array([0, 0, 0, *origin][-3:], float)
         add_coordinate_moments(rows.reshape((1, *labels.shape)[-3:]), start, moments)
-        present = (moments[:, 0, 0] > 0) & (numbers != 0)
+        moments[:, *_LOWER] = moments[:, *_LOWER[::-1]]
+        counts = moments[:, 0, 0]
+        present = (counts > 0) & (numbers != 0)
         values = {
-            name: _value_totals(rows.ravel(), image.reshape(-1), len(numbers))[present]
+            name: _value_totals(rows.ravel(), image.reshape(-1), counts)[present]
             for name, image in images.items()
         }
         return cls(numbers[present], moments[present], values)
@@ -67,9 +70,13 @@ def dense_rows(labels: Array) -> tuple[Array, Array]:
     return numbers.astype(np.int64), np.array(rows, np.uint32, order="C")
 
 
-def _value_totals(rows: Array, values: Array, n_rows: int) -> Array:
-    totals = np.tile(_NO_VALUES, (n_rows, 1))
+def _value_totals(rows: Array, values: Array, counts: Array) -> Array:
+    sums, others = np.zeros((len(counts), TALLIES, 2)), np.zeros((len(counts), 3))
+    others[:, :2] = np.inf, -np.inf
+    is_usual = values.dtype.isnative and values.dtype.char in "BHhf"
     for start in range(0, len(rows), _CHUNK):
-        part = slice(start, start + _CHUNK)
-        add_value_totals(rows[part], values[part].astype(float), totals)
-    return totals
+        part = values[start : start + _CHUNK]
+        add_value_totals(
+            rows[start : start + _CHUNK], part if is_usual else part.astype(float), sums, others
+        )
+    return np.column_stack([counts - others[:, 2], sums.sum(axis=1), others[:, :2]])

@@ -1,16 +1,19 @@
 """Segments a large image into OME-Zarr files and a table, labelling each tile once."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from napari_fuzzyseg import progress
-from napari_fuzzyseg.arrays import Array, Placeholder
+from napari_fuzzyseg.arrays import Array, Placeholder, Window
 from napari_fuzzyseg.engine.tiles import joining
 from napari_fuzzyseg.engine.tiles.graph import TiledSegmentation
 from napari_fuzzyseg.engine.tiles.labelling import LABELS, MEMBERSHIPS, UNCERTAINTY, LabelledTile
@@ -28,6 +31,7 @@ Sums = tuple[Sequence[LabelTotals], Sequence[Array]]
 """Each tile's totals, and a sample of its values."""
 
 _FINEST_SHARE, _OUTLINED_SHARE = 0.85, 0.92  # of the progress bar
+_BLOCK_BYTES = 1 << 24
 _LABELLING_SHARE = 0.9  # of the first, where objects are renumbered afterwards
 
 
@@ -60,7 +64,7 @@ def segment_to_zarr(
             write = _write_objects if model.method.numbers_objects else _write_as_labelled
             totals, samples = write(tiled, pyramids)
         with progress.stage(_FINEST_SHARE, _OUTLINED_SHARE):
-            table = table_of_frames(totals, _outlines(pyramids[LABELS], tiled.tiles), image)
+            table = table_of_frames(totals, _outlines(pyramids[LABELS], tiled), image)
         with progress.stage(_OUTLINED_SHARE, 1):
             progress.staged_map(Pyramid.finish, list(pyramids.values()))
         return with_class_names(table, model.class_names), tiled.notes(samples)
@@ -131,12 +135,35 @@ def _totals(tile: LabelledTile) -> LabelTotals:
     return totals_of(outputs[LABELS], frame.origin, frame, outputs.get(UNCERTAINTY))
 
 
-def _outlines(labels: Pyramid, tiles: Tiles) -> list[Outlines]:
-    """Read the labels back, because an outline crosses into tiles that were labelled apart."""
+def _outlines(labels: Pyramid, tiled: TiledSegmentation) -> list[Outlines]:
+    """Read the labels back, because an outline crosses into tiles that were labelled apart.
 
-    def outlining(place: Place) -> Task:
-        window = tiles.window(place)
-        box = dict(zip(spatial_letters(tiles.image.axes), with_next_pixels(window), strict=True))
-        return (partial(Outlines.of, window=window), labels.load({"T": place[0]} | box))
+    The next pixels cost whole further chunks, so neighbouring tiles are read as one block.
+    """
+    tiles = tiled.tiles
+    n_tiles = _BLOCK_BYTES / (math.prod(tiles.shape) * tiled.dtype(LABELS).itemsize)
+    side = max(1, int(n_tiles ** (1 / len(tiles.shape))))
+    blocks: dict[Place, list[Place]] = defaultdict(list)
+    for frame, *position in tiles.places:
+        blocks[frame, *(at // side for at in position)].append((frame, *position))
 
-    return compute_each(list(map(outlining, tiles.places)))
+    def outlining(places: list[Place]) -> Task:
+        windows = list(map(tiles.window, places))
+        spans = zip(windows[0], with_next_pixels(windows[-1]), strict=True)
+        block = [slice(first.start, last.stop) for first, last in spans]
+        box = dict(zip(spatial_letters(tiles.image.axes), block, strict=True))
+        return (partial(_outlines_in, windows), labels.load({"T": places[0][0]} | box))
+
+    found = compute_each(list(map(outlining, blocks.values())))
+    by_place = dict(zip(chain(*blocks.values()), chain(*found), strict=True))
+    return [by_place[place] for place in tiles.places]
+
+
+def _outlines_in(windows: Sequence[Window], block: Array) -> list[Outlines]:
+    """Outline each window of a block that starts where the first does."""
+
+    def within(window: Window) -> Window:
+        spans = zip(with_next_pixels(window), windows[0], strict=True)
+        return tuple(slice(own.start - first.start, own.stop - first.start) for own, first in spans)
+
+    return [Outlines.of(block[within(window)], window) for window in windows]

@@ -84,7 +84,7 @@ def _show_objects(image: Image, labels: Array) -> None:
 
 
 def _measure(image: Image, labels: Array) -> None:
-    fs.measure(labels, image)
+    fs.measure(labels, image, uncertainty=np.zeros(labels.shape, np.float32))
 
 
 def _classify(image: Image, labels: Array) -> None:
