@@ -53,6 +53,8 @@ def comparison(viewer: napari.Viewer) -> None:
     widget = dock(viewer, "Compare methods")
     widget.truth.value = widget.inputs.scribbles.value = strokes
     run(widget)
+    while widget.results.grid.busy:
+        QTest.qWait(50)
     shoot(viewer, "compare")
 
 
@@ -218,10 +220,9 @@ def press(button: Any, worker: Any) -> None:
 
 
 def shoot(viewer: napari.Viewer, name: str) -> None:
-    for _ in range(60):  # tiles and plots are drawn one turn of the event loop at a time
+    for _ in range(60):  # plots are drawn in later turns of the event loop
         QTest.qWait(30)
-    if not viewer.canvas.grid.enabled:
-        viewer.fit_to_view()
+    viewer.fit_to_view()
     save(viewer.screenshot(canvas_only=False, flash=False)[..., :3], name)
 
 
