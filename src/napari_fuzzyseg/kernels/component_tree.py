@@ -94,24 +94,24 @@ def _grow(
     roots, sums, due = np.empty(n, np.int32), np.empty((n, CUT + 1)), np.empty(n)
     parent, level, totals = np.empty(n, np.int32), np.empty(n, np.float32), np.empty_like(sums)
     n_components = n_nodes = 0
+    met = np.empty(len(offsets), np.int32)  # the components that a pixel joins
     # A component's nodes that still wait for a parent form a chain through `parent`.
     newest, oldest = np.empty(n, np.int32), np.empty(n, np.int32)
     for pixel in order:
-        own, outline, edge, cut, positive = -1, 0.0, 0.0, 0.0, values[pixel] > 0
+        outline, edge, cut, positive = 0, 0.0, 0, values[pixel] > 0
+        # This loop has no branch: in noise, the processor would guess half of them wrong.
+        n_met = 0
         for offset in offsets:
             near = np.uint32(pixel + offset)  # unsigned indices need no test for wrapping
-            other = owners[near]
-            if other == _OUTSIDE:
-                cut += 1
-                continue
-            sign = 1.0 if other == _UNSEEN or (values[near] > 0) != positive else -1.0
-            outline, edge = outline + sign, edge + sign * (edges[pixel] + edges[near])
-            if sign > 0:
-                continue
-            other = find_root(roots, other)
-            if own < 0:
-                own = other
-            elif other != own:
+            met[n_met] = other = owners[near]
+            joins = (other >= 0) & ((values[near] > 0) == positive)
+            sign = (other != _OUTSIDE) - 2 * joins
+            n_met, outline, cut = n_met + joins, outline + sign, cut + (other == _OUTSIDE)
+            edge += sign * np.float64(edges[pixel] + edges[near])
+        own = find_root(roots, met[0]) if n_met else -1
+        for index in range(1, n_met):
+            other = find_root(roots, met[index])
+            if other != own:
                 if sums[other, 0] > sums[own, 0]:
                     own, other = other, own
                 roots[other], due[own] = own, max(due[own], due[other])
@@ -143,9 +143,9 @@ def _grow(
             y * x,
             x * x,
             height,
-            outline,
+            float(outline),
             edge / 2,
-            cut,
+            float(cut),
         )
         for column in range(CUT + 1):
             sums[own, column] += row[column]

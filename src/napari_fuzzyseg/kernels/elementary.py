@@ -12,6 +12,7 @@ from napari_fuzzyseg.kernels.jit import kernel
 
 f32 = np.float32
 i32 = np.int32
+u64 = np.uint64  # an unsigned index needs no test for wrapping, so its loop can be vectorised
 
 ZERO, HALF, ONE = f32(0), f32(0.5), f32(1)
 _MANTISSA_BITS = i32(23)

@@ -66,12 +66,13 @@ def _resample_across(
 ) -> None:
     for line in range(start, stop):
         block, new = divmod(line, len(firsts))
-        target, taps = out[block, new], weights[new % len(weights)]
-        target[:] = 0
-        for tap in range(len(taps)):
-            old, weight = source[block, _mirrored(firsts[new] + tap, source.shape[1])], taps[tap]
-            for i in range(len(target)):
-                target[i] += weight * old[i]
+        taps = new if len(weights) > 1 else 0
+        for i in range(out.shape[2]):
+            out[block, new, i] = 0
+        for tap in range(weights.shape[1]):
+            old, weight = _mirrored(firsts[new] + tap, source.shape[1]), weights[taps, tap]
+            for i in range(out.shape[2]):
+                out[block, new, i] += weight * source[block, old, i]
 
 
 @kernel

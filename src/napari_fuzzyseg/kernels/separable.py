@@ -1,7 +1,7 @@
 """The loop behind the Gaussian and the distance transform in `filters`: a separable filter.
 
-It is several times faster than scipy.ndimage's, because whole rows are combined with vector
-instructions. Edge pixels are repeated beyond the image.
+It is several times faster than scipy.ndimage's, because whole blocks of rows are combined with
+vector instructions, however short each row is. Edge pixels are repeated beyond the image.
 """
 
 from collections.abc import Sequence
@@ -9,10 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats
+from napari_fuzzyseg.kernels.elementary import ONE, ZERO, f32, u64
 from napari_fuzzyseg.kernels.jit import kernel
 from napari_fuzzyseg.kernels.threads import map_chunks
 
 _CHUNK = 1 << 17
+_BLOCK = 1 << 11  # pixels, which stay in the nearest cache
 _CHECK_EVERY = 4  # taps
 
 
@@ -57,26 +59,61 @@ def _filter_rows(
     stop: int,
 ) -> None:
     n_rows, width = planes.shape[1:]
-    reach = len(along) - 1
-    padded = np.empty(width + 2 * reach, np.float32)
-    middle = padded[reach : reach + width]
-    for line in range(start, stop):
-        plane, y = planes[line // n_rows], line % n_rows
-        _begin(middle, plane[y], down[0], lowest)
-        for k in range(1, len(down)):
+    source, target, most = planes.reshape(-1), out.reshape(-1), _BLOCK // width + 1
+    padded = np.empty(most * (width + 2 * len(along)), np.float32)
+    sums = np.empty_like(padded)
+    while start < stop:
+        top = start % n_rows
+        count = min(most, stop - start, n_rows - top)
+        rows = target[start * width : (start + count) * width]
+        plane = source[(start - top) * width : (start - top + n_rows) * width]
+        _filter_down(plane, top, width, down, lowest, mirror, rows)
+        if len(along) > 1:
+            _filter_along(rows, width, along, lowest, mirror, padded, sums)
+        start += count
+
+
+@kernel
+def _filter_down(
+    plane: Floats, top: int, width: int, taps: Floats, lowest: bool, mirror: bool, rows: Floats
+) -> None:
+    """Write the rows from `top` on. Those whose neighbours are in the plane make one run."""
+    n_rows, bottom = len(plane) // width, top + len(rows) // width
+    _copy(rows, np.intp(0), plane, top * width, len(rows), ONE if lowest else taps[0])
+    for k in range(1, len(taps)):
+        y = top
+        while y < bottom:
+            count = min(bottom, n_rows - k) - y if k <= y < n_rows - k else 1
             above, below = _within(y - k, n_rows, mirror), _within(y + k, n_rows, mirror)
-            _add(middle, plane[above], plane[below], down[k], lowest)
-            if lowest and k % _CHECK_EVERY == 0 and _settled(middle, down[k]):
-                break
-        for k in range(reach):
-            padded[k] = middle[_within(k - reach, width, mirror)]
-            padded[reach + width + k] = middle[_within(width + k, width, mirror)]
-        row = out[line // n_rows, y]
-        _begin(row, middle, along[0], lowest)
-        for k in range(1, len(along)):
-            _add(row, padded[reach - k :], padded[reach + k :], along[k], lowest)
-            if lowest and k % _CHECK_EVERY == 0 and _settled(row, along[k]):
-                break
+            at, length = (y - top) * width, count * width
+            _add(rows, at, plane, above * width, below * width, length, taps[k], lowest)
+            y += count
+        if lowest and k % _CHECK_EVERY == 0 and _settled(rows, taps[k]):
+            break
+
+
+@kernel
+def _filter_along(
+    rows: Floats, width: int, taps: Floats, lowest: bool, mirror: bool, padded: Floats, sums: Floats
+) -> None:
+    """Filter rows in place. They are laid end to end with their margins, and make one run."""
+    reach, count = len(taps) - 1, len(rows) // width
+    pitch = width + 2 * reach
+    for y in range(count):
+        _copy(padded, y * pitch + reach, rows, y * width, width, ONE)
+    for k in range(reach):
+        left, right = _within(k - reach, width, mirror), _within(width + k, width, mirror)
+        for y in range(count):
+            padded[u64(y * pitch + k)] = rows[u64(y * width + left)]
+            padded[u64(y * pitch + reach + width + k)] = rows[u64(y * width + right)]
+    run = sums[: count * pitch - 2 * reach]
+    _copy(run, np.intp(0), padded, reach, len(run), ONE if lowest else taps[0])
+    for k in range(1, len(taps)):
+        _add(run, np.intp(0), padded, reach - k, reach + k, len(run), taps[k], lowest)
+        if lowest and k % _CHECK_EVERY == 0 and _settled(run, taps[k]):
+            break
+    for y in range(count):
+        _copy(rows, y * width, run, y * pitch, width, ONE)
 
 
 @kernel
@@ -88,27 +125,30 @@ def _within(index: int, length: int, mirror: bool) -> int:
 
 
 @kernel
-def _begin(row: Floats, values: Floats, tap: np.float32, lowest: bool) -> None:
-    factor = np.float32(1) if lowest else tap
-    for x in range(len(row)):
-        row[x] = values[x] * factor
+def _copy(out: Floats, at: int, values: Floats, first: int, length: int, factor: f32) -> None:
+    for i in range(u64(length)):
+        out[u64(at) + i] = values[u64(first) + i] * factor
 
 
 @kernel
-def _add(row: Floats, before: Floats, after: Floats, tap: np.float32, lowest: bool) -> None:
+def _add(
+    out: Floats, at: int, values: Floats, left: int, right: int, length: int, tap: f32, lowest: bool
+) -> None:
+    """Add a tap to the run that starts `at`, from the runs of values on its two sides."""
     if lowest:
-        for x in range(len(row)):
-            offer = (before[x] if before[x] < after[x] else after[x]) + tap
+        for i in range(u64(length)):
+            a, b, best = values[u64(left) + i], values[u64(right) + i], out[u64(at) + i]
+            offer = (a if a < b else b) + tap
             # Adding 0 keeps the compiler from a masked store, which is five times slower on AMD.
-            row[x] = (offer if offer < row[x] else row[x]) + np.float32(0)
+            out[u64(at) + i] = (offer if offer < best else best) + ZERO
     else:
-        for x in range(len(row)):
-            row[x] += (before[x] + after[x]) * tap
+        for i in range(u64(length)):
+            out[u64(at) + i] += (values[u64(left) + i] + values[u64(right) + i]) * tap
 
 
 @kernel
-def _settled(squared: Floats, tap: np.float32) -> bool:
-    """Tell whether a row of squared distances is final, since no further tap can be nearer."""
+def _settled(squared: Floats, tap: f32) -> bool:
+    """Tell whether a run of squared distances is final, since no further tap can be nearer."""
     further = False
     for x in range(len(squared)):
         further |= squared[x] > tap

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_fuzzyseg.arrays import Floats
-from napari_fuzzyseg.kernels.elementary import HALF, ONE, ZERO, f32
+from napari_fuzzyseg.kernels.elementary import HALF, ONE, ZERO, f32, u64
 from napari_fuzzyseg.kernels.jit import kernel
 from napari_fuzzyseg.kernels.threads import map_chunks
 
@@ -22,26 +22,6 @@ def _flow(difference: f32, inverse_edge: f32) -> f32:
 
 
 @kernel
-def _combine(
-    mode: int, before: Floats, own: Floats, after: Floats, rate: f32, inverse_edge: f32, out: Floats
-) -> None:
-    if mode == DIFFUSE:
-        for i in range(len(out)):
-            flow = _flow(before[i] - own[i], inverse_edge) + _flow(after[i] - own[i], inverse_edge)
-            out[i] = own[i] + rate * flow
-    elif mode == SLOPE:
-        for i in range(len(out)):
-            slope = rate * HALF * (_flow(after[i] - own[i], ZERO) - _flow(before[i] - own[i], ZERO))
-            out[i] += slope * slope
-    else:
-        sign = ONE if mode == HIGHEST else -ONE
-        for i in range(len(out)):
-            a, b, c = sign * before[i], sign * own[i], sign * after[i]
-            a = b if (b > a) | (a != a) else a
-            out[i] = sign * (c if (c > a) | (a != a) else a)
-
-
-@kernel
 def _sweep(
     mode: int,
     flat: Floats,
@@ -54,15 +34,28 @@ def _sweep(
     out: Floats,
 ) -> None:
     """Combine a range of pixels with those `shift` away within the same `period`, run by run."""
+    place, sign = start % period, ONE if mode == HIGHEST else -ONE
     while start < stop:
-        place = start % period
         back = shift if place >= shift else 0
         ahead = shift if place < period - shift else 0
-        end = min(period - ahead, period if back else shift)
-        end = min(stop, start + end - place)
-        before, after = flat[start - back : end - back], flat[start + ahead : end + ahead]
-        _combine(mode, before, flat[start:end], after, rate, inverse_edge, out[start:end])
-        start = end
+        length = min(min(period - ahead, period if back else shift) - place, stop - start)
+        before, own, after = u64(start - back), u64(start), u64(start + ahead)
+        if mode == DIFFUSE:
+            for i in range(u64(length)):
+                a, b, c = flat[before + i], flat[own + i], flat[after + i]
+                out[own + i] = b + rate * (_flow(a - b, inverse_edge) + _flow(c - b, inverse_edge))
+        elif mode == SLOPE:
+            for i in range(u64(length)):
+                a, b, c = flat[before + i], flat[own + i], flat[after + i]
+                slope = rate * HALF * (_flow(c - b, ZERO) - _flow(a - b, ZERO))
+                out[own + i] += slope * slope
+        else:
+            for i in range(u64(length)):
+                a, b, c = sign * flat[before + i], sign * flat[own + i], sign * flat[after + i]
+                a = b if (b > a) | (a != a) else a
+                out[own + i] = sign * (c if (c > a) | (a != a) else a)
+        start += length
+        place = place + length if place + length < period else 0
 
 
 def run_pass(
