@@ -122,10 +122,11 @@ class Encoder(Declared):
 
     def encode_range(self, frame: Frame, start: int, stop: int) -> Floats:
         """Return the features of a range of a frame's pixels. Invalid ones count as `low`."""
-        planes = self.scale(frame.rows[start:stop], HEADROOM)
+        rows, picked = frame.rows[start:stop], self._picked_channel()
+        planes = self.scale(rows if picked is None else rows[:, picked, None], HEADROOM)
         if frame.valid is not None:
             np.copyto(planes, 0, where=~frame.valid.reshape(-1)[start:stop])
-        return self._convert(planes)
+        return self._convert(planes) if picked is None else planes
 
     def encode_frame(self, frame: Frame) -> Floats:
         """Return a frame's features as (feature, *spatial). Invalid pixels count as `low`."""
@@ -147,6 +148,13 @@ class Encoder(Declared):
             return planes
         weights = LUMINANCE if self.rgb else np.full(len(planes), 1 / len(planes))
         return mix(weights[None], planes)
+
+    def _picked_channel(self) -> int | None:
+        """Return the channel that is the only feature, if one is. The others need no scaling."""
+        if self.color_space != "channels" or self.projection is None:
+            return None
+        row, *others = self.projection
+        return row.index(1) if not others and [*filter(None, row)] == [1] else None
 
     def _convert(self, planes: Floats) -> Floats:
         if self.color_space == "grey":

@@ -9,7 +9,7 @@ and a whole image all give a pixel the same bits. Only the Gaussians need finite
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -119,6 +119,7 @@ def distance_inside(mask: Mask, limit: float, spacing: Sequence[float]) -> Float
     return np.sqrt(squared, out=squared)
 
 
+@lru_cache(256)
 def _gaussian_taps(sigma: float) -> Array:
     radius = round(3 * sigma)
     taps = np.exp(-0.5 * (np.arange(radius + 1) / sigma) ** 2) if radius else np.ones(1)

@@ -1,4 +1,4 @@
-"""Sums over each label's pixels, in one pass."""
+"""Sums over each label's pixels, in one pass, and the shapes that they describe."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.kernels.jit import kernel
 
 TALLIES = 4  # so that a run of one label does not wait on one sum
+PIXEL_VARIANCE = 1 / 12
 
 
 @kernel
@@ -52,3 +53,26 @@ def add_value_totals(rows: Array, values: Array, sums: Array, others: Array) -> 
             others[row, 0], others[row, 1] = min(others[row, 0], value), max(others[row, 1], value)
         sums[row, tally, 0] += value
         sums[row, tally, 1] += value * value
+
+
+@kernel
+def covariances(moments: Array) -> tuple[Array, Array]:
+    """Return each shape's 3×3 covariance and its determinant. A pixel counts as a cube.
+
+    A row of `moments` starts with the sums of 1, z, y, x, zz, zy, zx, yy, yx and xx.
+    """
+    matrices, determinants = np.empty((len(moments), 3, 3)), np.empty(len(moments))
+    for row in range(len(moments)):
+        n, column = moments[row, 0], 4
+        means = moments[row, 1] / n, moments[row, 2] / n, moments[row, 3] / n
+        for i in range(3):
+            for j in range(i, 3):
+                value = moments[row, column] / n - means[i] * means[j] + (i == j) * PIXEL_VARIANCE
+                matrices[row, i, j] = matrices[row, j, i] = value
+                column += 1
+        zz, zy, zx = matrices[row, 0, 0], matrices[row, 0, 1], matrices[row, 0, 2]
+        yy, yx, xx = matrices[row, 1, 1], matrices[row, 1, 2], matrices[row, 2, 2]
+        determinants[row] = (
+            zz * (yy * xx - yx * yx) - zy * (zy * xx - yx * zx) + zx * (zy * yx - yy * zx)
+        )
+    return matrices, determinants

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import scipy
@@ -13,7 +14,7 @@ from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.watershed.objects.noise import Noise
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 from napari_fuzzyseg.methods.watershed.objects.populations import weighted_median
-from napari_fuzzyseg.methods.watershed.objects.pyramid import SMOOTHING, Tile, sample_tiles
+from napari_fuzzyseg.methods.watershed.objects.pyramid import SMOOTHING, Effort, Tile, sample_tiles
 from napari_fuzzyseg.methods.watershed.objects.shape import concavity, half_width, length_in_balls
 
 # Lengths, in a level's pixels.
@@ -75,35 +76,69 @@ class _Slopes:
     kurtosis: float
 
 
-def find_blobs(pictures: Sequence[Picture], noise: Noise, ease: float) -> Array:
+@dataclass(frozen=True, eq=False)
+class _Nodes:
+    """Nodes of all the trees, each with its tile and its level."""
+
+    totals: Array
+    tile: Array
+    level: Array
+    dark: Mask
+    slope: Array
+    concavity: Array
+    vote: Array
+
+    def __getitem__(self, rows: Array) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+
+def find_blobs(pictures: Sequence[Picture], noise: Noise, ease: float, effort: Effort) -> Array:
     """Return the best blobs that do not overlap within a level, less those that may be noise.
 
     `ease` divides how far they must stand out from it.
     """
-    tiles = sample_tiles(pictures)
+    tiles, n_dimensions = sample_tiles(pictures, effort), max(pictures[0].n_dimensions, 1)
     surveys = parallel_map(_survey, tiles)
+    levels = _usual_slopes(tiles, surveys, noise, pictures[0])
+    nodes = _best_nodes(tiles, [survey.tree for survey in surveys], levels, n_dimensions)
+    certain, possible = np.zeros((2, len(nodes.vote)), bool)
+    for level, usual in enumerate(levels):
+        own = np.flatnonzero(nodes.level == level)
+        measures = nodes.slope[own], nodes.vote[own], nodes.dark[own]
+        is_tiny = level == 0 and len(own) < _MANY
+        is_packed = (_NOISE_KURTOSIS - usual.kurtosis) * min(len(own), _PLENTY) ** 0.5 > _TWO_LEVELS
+        quartile = 0 if is_tiny or is_packed else usual.quartile  # there it is that of the objects
+        certain[own], possible[own] = _stand_out(
+            *measures, np.array([quartile, usual.clutter]) / ease, usual.least / ease
+        )
+    kept = np.flatnonzero(certain | possible)
+    blobs = _as_blobs(nodes[kept], tiles, n_dimensions)
+    blobs["clutter"] = _EDGE_WIDTH * np.array([usual.clutter for usual in levels])[nodes.level[kept]]
+    blobs["certain"] = certain[kept]
+    return blobs
+
+
+def _usual_slopes(
+    tiles: Sequence[Tile], surveys: Sequence[_Survey], noise: Noise, whole: Picture
+) -> list[_Slopes]:
+    """Return them for each level, the finest first."""
     levels: list[_Slopes] = []
-    found = []
     for scale in sorted({tile.scale for tile in tiles}):
         own = [index for index, tile in enumerate(tiles) if tile.scale == scale]
         usual = [(surveys[i].quartile, surveys[i].mean, surveys[i].kurtosis) for i in own]
         quartile, mean, kurtosis = np.average(usual, 0, [tiles[index].weight for index in own])
         # One object may fill a small level, whose usual slopes are then its own.
-        is_small = max(pictures[0].shape) / scale < 3 * _THICKNESSES[1]
+        is_small = max(whole.shape) / scale < 3 * _THICKNESSES[1]
         is_past_grain = scale > (1 if is_small else _GRAIN)
         slopes = _Slopes(
             quartile,
             min(quartile, _DECAY * levels[-1].clutter) if is_past_grain else quartile,
             mean * (levels[0].mean / mean) ** _FINEST_SAY if levels else mean,
-            noise.least_contrast(pictures[0], SMOOTHING * scale) / _EDGE_WIDTH,
+            noise.least_contrast(whole, SMOOTHING * scale) / _EDGE_WIDTH,
             kurtosis,
         )
         levels.append(slopes)
-        forest = [surveys[index].tree for index in own]
-        found.append(
-            _best_blobs([tiles[index] for index in own], forest, slopes, ease, pictures[0])
-        )
-    return np.concatenate(found)
+    return levels
 
 
 def _survey(tile: Tile) -> _Survey:
@@ -135,84 +170,78 @@ def _kurtosis(values: Array) -> float:
     return float((squares * squares).mean() - (squares * scores).mean() ** 2)
 
 
-def _best_blobs(
+def _best_nodes(
     tiles: Sequence[Tile],
     forest: Sequence[trees.ComponentTree],
-    usual: _Slopes,
-    ease: float,
-    whole: Picture,
-) -> Array:
-    """Give each node of a level a vote, by its size, shape and edge, and keep the best."""
-    nodes, scale = trees.ComponentTree.joined(forest), tiles[0].scale
-    owners = np.repeat(np.arange(len(tiles)), [len(tree.parent) for tree in forest])
-    n_dimensions = max(whole.n_dimensions, 1)
+    levels: Sequence[_Slopes],
+    n_dimensions: int,
+) -> _Nodes:
+    """Give each node a vote, by its size, shape and edge, and keep the best of each tree."""
+    nodes = trees.ComponentTree.joined(forest)
     faces = nodes.totals[:, trees.OUTLINE] + nodes.totals[:, trees.CUT]
     thickness = (2 * n_dimensions - 1.5) * nodes.totals[:, 0] / faces  # about a ball's radius
-    suited = (thickness > _THICKNESSES[0]) & (thickness < _THICKNESSES[1])
-    suited &= nodes.totals[:, trees.CUT] < _MOST_CUT * faces
-    totals, dark, owners = nodes.totals[suited], nodes.level[suited] < 0, owners[suited]
-    faces, thickness = faces[suited], thickness[suited]
+    is_suited = (thickness > _THICKNESSES[0]) & (thickness < _THICKNESSES[1])
+    suited = np.flatnonzero(is_suited & (nodes.totals[:, trees.CUT] < _MOST_CUT * faces))
+    totals, faces, thickness = nodes.totals.take(suited, 0), faces[suited], thickness[suited]
+    tile = np.repeat(np.arange(len(tiles)), [len(tree.parent) for tree in forest])[suited]
+    level = np.array([each.level for each in tiles])[tile]
+    clutter, mean = np.array([(usual.clutter, usual.mean) for usual in levels]).T.take(level, 1)
+    scale, weight = np.array([(each.scale, each.weight) for each in tiles], float).T.take(tile, 1)
     volume, (excess, outline, edge, cut) = totals[:, 0], totals.T[trees.EXCESS :]
     slope, concave = np.exp(edge / outline.clip(1)), concavity(totals, n_dimensions)
     quality = scipy.special.expit(
         -0.7 * np.log(concave + 0.1)
         + 0.85 * np.log(slope * thickness * volume / (excess + _ROUNDING)).clip(0, 4)
-        + 1.1 * np.log(slope / (1.5 * usual.clutter + 0.1 * usual.mean)).clip(-2, 1.5)
+        + 1.1 * np.log(slope / (1.5 * clutter + 0.1 * mean)).clip(-2, 1.5)
         + 1.5 * np.log(thickness / 3).clip(-2, 0)
         - 3 * cut / faces
         - 5.7
     )
     size = (volume ** (1 / n_dimensions) * scale) ** 1.5
-    vote = quality * size * np.log1p((slope / (_STRONG * usual.mean)) ** 2)
-    vote *= np.array([tile.weight for tile in tiles])[owners]
-    scores = np.zeros(len(suited))
+    vote = quality * size * np.log1p((slope / (_STRONG * mean)) ** 2) * weight
+    scores = np.zeros(len(nodes.parent))
     scores[suited] = vote
     best = np.flatnonzero(trees.best_nodes(nodes.parent, scores)[suited])
-
-    measures = slope[best], vote[best], dark[best]
-    is_tiny = scale == 1 and len(best) < _MANY
-    is_packed = (_NOISE_KURTOSIS - usual.kurtosis) * min(len(best), _PLENTY) ** 0.5 > _TWO_LEVELS
-    quartile = 0 if is_tiny or is_packed else usual.quartile  # there it is that of the objects
-    certain = _stand_out(*measures, quartile / ease, usual.least / ease)
-    possible = certain | _stand_out(*measures, usual.clutter / ease, usual.least / ease)
-    kept = best[possible]
-    blobs = np.zeros(len(kept), BLOB)
-    blobs["contrast"], blobs["clutter"] = _EDGE_WIDTH * slope[kept], _EDGE_WIDTH * usual.clutter
-    blobs["concavity"], blobs["vote"] = concave[kept], vote[kept]
-    blobs["dark"], blobs["certain"] = dark[kept], certain[possible]
-    for index, tile in enumerate(tiles):
-        own = owners[kept] == index
-        blobs[own] = _placed(blobs[own], totals[kept[own]], tile, n_dimensions)
-    return blobs
+    return _Nodes(totals, tile, level, nodes.level[suited] < 0, slope, concave, vote)[best]
 
 
-def _stand_out(slope: Array, vote: Array, dark: Mask, quartile: float, least: float) -> Mask:
-    """Tell which blobs of a level are no noise.
+def _stand_out(slope: Array, vote: Array, dark: Mask, quartiles: Array, least: float) -> Mask:
+    """Tell which blobs of a level are no noise, in a row for each of the quartiles.
 
     One may stand far out alone. Those of a polarity may do so together, which vouches for the
     whole level, or outvote the other polarity: noise is as often dark as bright, and a sheet of
     cells is not.
     """
-    real = slope > max(_ALONE * quartile, _ABOVE_NOISE * least)
+    real = slope > np.maximum(_ALONE * quartiles[:, None], _ABOVE_NOISE * least)
     for own in (dark, ~dark):
         if np.count_nonzero(own) < _MANY:
             continue
         typical = weighted_median(slope[own], vote[own])
-        if typical > max(_TOGETHER * quartile, least):
-            real |= slope > least
-        elif typical > least and vote[own].sum() > _LOPSIDED * vote[~own].sum():
-            real |= own
+        if typical <= least:
+            continue
+        together = typical > _TOGETHER * quartiles
+        real[together] |= slope > least
+        if vote[own].sum() > _LOPSIDED * vote[~own].sum():
+            real[~together] |= own
     return real
 
 
-def _placed(blobs: Array, totals: Array, tile: Tile, n_dimensions: int) -> Array:
-    """Complete the blobs of one tile with their size, their place and the ground there."""
-    picture = tile.picture
-    spacing, pixels = np.array((0, *picture.spacing)[-3:]), totals[:, 1:4] / totals[:, :1] - 1
-    top = picture.grey[tuple(pixels.round().astype(int).T[-len(picture.shape) :])]
+def _as_blobs(nodes: _Nodes, tiles: Sequence[Tile], n_dimensions: int) -> Array:
+    """Describe nodes with their size, their place and the ground there."""
+    totals, blobs = nodes.totals, np.zeros(len(nodes.vote), BLOB)
+    spacing = np.array([(0, *tile.picture.spacing)[-3:] for tile in tiles])[nodes.tile]
+    corner = np.array([(0, *tile.corner)[-3:] for tile in tiles])[nodes.tile]
+    pixels = totals[:, 1:4] / totals[:, :1] - 1
+    nearest, top = pixels.round().astype(int).T, np.empty(len(blobs))
+    for index, tile in enumerate(tiles):
+        own, grey = slice(*nodes.tile.searchsorted((index, index + 1))), tile.picture.grey
+        top[own] = grey[tuple(nearest[-grey.ndim :, own])]
     blobs["radius"] = half_width(totals, spacing, n_dimensions)
-    length = length_in_balls(totals[:, 0], blobs["radius"], picture.spacing, n_dimensions)
-    blobs["vote"] /= (length / _LONGEST).clip(1) ** 2
-    blobs["centre"], blobs["source"] = (0, *tile.corner)[-3:] + pixels * spacing, tile.source
-    blobs["ground"] = np.where(blobs["dark"], -top, top) - blobs["contrast"]
+    volume = totals[:, 0] * spacing.prod(axis=1, where=spacing > 0)
+    length = length_in_balls(volume, blobs["radius"], n_dimensions)
+    blobs["vote"] = nodes.vote / (length / _LONGEST).clip(1) ** 2
+    blobs["contrast"], blobs["concavity"] = _EDGE_WIDTH * nodes.slope, nodes.concavity
+    blobs["dark"], blobs["centre"] = nodes.dark, corner + pixels * spacing
+    blobs["source"] = np.array([tile.source for tile in tiles])[nodes.tile]
+    blobs["ground"] = np.where(nodes.dark, -top, top) - blobs["contrast"]
     return blobs

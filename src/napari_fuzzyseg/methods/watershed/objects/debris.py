@@ -1,5 +1,6 @@
 """Tells objects from what merely passes the threshold: specks, scratches and patches of glow."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,7 +52,7 @@ def measure_candidates(
     sides = groups[np.stack([boundaries.first, boundaries.second])]
     shared = np.bincount(sides.ravel(), np.tile(boundaries.faces * (sides[0] != sides[1]), 2), n)
     length = length_in_balls(
-        regions.volume, regions.radius.clip(min(spacing)), spacing, regions.n_dimensions
+        regions.volume * math.prod(spacing), regions.radius.clip(min(spacing)), regions.n_dimensions
     )
     return Candidates(regions, slope, evenness, shared / (shared + free), length)
 

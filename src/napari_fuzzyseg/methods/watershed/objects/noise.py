@@ -44,12 +44,12 @@ class Noise:
         originals = list(map(_before_enlarging, pictures))
         grain = math.sqrt(pictures[0].grey.size / originals[0].grey.size)
         count = _SAMPLE_SIZE // len(pictures)
-        around = np.concatenate([_neighborhoods(picture, count) for picture in originals])
-        if not len(around):
+        around = np.hstack([_neighborhoods(picture, count) for picture in originals])
+        if not around.size:
             return cls(0, quantum)
-        middle, others = around[:, 4], np.delete(around, 4, axis=1).T.copy()
+        middle, others = around[4], np.delete(around, 4, axis=0)
         spikes = np.maximum(middle - others.max(axis=0), others.min(axis=0) - middle)
-        plain, (rare, rarest) = noise_deviation(around), np.quantile(spikes, _RARE) / _RARE_SPIKE
+        plain, (rare, rarest) = noise_deviation(around.T), np.quantile(spikes, _RARE) / _RARE_SPIKE
         if grain > 1:  # blurred, blocks of noise are like much stronger noise in single pixels
             return cls(min(grain * max(plain, rare), MAX_NOISE), quantum)
         if plain > quantum / 10 and rarest > _IMPULSE * max(plain, quantum, _SMOOTH):
@@ -92,17 +92,15 @@ def _before_enlarging(picture: Picture) -> Picture:
 
 
 def _neighborhoods(picture: Picture, count: int) -> Array:
-    """Return valid neighbourhoods in the plane of the two finest axes, as (n, 9)."""
+    """Return valid neighbourhoods in the plane of the two finest axes, as (9, n)."""
     shape = picture.shape
     plane = sorted(range(len(shape)), key=lambda a: (shape[a] < 3, picture.spacing[a], -a))[:2]
     ends = [length - 2 * (axis in plane) for axis, length in enumerate(shape)]
     if min(ends) < 1:
-        return np.empty((0, 9), np.float32)
+        return np.empty((9, 0), np.float32)
     corners = np.random.default_rng(0).integers(ends, size=(count, len(shape)))
     down, along = (math.prod(shape[axis + 1 :]) * np.arange(3) for axis in plane)
-    pixels = (
-        np.ravel_multi_index(tuple(corners.T), shape)[:, None] + np.add.outer(down, along).ravel()
-    )
+    pixels = np.add.outer(down, along).reshape(9, 1) + np.ravel_multi_index(tuple(corners.T), shape)
     if picture.valid is not None:
-        pixels = pixels[picture.valid.take(pixels).all(axis=1)]
+        pixels = pixels.compress(picture.valid.take(pixels).all(axis=0), axis=1)
     return picture.grey.take(pixels)

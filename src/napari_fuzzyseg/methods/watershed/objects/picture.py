@@ -46,7 +46,8 @@ class Picture:
 
     def share(self, mask: Mask) -> float:
         """Return the share of the valid pixels that a mask holds."""
-        return float(mask.mean(where=True if self.valid is None else self.valid))
+        counted = mask if self.valid is None else mask[self.valid]
+        return float(np.count_nonzero(counted) / max(counted.size, 1))
 
     def ball_volume(self, radius: float) -> float:
         """Return how many pixels a round object covers, as far as the image has room for it."""

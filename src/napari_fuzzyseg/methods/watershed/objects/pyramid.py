@@ -7,7 +7,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Window
+from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.watershed.objects.grid import Grid
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
@@ -15,25 +15,41 @@ from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 SMOOTHING = 0.8  # of every level, in its own pixels
 
 _SMALLEST_HALVED = 16  # pixels along the second longest axis
-_TILE_SIDE = {2: 128, 3: 32}  # pixels
 _LEAST_WEIGHT = 0.4  # of valid pixels; an average of fewer is noisier than the rest of its level
 _THIN = 16  # slices; a thinner stack is tiled like a plane
-_MOST_TILES = 4  # for each level
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How many tiles of each level are looked at, and their side in a plane and in a volume."""
+
+    n_tiles: int
+    plane_side: int
+    volume_side: int
+
+
+THOROUGH = Effort(4, 128, 32)
+GLANCE = Effort(2, 64, 20)
 
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """A piece of a level, whose pixels are `scale` wide. It stands for `weight` like it."""
+    """A piece of a level, of which the finest is 0. It stands for `weight` like it."""
 
     picture: Picture
-    scale: int
+    level: int
     weight: float
     source: int
     corner: tuple[float, ...]
     """Where it starts in the picture that it came from, in the units of the spacing."""
 
+    @property
+    def scale(self) -> int:
+        """How wide its pixels are."""
+        return 1 << self.level
 
-def sample_tiles(pictures: Sequence[Picture]) -> list[Tile]:
+
+def sample_tiles(pictures: Sequence[Picture], effort: Effort) -> list[Tile]:
     """Return every level whole if it is small, and otherwise a stratified sample of its tiles.
 
     The strata are ranks by contrast. They grow geometrically from the liveliest tile, because a
@@ -43,13 +59,17 @@ def sample_tiles(pictures: Sequence[Picture]) -> list[Tile]:
     sample = []
     for octave in range(max(map(len, pyramids))):
         levels = {source: p[octave] for source, p in enumerate(pyramids) if octave < len(p)}
-        tiles = [(source, window) for source in levels for window in _windows(levels[source])]
-        tiles.sort(key=lambda tile: -_contrast(levels[tile[0]], tile[1]))
-        for start, stop in pairwise(_strata(len(tiles))):
-            source, window = tiles[(start + stop - 1) // 2]
+        tiles, contrasts = [], []
+        for source, level in levels.items():
+            spans = _spans(level, effort)
+            tiles += [(source, window) for window in product(*spans)]
+            contrasts.append(_contrasts(level, spans))
+        ranked = np.argsort(-np.concatenate(contrasts), kind="stable")
+        for start, stop in pairwise(_strata(len(tiles), effort.n_tiles)):
+            source, window = tiles[ranked[(start + stop - 1) // 2]]
             level = levels[source]
             corner = tuple(w.start * step for w, step in zip(window, level.spacing, strict=True))
-            sample.append(Tile(level.crop(window), 2**octave, stop - start, source, corner))
+            sample.append(Tile(level.crop(window), octave, stop - start, source, corner))
     return sample
 
 
@@ -66,24 +86,30 @@ def _levels(picture: Picture) -> Iterator[Picture]:
         yield level
 
 
-def _windows(level: Picture) -> list[Window]:
+def _spans(level: Picture, effort: Effort) -> list[list[slice]]:
+    """Return where the tiles lie along each axis."""
     n_long = max(sum(length > _THIN for length in level.shape), 2)
-    side = _TILE_SIDE[n_long]
-    if level.grey.size <= 1.1 * _MOST_TILES * side**n_long:
-        side = max(level.shape)
+    side = effort.plane_side if n_long == 2 else effort.volume_side
+    if level.grey.size <= 1.1 * effort.n_tiles * side**n_long:
+        return [[slice(0, length)] for length in level.shape]
     starts = [np.linspace(0, max(n - side, 0), math.ceil(n / side)).round() for n in level.shape]
-    return [tuple(slice(int(at), int(at) + side) for at in corner) for corner in product(*starts)]
+    return [[slice(int(at), int(at) + side) for at in along] for along in starts]
 
 
-def _contrast(level: Picture, window: Window) -> float:
-    glimpse = tuple(slice(part.start, part.stop, 2) for part in window)
-    grey = level.grey[glimpse]
-    values = grey if level.valid is None else grey[level.valid[glimpse]]
-    return float(values.max() - values.min()) if values.size else -1.0
+def _contrasts(level: Picture, spans: list[list[slice]]) -> Array:
+    """Return the range of every other pixel in each tile, or -1 if none of them is valid."""
+    grey = level.grey if level.valid is None else np.where(level.valid, level.grey, np.nan)
+
+    def extremes(extreme: np.ufunc) -> Array:
+        values = grey
+        for along in spans:  # each turn moves the axis that is done to the end
+            values = np.stack([extreme.reduce(values[span][::2]) for span in along], axis=-1)
+        return values.ravel()
+
+    return np.fmax(extremes(np.fmax) - extremes(np.fmin), -1)
 
 
-def _strata(count: int) -> list[int]:
-    if count <= _MOST_TILES:
+def _strata(count: int, most: int) -> list[int]:
+    if count <= most:
         return list(range(count + 1))
-    ends = np.geomspace(1, count, _MOST_TILES).round().astype(int)
-    return [0, *np.maximum(ends, np.arange(1, _MOST_TILES + 1)).tolist()]
+    return [0, *(max(round(count ** (rank / (most - 1))), rank + 1) for rank in range(most))]

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.watershed.objects.blobs import find_blobs
 from napari_fuzzyseg.methods.watershed.objects.channel import (
     BRIGHTNESS,
@@ -17,10 +19,12 @@ from napari_fuzzyseg.methods.watershed.objects.channel import (
 from napari_fuzzyseg.methods.watershed.objects.noise import Noise, without_impulses
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 from napari_fuzzyseg.methods.watershed.objects.populations import populations
+from napari_fuzzyseg.methods.watershed.objects.pyramid import GLANCE, THOROUGH, Effort
 
 _MOST_FRAMES = 8  # that a fit looks at
 _GLIMPSE = 1 << 14  # pixels, by which a frame is told to be nearly blank
 _OBVIOUS = 10.0  # how many times the votes of any other channel an obvious choice has
+_FINALISTS = 2  # channels that are surveyed thoroughly, after a glance at each
 _COLOURFUL = 1.3  # in favour of the brightness, which shows objects of any colour
 _ROUNDING = 1e-6
 
@@ -36,36 +40,38 @@ class Survey:
     blobs: Array
 
     @classmethod
-    def of(cls, frames: Sequence[Frame], channel: Channel, ease: float) -> Self:
+    def of(cls, frames: Sequence[Frame], channel: Channel, ease: float, effort: Effort) -> Self:
         encoder = channel.encoder
         pictures = [Picture.of(frame, encoder) for frame in frames]
         binary = _is_binary(channel.values) and all(_is_binary(p.grey) for p in pictures)
         is_quantised = frames[0].pixels.dtype.kind in "iu" and encoder.color_space != "stains"
         noise = Noise(0) if binary else Noise.of(pictures, is_quantised / encoder.span)
         cleaned = list(map(without_impulses, pictures)) if noise.impulses else pictures
-        return cls(channel, pictures, binary, noise, find_blobs(cleaned, noise, ease))
+        return cls(channel, pictures, binary, noise, find_blobs(cleaned, noise, ease, effort))
 
     @property
     def votes(self) -> float:
         """Those of the greatest population of blobs. They do not depend on the channel's gain."""
-        return max((population.votes for population in populations(self.blobs)), default=0.0)
+        votes = max((population.votes for population in populations(self.blobs)), default=0.0)
+        return votes * (_COLOURFUL if self.channel.name == BRIGHTNESS else 1)
 
 
 def survey_channels(
     frames: Sequence[Frame], asked: int | str, ease: float = 1.0
 ) -> tuple[Survey, tuple[str, ...]]:
     """Return the survey of the channel with the most votes, and a note if another comes near."""
-    first, *others = candidate_channels(frames, asked)
-    frames = _representatives(frames)
-    best = Survey.of(frames, first, ease)
-    if not others:
-        return best, ()
-    votes = {first: best.votes * (_COLOURFUL if first.name == BRIGHTNESS else 1)}
-    for channel in others:
-        survey = Survey.of(frames, channel, ease)
-        votes[channel] = survey.votes
-        if votes[channel] > votes[best.channel]:
-            best = survey
+    channels = candidate_channels(frames, asked)
+    survey = partial(Survey.of, _representatives(frames), ease=ease)
+    if len(channels) == 1:
+        return survey(channels[0], effort=THOROUGH), ()
+    votes = dict.fromkeys(channels, 0.0)
+    if len(channels) > _FINALISTS:
+        glanced = parallel_map(lambda channel: survey(channel, effort=GLANCE).votes, channels)
+        votes = dict(zip(channels, glanced, strict=True))
+    finalists = sorted(channels, key=lambda channel: -votes[channel])[:_FINALISTS]
+    surveys = parallel_map(partial(survey, effort=THOROUGH), sorted(finalists, key=channels.index))
+    votes |= {each.channel: each.votes for each in surveys}
+    best = max(surveys, key=lambda each: votes[each.channel])
     chosen = best.channel
     rivals = [
         repr(channel.name)

@@ -96,9 +96,10 @@ class Trial:
 
     def _is_sheet(self, found: Detection) -> bool:
         """Tell whether objects take most of a window, and leave only thin gaps."""
-        objects, closed = found.objects_basins() > 0, with_borders(found, self.look)
+        share = found.picture.share
         return (
-            found.picture.share(objects) > _SHEET_OBJECTS and found.picture.share(closed) > _SHEET
+            share(found.objects_basins() > 0) > _SHEET_OBJECTS
+            and share(with_borders(found, self.look)) > _SHEET
         )
 
     @property
