@@ -9,7 +9,7 @@ and a whole image all give a pixel the same bits. Only the Gaussians need finite
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -41,14 +41,20 @@ def masked_gaussian(
     mirror: bool = False,
 ) -> Floats:
     """Return the Gaussian average of the valid pixels, by normalised convolution."""
-    smooth = partial(gaussian, sigma=sigma, spacing=spacing, mirror=mirror)
     if valid is None:
-        return smooth(image)
-    # One minus the invalid share is exactly 1 away from them, as in a window that has none.
-    weight = 1 - smooth((~valid).astype(np.float32))
-    average = smooth(image * valid)
-    average /= weight.clip(LEAST_WEIGHT)
+        return gaussian(image, sigma, spacing, mirror=mirror)
+    average = gaussian(image * valid, sigma, spacing, mirror=mirror)
+    average /= valid_weight(valid, sigma, spacing, mirror=mirror)
     return average
+
+
+def valid_weight(
+    valid: Mask, sigma: float, spacing: Sequence[float], *, mirror: bool = False
+) -> Floats:
+    """Return the share of a Gaussian that falls on valid pixels, and at least `LEAST_WEIGHT`."""
+    # One minus the invalid share is exactly 1 away from them, as in a window that has none.
+    weight = gaussian((~valid).astype(np.float32), sigma, spacing, mirror=mirror)
+    return np.subtract(1, weight, out=weight).clip(LEAST_WEIGHT, 1, out=weight)
 
 
 def gaussian_radii(sigma: float, spacing: Sequence[float]) -> tuple[int, ...]:

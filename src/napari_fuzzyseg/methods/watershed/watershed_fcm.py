@@ -52,7 +52,7 @@ from napari_fuzzyseg.methods.watershed.spots.appearance import Spots
 from napari_fuzzyseg.methods.watershed.spots.calibration import calibrate_spots
 from napari_fuzzyseg.methods.watershed.spots.choice import are_specks, shows_spots
 from napari_fuzzyseg.methods.watershed.spots.detection import find_spots
-from napari_fuzzyseg.methods.watershed.spots.response import Response, response_reach
+from napari_fuzzyseg.methods.watershed.spots.response import SpotPicture, response_reach
 
 BOUNDARY_STRENGTH = "boundary strength"
 
@@ -329,7 +329,7 @@ class WatershedFCMModel(Model):
         look, sensitivity = self.appearance, self.method.sensitivity
         if isinstance(look, Spots):
             picture = Picture.of(frame, self.encoder)
-            response = Response.of(picture, look.sigma, dark=look.dark)
+            response = SpotPicture.of(picture, dark=look.dark).response(look.sigma)
             drawing = find_spots(response, look, ease_of(sensitivity))
             return picture, drawing, lambda: (-response.band, response.band)
         with progress.stage(0, 0.7):

@@ -98,7 +98,7 @@ def find_blobs(pictures: Sequence[Picture], noise: Noise, ease: float, effort: E
     `ease` divides how far they must stand out from it.
     """
     tiles, n_dimensions = sample_tiles(pictures, effort), max(pictures[0].n_dimensions, 1)
-    surveys = parallel_map(_survey, tiles)
+    surveys = parallel_map(_survey, tiles[::-1])[::-1]  # a whole level must not be the last job
     levels = _usual_slopes(tiles, surveys, noise, pictures[0])
     nodes = _best_nodes(tiles, [survey.tree for survey in surveys], levels, n_dimensions)
     certain, possible = np.zeros((2, len(nodes.vote)), bool)

@@ -28,10 +28,11 @@ def find_edges(basins: Array, valid: Mask | None) -> tuple[Array, Array]:
     """Return the pixel pairs from a basin to the valid background, and those between basins."""
     pairs = _unlike_neighbors(basins)
     first_in, second_in = basins.take(pairs) > 0
-    outline = np.concatenate([pairs[:, ~second_in], pairs[::-1, ~first_in]], axis=1)
+    # `compress` is several times faster than indexing the second axis by a mask.
+    outline = np.hstack([pairs.compress(~second_in, 1), pairs.compress(~first_in, 1)[::-1]])
     if valid is not None:
-        outline = outline[:, valid.take(outline[1])]
-    return outline, pairs[:, first_in & second_in]
+        outline = outline.compress(valid.take(outline[1]), 1)
+    return outline, pairs.compress(first_in & second_in, 1)
 
 
 def find_contacts(basins: Array) -> Array:
@@ -44,7 +45,8 @@ def measure_contacts(
 ) -> Boundaries:
     """Describe each pair of pixels as a boundary. `pixel` is the finest spacing."""
     first, second = basins.take(contacts)
-    nearer, further = np.sort(distance.take(contacts), axis=0).astype(float)
+    depths = distance.take(contacts).astype(float)
+    nearer, further = np.minimum(*depths), np.maximum(*depths)
     ends = (nearer < 1.2 * pixel).astype(float)
     groove, covered = -detail.take(contacts).min(axis=0), cover.take(contacts).mean(axis=0)
     return Boundaries(first, second, further, np.ones(len(ends)), groove, ends, ends * covered)

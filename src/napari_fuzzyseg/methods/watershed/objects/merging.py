@@ -58,10 +58,11 @@ def merge(
         strength[originals] = current[part_of]
         merging = (current < 0.5) & _weakest_of_both(a, b, evidence, n) & (rounds_left > 0)
         kept, gone = a[merging], b[merging]
-        going_on = np.isin(clump[a], clump[kept], kind="table") & ~merging
-        decisions.append(evidence[~going_on])
-        sides.append(np.stack([a, b])[:, ~going_on])
-        if not going_on.any():
+        going_on = (np.bincount(clump[kept], minlength=n)[clump[a]] > 0) & ~merging
+        decided = ~going_on
+        decisions.append(evidence[decided])
+        sides.append((a[decided], b[decided]))
+        if decided.all():
             break
         union = regions[kept] + regions[gone]
         regions.totals[kept], regions.radius[kept] = union.totals, union.radius

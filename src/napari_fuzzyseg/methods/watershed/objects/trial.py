@@ -17,7 +17,7 @@ from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 from napari_fuzzyseg.methods.watershed.objects.populations import SIZE_SPREAD, weighted_median
 
 _WINDOW_POINTS = 1 << 16
-_WINDOW_RADII = 8  # the least side of a window
+_WINDOW_RADII = {2: 8, 3: 6}  # the least side of a window, which has room for 16 or 27 objects
 _MOST_WINDOWS = 4
 _SAMPLED = 0.25  # the share of an image that several windows may cover
 _FADING = 3  # how far the contrast may fade in a trial, which is of the typical objects
@@ -127,7 +127,7 @@ def _windows(
     step, n_dimensions = max(int(look.sampling), 1), max(pictures[0].n_dimensions, 2)
     side = max(
         step * _WINDOW_POINTS ** (1 / n_dimensions),
-        _WINDOW_RADII * look.radius,
+        _WINDOW_RADII[n_dimensions] * look.radius,
         look.binary * 3 * look.largest,
     )
     n_points = sum(picture.grey.size for picture in pictures) / step**n_dimensions

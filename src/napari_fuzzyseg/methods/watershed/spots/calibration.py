@@ -17,7 +17,7 @@ from napari_fuzzyseg.methods.watershed.spots.appearance import (
     WIDEST_SIGMA,
     Spots,
 )
-from napari_fuzzyseg.methods.watershed.spots.response import Response
+from napari_fuzzyseg.methods.watershed.spots.response import Response, SpotPicture
 
 _SIGMAS = (1.5, 0.9, 1.15, 2.0, 2.7, 3.6)  # the first serves an image without spots
 _SAMPLE_PIXELS = 1 << 18
@@ -46,8 +46,8 @@ class _Scale:
     scores: Array
 
     @classmethod
-    def of(cls, pictures: Sequence[Picture], sigma: float, dark: bool) -> Self:
-        responses = [Response.of(picture, sigma, dark=dark) for picture in pictures]
+    def of(cls, pictures: Sequence[SpotPicture], sigma: float) -> Self:
+        responses = [picture.response(sigma) for picture in pictures]
         grain = _grain(responses)
         heights, scores = [], []
         for each in responses:
@@ -67,11 +67,12 @@ class _Scale:
 
 def calibrate_spots(pictures: Sequence[Picture], *, dark: bool, radius: float | None) -> Spots:
     """Return the width at which peaks stand out most. `radius` is learned if None."""
-    sample = [_window(picture, _SAMPLE_PIXELS / len(pictures)) for picture in pictures]
+    windows = [_window(picture, _SAMPLE_PIXELS / len(pictures)) for picture in pictures]
+    sample = [SpotPicture.of(window, dark=dark) for window in windows]
     sigmas: Sequence[float] = _SIGMAS
     if radius is not None:
         sigmas = [min(max(radius / RADIUS_IN_SIGMAS, FINEST_SIGMA), WIDEST_SIGMA)]
-    scales = parallel_map(lambda sigma: _Scale.of(sample, sigma, dark), sigmas)
+    scales = parallel_map(lambda sigma: _Scale.of(sample, sigma), sigmas)
     best = max(scales, key=lambda scale: scale.evidence)
     threshold, faintest = _THRESHOLDS[1], _ROUNDING
     if best.evidence:
@@ -102,7 +103,8 @@ def _grain(responses: Sequence[Response]) -> float:
     quietest = np.quantile(nearby, _QUIETEST)
     for _ in range(_CLIPPINGS):
         between = sizes[nearby <= max(_CLIP * grain, quietest)]
-        grain = max(float(np.median(between)) / _QUARTILE, _ROUNDING)
+        median = np.partition(between, len(between) // 2)[len(between) // 2]  # np.median is slower
+        grain = max(float(median) / _QUARTILE, _ROUNDING)
     return grain
 
 
@@ -113,7 +115,7 @@ def _interior(response: Response) -> Mask:
         return np.ones(response.band.shape, bool)
     margin = round(_MISFIT + 2 * response.sigma)
     inner = erode(valid.astype(np.float32), (margin, margin)) > 0
-    return inner if inner.sum() > _LEAST_INTERIOR * valid.sum() else valid
+    return inner if np.count_nonzero(inner) > _LEAST_INTERIOR * np.count_nonzero(valid) else valid
 
 
 def _window(picture: Picture, most_pixels: float) -> Picture:

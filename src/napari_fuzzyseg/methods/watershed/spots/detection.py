@@ -21,7 +21,7 @@ def find_spots(response: Response, look: Spots, ease: float = 1.0) -> Drawing:
     deviation = np.maximum(look.grain * response.roughness, look.least_deviation)
     scores = band / deviation
     basins, count = watershed(-band, scores > _OUTLINE * least, diagonal=True)
-    inside = np.flatnonzero(basins)
+    inside = np.flatnonzero(basins > 0)
     owners = basins.take(inside)
     tops = greatest(owners, band.take(inside), count + 1)
     hierarchy = _hierarchy(basins, tops, band, deviation)
@@ -30,7 +30,7 @@ def find_spots(response: Response, look: Spots, ease: float = 1.0) -> Drawing:
 
     is_spot = greatest(owners, (response.prominence / deviation).take(inside), count) > least
     heights = band.take(inside) / greatest(groups, tops, count)[owners]
-    level = np.minimum(scores / (2 * least), 0.5).astype(np.float32)
+    level = np.minimum(scores / (2 * least), 0.5, dtype=np.float32)
     level.put(inside[is_spot[owners]], heights[is_spot[owners]] / (2 * _OUTLINE))
     basins.put(inside[~is_spot[owners] | (heights < _OUTLINE)], 0)
     return Drawing(*hierarchy.redrawn(basins), level)

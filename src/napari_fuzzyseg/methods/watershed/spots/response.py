@@ -2,18 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from napari_fuzzyseg.arrays import Floats
 from napari_fuzzyseg.kernels.filters import (
-    LEAST_WEIGHT,
-    gaussian,
     masked_gaussian,
     opening,
     squared_gradient,
+    valid_weight,
 )
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 
@@ -28,52 +26,61 @@ _PIXEL = 0.8  # the sigma of what a pixel is compared with
 
 
 @dataclass(frozen=True, eq=False)
+class SpotPicture:
+    """A picture in which the spots are bright, and how far each pixel is from its neighbours."""
+
+    picture: Picture
+    differences: Floats
+
+    @classmethod
+    def of(cls, picture: Picture, *, dark: bool) -> Self:
+        picture = picture.showing(-picture.grey) if dark else picture
+        return cls(picture, np.abs(picture.grey - _blurred(picture, _PIXEL)))
+
+    def response(self, sigma: float) -> "Response":
+        """Filter for spots of one width."""
+        picture, valid = self.picture, self.picture.valid
+        smoothed = _blurred(picture, sigma)
+        band = smoothed - _blurred(picture, _SURROUND * sigma)
+        if valid is not None:
+            band *= valid
+            np.putmask(smoothed, ~valid, np.nan)
+        prominence = _prominence(smoothed, band, sigma)
+        return Response(picture, sigma, band, prominence, self._roughness(sigma))
+
+    def _roughness(self, sigma: float) -> Floats:
+        picture = self.picture
+        roughness = _blurred(picture.showing(self.differences), _NEIGHBOURHOOD * sigma)
+        if picture.valid is not None:
+            # At the mask's edge fewer pixels are averaged, which leaves more noise.
+            roughness /= np.sqrt(valid_weight(picture.valid, sigma, (1,) * roughness.ndim))
+        return roughness
+
+
+@dataclass(frozen=True, eq=False)
 class Response:
-    """A picture of bright spots, smoothed by their sigma, and its difference of Gaussians."""
+    """A picture's difference of Gaussians for spots of one sigma."""
 
     picture: Picture
     sigma: float
-    smoothed: Floats
     band: Floats
-
-    @classmethod
-    def of(cls, picture: Picture, sigma: float, *, dark: bool) -> Self:
-        picture = picture.showing(-picture.grey) if dark else picture
-        smoothed = _blurred(picture, sigma)
-        band = smoothed - _blurred(picture, _SURROUND * sigma)
-        return cls(
-            picture, sigma, smoothed, band if picture.valid is None else band * picture.valid
-        )
-
-    @cached_property
-    def prominence(self) -> Floats:
-        """The band, less its answer to the edge of a bright nucleus.
-
-        A spot is level at its top, and a white top-hat shows it too.
-        """
-        band, valid, ndim = self.band, self.picture.valid, self.band.ndim
-        counted = self.smoothed if valid is None else np.where(valid, self.smoothed, np.nan)
-        top_hat = counted - opening(counted, [round(_BOX * self.sigma)] * ndim)
-        slope = self.sigma * np.sqrt(squared_gradient(counted, (1,) * ndim))
-        is_top = (top_hat > band) & (slope < _LEVEL * band)
-        return np.where(is_top, np.minimum(band, top_hat / _TOP_HAT), 0)
-
-    @cached_property
-    def roughness(self) -> Floats:
-        """How far pixels differ from their neighbours. Photon noise grows with the brightness."""
-        picture = self.picture
-        differences = np.abs(picture.grey - _blurred(picture, _PIXEL))
-        roughness = _blurred(picture.showing(differences), _NEIGHBOURHOOD * self.sigma)
-        if picture.valid is None:
-            return roughness
-        # At the mask's edge fewer pixels are averaged, which leaves more noise.
-        missing = gaussian((~picture.valid).astype(np.float32), self.sigma, (1,) * roughness.ndim)
-        return roughness / np.sqrt((1 - missing).clip(LEAST_WEIGHT))
+    prominence: Floats
+    """The band, less its answer to the edge of a bright nucleus."""
+    roughness: Floats
+    """How far pixels differ from their neighbours. Photon noise grows with the brightness."""
 
 
 def response_reach(sigma: float) -> int:
     """Return how many pixels from a spot's top the image bears on its outline."""
     return math.ceil(3 * (_PIXEL + _NEIGHBOURHOOD * sigma) + 2 * _BOX * sigma)
+
+
+def _prominence(smoothed: Floats, band: Floats, sigma: float) -> Floats:
+    """Keep the band where it is level, as at a spot's top, and a white top-hat shows it too."""
+    top_hat = smoothed - opening(smoothed, [round(_BOX * sigma)] * band.ndim)
+    slope = sigma * np.sqrt(squared_gradient(smoothed, (1,) * band.ndim))
+    is_top = (top_hat > band) & (slope < _LEVEL * band)
+    return np.fmin(band, top_hat / _TOP_HAT) * is_top
 
 
 def _blurred(picture: Picture, sigma: float) -> Floats:
