@@ -46,7 +46,7 @@ class ComponentTree:
 def component_tree(image: Floats, edge: Floats, valid: Mask | None, least: int) -> ComponentTree:
     """Return the nodes of at least `least` pixels. Pixels that are 0 belong to none."""
     inner = (slice(1, -1),) * image.ndim
-    shape = np.add(image.shape, 2)
+    shape = [length + 2 for length in image.shape]
     values, edges = np.zeros((2, *shape), np.float32)
     owners = np.full(shape, _OUTSIDE, np.int32)
     np.copyto(values[inner], image, where=True if valid is None else valid)
@@ -56,11 +56,11 @@ def component_tree(image: Floats, edge: Floats, valid: Mask | None, least: int) 
     keys = np.abs(values).reshape(-1).view(np.uint32).astype(np.int64) << 32
     keys |= np.arange(values.size)
     keys.sort()
-    order = (keys[::-1][: np.count_nonzero(values)] & 0xFFFFFFFF).astype(np.uint32)
-    strides = np.array(owners.strides) // owners.itemsize
+    order = keys[keys.searchsorted(1 << 32) :][::-1].astype(np.uint32)  # the lower halves
     flat = values.reshape(-1), edges.reshape(-1), owners.reshape(-1)
-    n_rows, width = shape[-2:].tolist()
-    offsets = tuple(np.append(strides, -strides).tolist())  # a loop over a tuple is unrolled
+    n_rows, width = shape[-2:]
+    # A loop over a tuple is unrolled.
+    offsets = tuple(sign * step // owners.itemsize for sign in (1, -1) for step in owners.strides)
     return ComponentTree(*_grow(order, *flat, offsets, n_rows, width, least))
 
 

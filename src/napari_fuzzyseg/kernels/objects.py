@@ -57,14 +57,15 @@ def add_basin_totals(
 def fill_shallow_holes(depths: Array, offsets: Array, largest: float, queue: Array) -> None:
     """Turn each patch of SHALLOW pixels to FILLED if it is small and has no DEEP neighbour.
 
-    `depths` is flat and has a rim that is not SHALLOW. The other patches become `_SEEN`.
+    `depths` is flat and has a rim that is not SHALLOW. The other patches become DEEP or `_SEEN`.
+    A search ends at the first DEEP pixel, and passes the news on to the rest of its patch.
     """
     for seed in range(len(depths)):
         if depths[seed] != SHALLOW:
             continue
         depths[seed], queue[0] = _SEEN, seed
         head, tail, enclosed = 0, 1, True
-        while head < tail:
+        while enclosed and head < tail:
             for offset in offsets:
                 other = queue[head] + offset
                 enclosed &= depths[other] != DEEP
@@ -72,9 +73,9 @@ def fill_shallow_holes(depths: Array, offsets: Array, largest: float, queue: Arr
                     depths[other], queue[tail] = _SEEN, other
                     tail += 1
             head += 1
-        if enclosed and tail < largest:
+        if not enclosed or tail < largest:
             for index in range(tail):
-                depths[queue[index]] = FILLED
+                depths[queue[index]] = FILLED if enclosed else DEEP
 
 
 @kernel

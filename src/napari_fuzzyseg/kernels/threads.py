@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
@@ -70,6 +70,19 @@ def _after_check(function: Callable[[T], R], item: T) -> R:
     return function(item)
 
 
+def both(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+    """Return the results of two calls, made side by side. Only the first can be cancelled."""
+    if _most.get(n_threads) <= 1:
+        return first(), second()
+    helper = _pool(os.getpid()).submit(second)
+    try:
+        result = first()
+    finally:
+        if not helper.cancel():
+            wait([helper])
+    return result, second() if helper.cancelled() else helper.result()
+
+
 def _take(waiting: deque[T]) -> T | None:
     with suppress(IndexError):
         return waiting.popleft()
@@ -81,5 +94,8 @@ def map_chunks(function: Callable[[int, int], R], length: int, chunk: int = CHUN
 
     The chunks do not depend on the number of threads, so neither do sums over them.
     """
+    if 0 < length <= chunk:  # a fit makes hundreds of such calls
+        progress.report()
+        return [function(0, length)]
     starts = range(0, length, chunk)
     return parallel_map(lambda start: function(start, min(start + chunk, length)), starts)

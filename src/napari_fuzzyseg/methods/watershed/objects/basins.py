@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.kernels.filters import distance_inside, gaussian
+from napari_fuzzyseg.kernels.threads import both
 from napari_fuzzyseg.kernels.watershed import watershed
 from napari_fuzzyseg.methods.watershed.objects.foreground import without_holes
 from napari_fuzzyseg.methods.watershed.objects.graph import Boundaries, Regions
@@ -67,16 +68,27 @@ def oversegment(
     solid = mask if picture.valid is None else mask | ~picture.valid
     if height is None:
         solid = without_holes(solid, ~solid, None, _PINHOLE * picture.ball_volume(radius))
-    distance = distance_inside(solid, depth_limit(radius, largest), spacing)
-    if height is None:
-        relief, height, detail = -distance, mask.astype(np.float32), np.zeros_like(distance)
-    else:
-        relief = height * np.float32(-brightness * radius) - distance
-        detail = height - picture.showing(height).blurred(surround)
-    relief = gaussian(relief, max(_LEAST_SMOOTHING * pixel, smoothing * radius), spacing)
-    labels, count = watershed(relief, mask, spacing, diagonal=True)
-    outline, contacts = find_edges(labels, picture.valid)
-    cover = gaussian(solid.astype(np.float32), surround, spacing)
-    pieces = measure_contacts(labels, contacts, distance, detail, cover, pixel)
-    regions = measure_regions(labels, count, distance, height, detail, picture)
-    return Basins(labels, relief, regions, pieces.pooled(np.arange(count + 1))[0], outline)
+    known = mask.astype(np.float32) if height is None else height
+
+    def flood() -> tuple[Floats, Floats, Array, int]:
+        distance = distance_inside(solid, depth_limit(radius, largest), spacing)
+        relief = -distance if height is None else height * np.float32(-brightness * radius) - distance
+        relief = gaussian(relief, max(_LEAST_SMOOTHING * pixel, smoothing * radius), spacing)
+        return distance, relief, *watershed(relief, mask, spacing, diagonal=True)
+
+    def surroundings() -> tuple[Floats, Floats]:
+        cover = gaussian(solid.astype(np.float32), surround, spacing)
+        if height is None:
+            return np.zeros_like(cover), cover
+        return height - picture.showing(height).blurred(surround), cover
+
+    def edges() -> tuple[Boundaries, Array]:
+        outline, contacts = find_edges(labels, picture.valid)
+        pieces = measure_contacts(labels, contacts, distance, detail, cover, pixel)
+        return pieces.pooled(np.arange(count + 1))[0], outline
+
+    (distance, relief, labels, count), (detail, cover) = both(flood, surroundings)
+    (boundaries, outline), regions = both(
+        edges, lambda: measure_regions(labels, count, distance, known, detail, picture)
+    )
+    return Basins(labels, relief, regions, boundaries, outline)

@@ -14,7 +14,7 @@ from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.watershed.objects.noise import Noise
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 from napari_fuzzyseg.methods.watershed.objects.populations import weighted_median
-from napari_fuzzyseg.methods.watershed.objects.pyramid import SMOOTHING, Effort, Tile, sample_tiles
+from napari_fuzzyseg.methods.watershed.objects.pyramid import SMOOTHING, Tile
 from napari_fuzzyseg.methods.watershed.objects.shape import concavity, half_width, length_in_balls
 
 # Lengths, in a level's pixels.
@@ -92,14 +92,14 @@ class _Nodes:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
 
-def find_blobs(pictures: Sequence[Picture], noise: Noise, ease: float, effort: Effort) -> Array:
+def find_blobs(tiles: Sequence[Tile], whole: Picture, noise: Noise, ease: float) -> Array:
     """Return the best blobs that do not overlap within a level, less those that may be noise.
 
-    `ease` divides how far they must stand out from it.
+    `whole` is a picture that the tiles are from. `ease` divides how far blobs must stand out.
     """
-    tiles, n_dimensions = sample_tiles(pictures, effort), max(pictures[0].n_dimensions, 1)
+    n_dimensions = max(whole.n_dimensions, 1)
     surveys = parallel_map(_survey, tiles[::-1])[::-1]  # a whole level must not be the last job
-    levels = _usual_slopes(tiles, surveys, noise, pictures[0])
+    levels = _usual_slopes(tiles, surveys, noise, whole)
     nodes = _best_nodes(tiles, [survey.tree for survey in surveys], levels, n_dimensions)
     certain, possible = np.zeros((2, len(nodes.vote)), bool)
     for level, usual in enumerate(levels):
@@ -163,11 +163,13 @@ def _survey(tile: Tile) -> _Survey:
 
 def _kurtosis(values: Array) -> float:
     """Return the kurtosis less the squared skewness: 1 for two levels, and 3 or more for noise."""
-    if len(values) < 2 or (deviation := values.std(dtype=float)) < _ROUNDING:
+    count = max(len(values), 1)
+    offsets = values - values.sum(dtype=float) / count
+    squares = offsets * offsets
+    if (variance := squares.sum() / count) < _ROUNDING**2:
         return _NOISE_KURTOSIS
-    scores = (values - values.mean(dtype=float)) / deviation
-    squares = scores * scores
-    return float((squares * squares).mean() - (squares * scores).mean() ** 2)
+    third, fourth = (squares * offsets).sum() / count, (squares * squares).sum() / count
+    return float(fourth / variance**2 - third**2 / variance**3)
 
 
 def _best_nodes(

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import scipy
 
 from napari_fuzzyseg.arrays import Array, Mask
+from napari_fuzzyseg.kernels.threads import parallel_map
 from napari_fuzzyseg.methods.watershed.objects.appearance import WIDEST_SPREAD, Appearance
 from napari_fuzzyseg.methods.watershed.objects.populations import (
     SIZE_SPREAD,
@@ -71,15 +73,18 @@ def calibrate(survey: Survey, *, dark: bool | None, radius: float | None) -> Tri
         0.0,
         0.0,
     )
-    for population in populations(blobs)[:_MOST_TRIALS]:
+    tried: dict[Population, Trial] = {}
+    waiting = populations(blobs)[:_MOST_TRIALS]
+    for rank, population in enumerate(waiting):
         if population.votes < max(best_merit, least_votes):
             break
-        look = _proposal(survey, blobs, population)
-        look = look if radius is None else look.resized(radius, radius, radius)
-        trial = Trial.run(look, survey.pictures, blobs, population.shares)
-        if _hollow_share(population, blobs, survey) > _SOME_RINGS:
-            filled = Trial.run(look.replace(hollow=True), survey.pictures, blobs, population.shares)
-            trial = filled if filled.quality > _FILLING_GAIN * trial.quality else trial
+        if population not in tried:
+            # The first mostly settles it. Otherwise those that may still win are tried side by side.
+            rivals = [each for each in waiting[rank:] if each.votes >= max(best_merit, least_votes)]
+            rivals = rivals[: 2 if rank else 1]
+            trials = parallel_map(partial(_try, survey, blobs, radius), rivals)
+            tried = dict(zip(rivals, trials, strict=True))
+        trial = tried[population]
         certain = np.average(blobs["certain"], weights=population.shares) > 0.5
         merit = population.votes * trial.quality
         if merit <= best_merit:
@@ -110,6 +115,17 @@ def doubts(survey: Survey, trial: Trial, *, is_sized: bool) -> tuple[str, ...]:
     if not trial.detections:
         return (_NOTHING,)
     return (_UNSURE,) if trial.kept_share < 0.5 and not is_sized else ()
+
+
+def _try(survey: Survey, blobs: Array, radius: float | None, population: Population) -> Trial:
+    """Try a population as it is, and also as hollow objects if some of its blobs have cores."""
+    look = _proposal(survey, blobs, population)
+    look = look if radius is None else look.resized(radius, radius, radius)
+    run = partial(Trial.run, pictures=survey.pictures, blobs=blobs, votes=population.shares)
+    if _hollow_share(population, blobs, survey) <= _SOME_RINGS:
+        return run(look)
+    plain, filled = parallel_map(run, [look, look.replace(hollow=True)])
+    return filled if filled.quality > _FILLING_GAIN * plain.quality else plain
 
 
 def _blank(survey: Survey, dark: bool, radius: float) -> Appearance:

@@ -10,7 +10,7 @@ from napari_fuzzyseg.arrays import Floats, Mask
 from napari_fuzzyseg.image.frame import window_radii
 from napari_fuzzyseg.kernels.filters import dilate, erode, gaussian
 from napari_fuzzyseg.kernels.objects import FILLED, fill_shallow_holes
-from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.kernels.threads import both, map_chunks, parallel_map
 from napari_fuzzyseg.methods.watershed.objects.appearance import Appearance
 from napari_fuzzyseg.methods.watershed.objects.grid import Grid
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
@@ -38,6 +38,7 @@ _NOISE_FLOOR = 0.3  # of the faintest contrast
 _CLUTTERED = 0.1  # the share of the contrast that the faintest exceeds in a busy image
 _LARGEST_HOLE = 1.5  # of the largest object's volume
 _DEEPEST_HOLE = 0.2  # of the threshold
+_CHUNK = 1 << 16  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,21 +77,12 @@ def find_foreground(
         level = mask.astype(np.float32)
         found = Foreground(mask, level, level)
         return replace(_filled(found, picture, look), level=level) if look.hollow else found
-    grid = Grid.spaced(picture, _GRID_STEP * look.radius)
-    coarse = grid.shrink(_GRID_SMOOTHING * look.radius)
-    background = _background(coarse, look) + _SINKING * noise(_GRID_SMOOTHING * look.radius)
-    raised = (coarse.grey - background) * (True if coarse.valid is None else coarse.valid)
-    contrast = _nearby_peak(raised, _CONTRAST_REACH, _CONTRAST_SMOOTHING, coarse, look)
-    contrast = contrast.clip(look.faintest, look.contrast)
-    threshold = _threshold(_compressed(raised / contrast), coarse, look, ease)
-    threshold = np.maximum(threshold, _NOISE_FLOOR / ease * look.faintest / contrast)
-    background, contrast, threshold = parallel_map(grid.enlarge, [background, contrast, threshold])
-    height = picture.blurred(
-        math.sqrt(max(_smoothing(look, noise, picture.n_dimensions) ** 2 - smoothed**2, 0))
+    sigma = math.sqrt(max(_smoothing(look, noise, picture.n_dimensions) ** 2 - smoothed**2, 0))
+    (background, contrast, threshold), height = both(
+        lambda: _local_levels(picture, look, noise, ease), lambda: picture.blurred(sigma)
     )
-    height -= background
-    height /= contrast
-    height = _compressed(height)
+    flat = [image.reshape(-1) for image in (height, background, contrast)]
+    map_chunks(lambda a, b: _normalise(*(row[a:b] for row in flat)), height.size, _CHUNK)
     if look.detail < look.radius:  # the grid is too coarse to see the peaks of the small objects
         radii = window_radii(picture.spacing, 0.5 * look.detail / min(picture.spacing))
         threshold = np.maximum(threshold, _EDGE_LEVEL[2] * dilate(height, radii))
@@ -100,6 +92,26 @@ def find_foreground(
     mask = without_holes(level > 0.5, level > _DEEPEST_HOLE / 2, picture.valid, largest)
     found = Foreground(mask, height, level)
     return _filled(found, picture, look) if look.hollow else found
+
+
+def _local_levels(
+    picture: Picture, look: Appearance, noise: Callable[[float], float], ease: float
+) -> list[Floats]:
+    """Return the background, the contrast and the threshold. They are found on a coarse grid."""
+    grid = Grid.spaced(picture, _GRID_STEP * look.radius)
+    coarse = grid.shrink(_GRID_SMOOTHING * look.radius)
+    background = _background(coarse, look) + _SINKING * noise(_GRID_SMOOTHING * look.radius)
+    raised = (coarse.grey - background) * (True if coarse.valid is None else coarse.valid)
+    contrast = _nearby_peak(raised, _CONTRAST_REACH, _CONTRAST_SMOOTHING, coarse, look)
+    contrast = contrast.clip(look.faintest, look.contrast)
+    threshold = _threshold(_compressed(raised / contrast), coarse, look, ease)
+    threshold = np.maximum(threshold, _NOISE_FLOOR / ease * look.faintest / contrast)
+    return parallel_map(grid.enlarge, [background, contrast, threshold])
+
+
+def _normalise(grey: Floats, background: Floats, contrast: Floats) -> None:
+    """Turn grey values into heights, in place."""
+    grey[:] = _compressed((grey - background) / contrast)
 
 
 def _filled(found: Foreground, picture: Picture, look: Appearance) -> Foreground:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -98,9 +99,15 @@ def _neighborhoods(picture: Picture, count: int) -> Array:
     ends = [length - 2 * (axis in plane) for axis, length in enumerate(shape)]
     if min(ends) < 1:
         return np.empty((9, 0), np.float32)
-    corners = np.random.default_rng(0).integers(ends, size=(count, len(shape)))
+    corners = _random_places(tuple(ends), count)
     down, along = (math.prod(shape[axis + 1 :]) * np.arange(3) for axis in plane)
-    pixels = np.add.outer(down, along).reshape(9, 1) + np.ravel_multi_index(tuple(corners.T), shape)
+    pixels = np.add.outer(down, along).reshape(9, 1) + np.ravel_multi_index(corners, shape)
     if picture.valid is not None:
         pixels = pixels.compress(picture.valid.take(pixels).all(axis=0), axis=1)
     return picture.grey.take(pixels)
+
+
+@lru_cache(8)
+def _random_places(ends: tuple[int, ...], count: int) -> tuple[Array, ...]:
+    """Return the same ones for every channel and frame of a shape, as an array for each axis."""
+    return tuple(np.random.default_rng(0).integers(ends, size=(count, len(ends))).T)

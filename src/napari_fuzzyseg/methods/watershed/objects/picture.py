@@ -44,10 +44,14 @@ class Picture:
         """How many axes are longer than one pixel."""
         return sum(length > 1 for length in self.full_shape)
 
+    @property
+    def n_valid(self) -> int:
+        return self.grey.size if self.valid is None else int(np.count_nonzero(self.valid))
+
     def share(self, mask: Mask) -> float:
         """Return the share of the valid pixels that a mask holds."""
-        counted = mask if self.valid is None else mask[self.valid]
-        return float(np.count_nonzero(counted) / max(counted.size, 1))
+        counted = mask if self.valid is None else mask & self.valid
+        return int(np.count_nonzero(counted)) / max(self.n_valid, 1)
 
     def ball_volume(self, radius: float) -> float:
         """Return how many pixels a round object covers, as far as the image has room for it."""

@@ -63,7 +63,8 @@ def sample_tiles(pictures: Sequence[Picture], effort: Effort) -> list[Tile]:
         for source, level in levels.items():
             spans = _spans(level, effort)
             tiles += [(source, window) for window in product(*spans)]
-            contrasts.append(_contrasts(level, spans))
+            is_alone = len(levels) == len(tiles) == 1
+            contrasts.append(np.zeros(1) if is_alone else _contrasts(level, spans))
         ranked = np.argsort(-np.concatenate(contrasts), kind="stable")
         for start, stop in pairwise(_strata(len(tiles), effort.n_tiles)):
             source, window = tiles[ranked[(start + stop - 1) // 2]]

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.frame import Frame
-from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.kernels.threads import both, parallel_map
 from napari_fuzzyseg.methods.watershed.objects.blobs import find_blobs
 from napari_fuzzyseg.methods.watershed.objects.channel import (
     BRIGHTNESS,
@@ -19,7 +19,7 @@ from napari_fuzzyseg.methods.watershed.objects.channel import (
 from napari_fuzzyseg.methods.watershed.objects.noise import Noise, without_impulses
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 from napari_fuzzyseg.methods.watershed.objects.populations import populations
-from napari_fuzzyseg.methods.watershed.objects.pyramid import GLANCE, THOROUGH, Effort
+from napari_fuzzyseg.methods.watershed.objects.pyramid import GLANCE, THOROUGH, Effort, sample_tiles
 
 _MOST_FRAMES = 8  # that a fit looks at
 _GLIMPSE = 1 << 14  # pixels, by which a frame is told to be nearly blank
@@ -45,9 +45,13 @@ class Survey:
         pictures = [Picture.of(frame, encoder) for frame in frames]
         binary = _is_binary(channel.values) and all(_is_binary(p.grey) for p in pictures)
         is_quantised = frames[0].pixels.dtype.kind in "iu" and encoder.color_space != "stains"
-        noise = Noise(0) if binary else Noise.of(pictures, is_quantised / encoder.span)
-        cleaned = list(map(without_impulses, pictures)) if noise.impulses else pictures
-        return cls(channel, pictures, binary, noise, find_blobs(cleaned, noise, ease, effort))
+        tiles, noise = both(
+            lambda: sample_tiles(pictures, effort),
+            lambda: Noise(0) if binary else Noise.of(pictures, is_quantised / encoder.span),
+        )
+        if noise.impulses:
+            tiles = sample_tiles(list(map(without_impulses, pictures)), effort)
+        return cls(channel, pictures, binary, noise, find_blobs(tiles, pictures[0], noise, ease))
 
     @property
     def votes(self) -> float:
@@ -68,8 +72,7 @@ def survey_channels(
     if len(channels) > _FINALISTS:
         glanced = parallel_map(lambda channel: survey(channel, effort=GLANCE).votes, channels)
         votes = dict(zip(channels, glanced, strict=True))
-    finalists = sorted(channels, key=lambda channel: -votes[channel])[:_FINALISTS]
-    surveys = parallel_map(partial(survey, effort=THOROUGH), sorted(finalists, key=channels.index))
+    surveys = parallel_map(partial(survey, effort=THOROUGH), _finalists(votes))
     votes |= {each.channel: each.votes for each in surveys}
     best = max(surveys, key=lambda each: votes[each.channel])
     chosen = best.channel
@@ -85,6 +88,13 @@ def survey_channels(
         f"{', '.join(rivals)}. Set the parameter 'channel' to choose."
     )
     return best, (note,) if rivals else ()
+
+
+def _finalists(votes: dict[Channel, float]) -> list[Channel]:
+    """Return the channels with the most votes in their own order, or all if none has any."""
+    most = max(votes.values())
+    best = sorted(votes, key=lambda channel: -votes[channel])[: _FINALISTS if most else None]
+    return [channel for channel in votes if channel in best and _OBVIOUS * votes[channel] >= most]
 
 
 def _is_binary(values: Array) -> bool:

@@ -96,10 +96,10 @@ class Trial:
 
     def _is_sheet(self, found: Detection) -> bool:
         """Tell whether objects take most of a window, and leave only thin gaps."""
-        share = found.picture.share
-        return (
-            share(found.objects_basins() > 0) > _SHEET_OBJECTS
-            and share(with_borders(found, self.look)) > _SHEET
+        picture, volume = found.picture, found.candidates.regions.volume[found.odds > 0].sum()
+        return bool(
+            volume > _SHEET_OBJECTS * picture.n_valid
+            and picture.share(with_borders(found, self.look)) > _SHEET
         )
 
     @property
