@@ -95,6 +95,12 @@ def row(method: fs.Method, image: Array, timed: dict[Any, float]) -> str:
     return f"{1000 * seconds:.0f} | {1000 * least:.1f} | {ratio:,.1f}× {name} | {extra / 1e6:.0f}"
 
 
+def named_channel_row(image: Array) -> str:
+    """Neither side has to choose a channel or to average them."""
+    peer = best_time.__wrapped__(partial(distance_watershed, image[..., :1]))
+    return row(fs.WatershedFCM(channel=0), image, {distance_watershed: peer})
+
+
 def main(sizes: list[float]) -> None:
     methods = [
         method(n_classes=peers.K)
@@ -110,6 +116,9 @@ def main(sizes: list[float]) -> None:
         for method in methods:
             cells = [row(method, image, t) for (_, image), t in zip(sized, timings, strict=True)]
             print(f"| {type(method).__name__} | {' | '.join(cells)} |", flush=True)
+        if sized[0][1].shape[-1] > 3:
+            cells = [named_channel_row(image) for _, image in sized]
+            print(f"| WatershedFCM, told the channel | {' | '.join(cells)} |", flush=True)
 
 
 def _grown(image: Array, *shape: int) -> Array:

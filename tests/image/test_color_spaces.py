@@ -77,3 +77,11 @@ def test_chosen_components_are_the_only_ones_used():
     assert len(np.unique(result.labels[discs()])) == len(np.unique(result.labels[~discs()])) == 1
     with pytest.raises(fs.InputError, match="Choose from C1, C2"):
         fs.segment(image, fs.FCM(components="a"), channel_axis=0)
+
+
+@pytest.mark.parametrize("row", [(0, 0, 1, 0), (0, 0, 2, 0), (1, 0, 1, 0), (1, -1, 1, 0)])
+def test_a_frame_is_projected_whether_or_not_that_picks_one_channel(row):
+    pixels, mask = np.random.default_rng(0).random((6, 7, 4)), np.tri(6, 7, dtype=bool)
+    frame = fs.Image.of(pixels, channel_axis=-1, mask=mask).frame(())
+    encoder = Encoder(n_channels=4, rgb=False, low=0, high=2, projection=(row,))
+    np.testing.assert_allclose(encoder.encode_frame(frame)[0], pixels @ row / 2 * mask, atol=1e-6)

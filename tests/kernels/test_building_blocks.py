@@ -35,6 +35,16 @@ def test_the_pool_keeps_order_nests_and_passes_errors_on(monkeypatch):
         threads.parallel_map(lambda n: 1 / (n - 20), range(40))
 
 
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_two_calls_side_by_side(monkeypatch, n_threads):
+    monkeypatch.setattr(threads, "n_threads", n_threads)
+    pairs = threads.parallel_map(lambda n: threads.both(lambda: n, lambda: -n), range(40))
+    assert pairs == [(n, -n) for n in range(40)]
+    for calls in [(int, lambda: 1 / 0), (lambda: 1 / 0, int)]:
+        with pytest.raises(ZeroDivisionError):
+            threads.both(*calls)
+
+
 def test_a_kernel_compiles_where_nothing_can_be_cached():
     namespace = {}
     exec("def double(x): return 2 * x", namespace)

@@ -8,6 +8,8 @@ from skimage import data
 import napari_fuzzyseg as fs
 from napari_fuzzyseg.engine.apply import apply_model, halo_of
 from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.kernels import threads
+from napari_fuzzyseg.methods.watershed.objects.foreground import without_holes
 from napari_fuzzyseg.scenes import touching_nuclei
 from tests.object_scenes import matched
 from tests.pictures import CENTRES, discs, grey, noisy, same_partition
@@ -261,3 +263,35 @@ def test_a_long_series_is_fitted_on_its_lively_frames():
 def test_a_sparse_mask_of_tiny_objects_is_not_inverted():
     mask = discs((100, 130), [(20, 20), (70, 90), (30, 100)], 2.9)
     assert np.array_equal(segment(mask).labels > 0, mask)
+
+
+@pytest.mark.filterwarnings("ignore:Most of what stands out")  # the specks are few
+@pytest.mark.parametrize(("radius", "bright"), [(2, 150), (7, 62), (40, 60)])
+def test_a_few_objects_in_one_of_many_channels(radius, bright):
+    shape = 600, 600
+    stack = np.stack([noisy(np.zeros(shape), seed=seed) for seed in range(6)])
+    stack[4] = noisy(discs(shape, [(70, 90), (330, 510), (520, 200)], radius), bright=bright)
+    result = segment(stack, {"channel_axis": 0})
+    assert (result.model.channel, result.labels.max()) == (4, 3)
+
+
+@pytest.mark.filterwarnings("ignore::napari_fuzzyseg.SegmentationWarning")
+@pytest.mark.parametrize("axes", ["YXS", "YXC"])
+def test_threads_do_not_matter(monkeypatch, axes):
+    image = fs.Image(data.immunohistochemistry(), axes=axes)  # it has rival readings
+    results = []
+    for n_threads in (1, 4):
+        monkeypatch.setattr(threads, "n_threads", n_threads)
+        results.append(segment(image))
+    assert results[0].model.appearance == results[1].model.appearance
+    assert np.array_equal(results[0].labels, results[1].labels)
+
+
+@pytest.mark.parametrize(("shape", "share"), [((60, 70), 0.5), ((12, 20, 20), 0.72)])
+def test_only_small_holes_that_are_shallow_throughout_are_filled(shape, share):
+    rng = np.random.default_rng(0)
+    mask, shallow = rng.random(shape) < share, rng.random(shape) < 0.9
+    holes = ndi.label(~mask)[0]
+    sizes, deep = np.bincount(holes.ravel()), np.bincount(holes.ravel(), ~shallow.ravel())
+    expected = mask | ((sizes < 9) & (deep == 0))[holes]
+    assert np.array_equal(without_holes(mask, shallow, None, 9), expected)

@@ -5,6 +5,7 @@ vector instructions, however short each row is. Edge pixels are repeated beyond 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from napari_fuzzyseg.kernels.threads import map_chunks
 _CHUNK = 1 << 17
 _BLOCK = 1 << 11  # pixels, which stay in the nearest cache
 _CHECK_EVERY = 4  # taps
+_START: Any = np.intp(0)  # for a plain 0, numba would compile its callee once more
 
 
 def filter_axes(
@@ -79,7 +81,7 @@ def _filter_down(
 ) -> None:
     """Write the rows from `top` on. Those whose neighbours are in the plane make one run."""
     n_rows, bottom = len(plane) // width, top + len(rows) // width
-    _copy(rows, np.intp(0), plane, top * width, len(rows), ONE if lowest else taps[0])
+    _copy(rows, _START, plane, top * width, len(rows), ONE if lowest else taps[0])
     for k in range(1, len(taps)):
         y = top
         while y < bottom:
@@ -107,9 +109,9 @@ def _filter_along(
             padded[u64(y * pitch + k)] = rows[u64(y * width + left)]
             padded[u64(y * pitch + reach + width + k)] = rows[u64(y * width + right)]
     run = sums[: count * pitch - 2 * reach]
-    _copy(run, np.intp(0), padded, reach, len(run), ONE if lowest else taps[0])
+    _copy(run, _START, padded, reach, len(run), ONE if lowest else taps[0])
     for k in range(1, len(taps)):
-        _add(run, np.intp(0), padded, reach - k, reach + k, len(run), taps[k], lowest)
+        _add(run, _START, padded, reach - k, reach + k, len(run), taps[k], lowest)
         if lowest and k % _CHECK_EVERY == 0 and _settled(run, taps[k]):
             break
     for y in range(count):

@@ -72,7 +72,9 @@ def oversegment(
 
     def flood() -> tuple[Floats, Floats, Array, int]:
         distance = distance_inside(solid, depth_limit(radius, largest), spacing)
-        relief = -distance if height is None else height * np.float32(-brightness * radius) - distance
+        relief = (
+            -distance if height is None else height * np.float32(-brightness * radius) - distance
+        )
         relief = gaussian(relief, max(_LEAST_SMOOTHING * pixel, smoothing * radius), spacing)
         return distance, relief, *watershed(relief, mask, spacing, diagonal=True)
 
@@ -87,8 +89,9 @@ def oversegment(
         pieces = measure_contacts(labels, contacts, distance, detail, cover, pixel)
         return pieces.pooled(np.arange(count + 1))[0], outline
 
-    (distance, relief, labels, count), (detail, cover) = both(flood, surroundings)
-    (boundaries, outline), regions = both(
+    flooded, around = both(flood, surroundings)
+    (distance, relief, labels, count), (detail, cover) = flooded, around
+    found, regions = both(
         edges, lambda: measure_regions(labels, count, distance, known, detail, picture)
     )
-    return Basins(labels, relief, regions, boundaries, outline)
+    return Basins(labels, relief, regions, *found)

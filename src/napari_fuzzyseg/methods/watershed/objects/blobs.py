@@ -113,7 +113,9 @@ def find_blobs(tiles: Sequence[Tile], whole: Picture, noise: Noise, ease: float)
         )
     kept = np.flatnonzero(certain | possible)
     blobs = _as_blobs(nodes[kept], tiles, n_dimensions)
-    blobs["clutter"] = _EDGE_WIDTH * np.array([usual.clutter for usual in levels])[nodes.level[kept]]
+    blobs["clutter"] = (
+        _EDGE_WIDTH * np.array([usual.clutter for usual in levels])[nodes.level[kept]]
+    )
     blobs["certain"] = certain[kept]
     return blobs
 

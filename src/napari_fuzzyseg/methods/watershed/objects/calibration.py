@@ -79,7 +79,7 @@ def calibrate(survey: Survey, *, dark: bool | None, radius: float | None) -> Tri
         if population.votes < max(best_merit, least_votes):
             break
         if population not in tried:
-            # The first mostly settles it. Otherwise those that may still win are tried side by side.
+            # The first mostly settles it. After that, two that may still win run side by side.
             rivals = [each for each in waiting[rank:] if each.votes >= max(best_merit, least_votes)]
             rivals = rivals[: 2 if rank else 1]
             trials = parallel_map(partial(_try, survey, blobs, radius), rivals)

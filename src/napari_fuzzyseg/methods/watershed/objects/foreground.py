@@ -78,9 +78,10 @@ def find_foreground(
         found = Foreground(mask, level, level)
         return replace(_filled(found, picture, look), level=level) if look.hollow else found
     sigma = math.sqrt(max(_smoothing(look, noise, picture.n_dimensions) ** 2 - smoothed**2, 0))
-    (background, contrast, threshold), height = both(
+    levels, height = both(
         lambda: _local_levels(picture, look, noise, ease), lambda: picture.blurred(sigma)
     )
+    background, contrast, threshold = levels
     flat = [image.reshape(-1) for image in (height, background, contrast)]
     map_chunks(lambda a, b: _normalise(*(row[a:b] for row in flat)), height.size, _CHUNK)
     if look.detail < look.radius:  # the grid is too coarse to see the peaks of the small objects

@@ -27,8 +27,8 @@ def half_width(moments: Array, spacing: Array, n_dimensions: int) -> Array:
     `spacing` is along z, y and x, for all the shapes or for each.
     """
     matrices = covariances(moments)[0] * (spacing[..., None] * spacing[..., None, :])
-    first = int(not spacing[..., 0].any())  # a plane's smaller matrices take half the time
-    variances = np.linalg.eigvalsh(matrices[:, first:, first:])
+    is_plane = n_dimensions < 3 and not spacing[..., 0].any()
+    variances = np.linalg.eigvalsh(matrices[:, 1:, 1:] if is_plane else matrices)  # 2×2 is quicker
     return np.sqrt((n_dimensions + 2) * variances[:, -max(n_dimensions, 1)])
 
 
