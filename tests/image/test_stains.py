@@ -46,3 +46,12 @@ def test_a_class_method_takes_one_stain():
     picture = slide(1.0 * discs(), dab=1.0 * discs()[::-1])
     labels = fs.segment(picture, fs.FCM(n_classes=2, color_space="stains", components="DAB")).labels
     assert np.mean((labels == 1) != discs()[::-1]) < 0.02
+
+
+def test_a_black_scale_bar_does_not_turn_a_slides_vectors():
+    rng = np.random.default_rng(0)
+    true = rng.uniform(0.3, 1, (2, 5000)) * (rng.random((2, 5000)) < 0.5)
+    light = np.exp(-np.array([[0.55, 0.78, 0.3], [0.25, 0.85, 0.45]]).T @ true).astype(np.float32)
+    with_bar = np.pad(light, ((0, 0), (0, 100)))
+    clean, barred = (haematoxylin_and_eosin(stain_amounts(each)) for each in (light, with_bar))
+    assert np.allclose(barred, clean, atol=0.01)

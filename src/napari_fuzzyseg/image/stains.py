@@ -15,6 +15,7 @@ _STRAY_LIGHT = np.float32(0.02)  # of white; it bounds the density of black
 _DARKEST = float(np.log((1 + _STRAY_LIGHT) / _STRAY_LIGHT))
 _LEAST_DENSITY = 0.04  # of the darkest, for a pixel to count as stained
 _DARKEST_GROUND = 0.4  # likewise, for the median pixel of a slide
+_BLACK = 0.8  # likewise, in every plane
 _LEAST_STAINED = 10  # pixels of a sample
 _TINT = 1.1  # the ratio of two densities that makes a colour
 _LEAST_SHARE = 0.02  # of the stained pixels, for a stain to be present
@@ -70,7 +71,12 @@ def haematoxylin_and_eosin(amounts: Floats) -> Array:
 
 
 def _stained_densities(amounts: Floats) -> Array:
-    """Return the densities of the stained pixels, above those of the clearest ones."""
+    """Return the densities of the stained pixels, above those of the clearest ones.
+
+    Black, as of a scale bar, has no colour, and would pass for the densest stain.
+    """
     density = _VECTORS.T @ amounts
+    is_black = density.min(axis=0) > _BLACK
+    density = density if is_black.all() else density[:, ~is_black]
     density -= np.quantile(density, _OUTLIERS, axis=1, keepdims=True)
     return density[:, density.max(axis=0) > _LEAST_DENSITY]
