@@ -1,4 +1,4 @@
-"""Constant padding, such as stitching leaves along the sides and rotation in the corners."""
+"""Constant padding, such as stitching leaves along the sides and a round field in the corners."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -21,13 +21,16 @@ _GLIMPSE = 256  # pixels along each side
 _LEAST_RIM = 0.1  # the share of the image's outermost pixels
 _LEAST_PIECE = 0.1  # the share of the image that the largest piece of the rest takes
 _STRAIGHT = 0.6  # the mean of cos 4θ along an edge, which is 1 for any rectangle and 0 for a disc
+_WIDE_FIELD = 0.9  # a round field's least diameter, over the image's shorter side
+_ROUND = 0.01  # its edge's greatest mean distance from a circle, over the radius
 
 
 def find_padding(frames: Sequence[Frame]) -> Padding | None:
     """Return the value with which the frames are padded, if one is.
 
     Padding lies along the border, and meets a picture that varies in straight lines at right
-    angles. That tells it from a blank background, which follows the outlines of the objects.
+    angles, or in a circle as wide as the image. That tells it from a blank background, which
+    follows the outlines of the objects.
     """
     return next(filter(None, map(_padding_of, frames)), None)
 
@@ -66,16 +69,36 @@ def _padding_of(frame: Frame) -> Padding | None:
     picture = pieces == sizes.argmax() + 1
     if sizes.max() < max(_LEAST_PIECE * pieces.size, 0.9 * sizes.sum()) or picture.all():
         return None
-    slopes = np.array(np.gradient(filters.gaussian(picture.astype(np.float32), 2, (1, 1))))
-    down, along = slopes[:, slopes.any(axis=0)]
-    normals = down + 1j * along
-    lengths = np.abs(normals)
-    if abs((normals**4 / lengths.clip(1e-6) ** 3).sum()) <= _STRAIGHT * lengths.sum():
+    if not (_is_rectangular(picture) or _is_round_field(picture, rows, columns)):
         return None
     inside = glimpse[scipy.ndimage.binary_erosion(picture, iterations=2)]
     if len(inside) < 2 or (inside[1:] == inside[:-1]).all(axis=1).mean() > 0.9:
         return None
     return tuple(map(float, value))
+
+
+def _is_rectangular(picture: Mask) -> bool:
+    slopes = np.array(np.gradient(filters.gaussian(picture.astype(np.float32), 2, (1, 1))))
+    down, along = slopes[:, slopes.any(axis=0)]
+    normals = down + 1j * along
+    lengths = np.abs(normals)
+    return bool(abs((normals**4 / lengths.clip(1e-6) ** 3).sum()) > _STRAIGHT * lengths.sum())
+
+
+def _is_round_field(picture: Mask, rows: Array, columns: Array) -> bool:
+    """Fit a circle to the outer edge by linear least squares. The image's border may cut it."""
+    field = scipy.ndimage.binary_fill_holes(picture)
+    down, along = np.nonzero(field & ~scipy.ndimage.binary_erosion(field, border_value=1))
+    if len(down) < min(field.shape):
+        return False
+    edge = np.column_stack([rows[down], columns[along]]).astype(float)
+    terms = np.column_stack([2 * edge, np.ones(len(edge))])
+    centre = np.linalg.lstsq(terms, (edge**2).sum(axis=1), rcond=None)[0][:2]
+    distances = np.linalg.norm(edge - centre, axis=1)
+    radius = distances.mean()
+    is_centred = field[len(field) // 2, field.shape[1] // 2] and not field[0, 0]
+    is_wide = 2 * radius >= _WIDE_FIELD * min(rows[-1], columns[-1])
+    return bool(is_centred and is_wide and np.abs(distances - radius).mean() < _ROUND * radius)
 
 
 def _equals(pixels: Array, value: Array) -> Mask:
