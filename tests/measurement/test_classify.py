@@ -74,9 +74,10 @@ def test_faint_slivers_do_not_make_the_rest_positive():
     assert set(classes(labels, image)) == {1}
 
 
-def test_a_channel_named_after_a_dna_stain_is_no_marker(rng):
+@pytest.mark.parametrize("stain", ["Hoechst 33342", "A01_s1_w1DAPI"])
+def test_a_channel_named_after_a_dna_stain_is_no_marker(rng, stain):
     labels, data = fluorescence(rng.normal(3000, 300, N), rng.normal(300, 30, N))
-    image = fs.Image(data, "CYX", channel_names=["Ki67", "Hoechst 33342"])
+    image = fs.Image(data, "CYX", channel_names=["Ki67", stain])
     assert set(fs.classify(labels, image)["class"]) == {2}
 
 

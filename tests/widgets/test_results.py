@@ -42,7 +42,7 @@ def test_the_table_has_centres_shares_and_areas_in_the_layers_units(viewer, dock
     run(widget)
     assert widget.results.table.frame.to_dict("list") == {
         "class": [1, 2],
-        "centre": ["7", "900"],
+        "mean": ["7", "900"],
         "share %": [75, 25],
         "area nm²": pytest.approx([150 * 500 * 200, 50 * 500 * 200]),
     }

@@ -32,7 +32,9 @@ _THUMBNAIL = 160  # pixels along the longer side
 _MOST_SHOWN = 4
 _BINS = 48
 _COLUMN_HELP = {
-    "separation": "The share of the component's variance that lies between the classes, 0 to 1."
+    "space": "The colour space.",
+    "component": "One of its axes, such as L for lightness or H for hue.",
+    "separation": "The share of the component's variance that lies between the classes, 0 to 1.",
 }
 
 
@@ -119,7 +121,11 @@ class ColorSpacesWidget(Dock):
         table = pd.DataFrame(rows, columns=["space", "component", "separation"])
         self.table.show_frame(table, tooltips=_COLUMN_HELP)
         best = self._ranked[0]
-        self.headline.say(f"{best.name} of {best.space} separates the classes best.")
+        self.headline.say(
+            f"Component “{best.name}” of the space “{best.space}” separates the classes best."
+            if len(rows) > 1
+            else "A grey image has only one component. Choose a colour image, or more channels."
+        )
         self._actions.enabled = True
         with self.space.changed.blocked():
             self.space.reset_choices()
@@ -140,7 +146,7 @@ class ColorSpacesWidget(Dock):
         for component, image in reversed(images.items()):
             self.viewer.add_image(
                 source.transform.place(image),
-                name=f"{source.name} {component.space} {component.name}",
+                name=f"{source.title} {component.space} {component.name}",
                 rgb=False,
                 colormap="twilight_shifted" if component.name == HUE else "gray",
                 metadata={METADATA_KEY: {"source": source.name}},

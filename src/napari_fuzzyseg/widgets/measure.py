@@ -14,6 +14,7 @@ from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.measurement.parents import PARENT, with_children
 from napari_fuzzyseg.measurement.table import measure
+from napari_fuzzyseg.widgets.column_help import help_for
 from napari_fuzzyseg.widgets.inputs.viewport import look_at
 from napari_fuzzyseg.widgets.layers.features import class_names_of, store_measurements
 from napari_fuzzyseg.widgets.layers.lineage import note_parents
@@ -96,12 +97,12 @@ class MeasureWidget(MeasuringDock):
     def _show(self, outcome: Tables) -> Sequence[Labels]:
         self._tables = outcome
         (subject, table), *others = outcome
-        unit = subject.source.layout.unit or "pixel"
-        self.headline.say(f"{table.label.nunique():,} labels. The unit of length is {unit}.")
-        self.table.show_frame(table)
+        unit = subject.source.layout.unit or "pixels"
+        self.headline.say(f"{table.label.nunique():,} labels. Lengths are in {unit}.")
+        self.table.show_frame(table, tooltips=help_for(table.columns))
         self.export_button.enabled, self._of_parents.visible = True, bool(others)
         for _, parents in others:
-            self.parents_table.show_frame(parents)
+            self.parents_table.show_frame(parents, tooltips=help_for(parents.columns))
             self.parents_headline.say(_family_summary(table, parents))
         for each, rows in outcome:
             store_measurements(each.layer, rows)

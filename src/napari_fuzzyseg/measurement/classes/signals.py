@@ -28,7 +28,7 @@ _LEAST_FLOOR = 0.01  # of the strongest signal
 _BRIGHT_NOISES, _BRIGHT_SHARE = 3, 0.5  # of the brightest other channel
 _MOST_DEBRIS, _MOST_DEBRIS_IN_ONE_CHANNEL = 0.25, 0.05  # there, negatives look the same
 _SLIVER = 0.1  # of the median size
-_DNA_STAINS = re.compile(r"_(dapi|hoechst|dna|draq5|nuclei)", re.IGNORECASE)
+_DNA_STAINS = re.compile(r"dapi|hoechst|draq5|_(w\d)?(dna|nuclei)", re.IGNORECASE)
 
 _CLEAR = 0.9  # the quantile of the background that counts as white
 _DARKEST_SLIDE = 0.35  # its median, as a share of the brightest object or of white

@@ -88,7 +88,7 @@ class CellsFromNuclei(Method):
     ] = "auto"
     compartment: Annotated[
         Literal["cell", "cytoplasm"],
-        basic("Label", "The whole cell, or the cytoplasm: the cell less its seed."),
+        basic("Compartment", "The whole cell, or the cytoplasm: the cell less its seed."),
     ] = "cell"
     distance: Annotated[
         Length | Literal["auto"],

@@ -38,7 +38,9 @@ class Results(Column):
     """Opening a result closes the last one, unless the user has edited or renamed its layers."""
 
     def __init__(self, viewer: Viewer) -> None:
-        self.table = Table("Click a row to open the image with its labels.", most_rows=10)
+        self.table = Table(
+            "Click a row to open the image with its labels.", most_rows=10, lists_names=True
+        )
         self.detail = Text()
         self.opener = Runner()
         self.opener.run_button.text = "Open"
@@ -65,6 +67,7 @@ class Results(Column):
         rows = [(o.input.name, *_counts(o, len(counted)), _status(o)) for o in self._reports]
         frame = pd.DataFrame(rows, columns=["Image", *counted, "Status"])
         tooltips = dict.fromkeys(counted, "The number of classes or objects.")
+        tooltips["Status"] = "Click a row to read its note, or why it failed."
         self.table.show_frame(frame.astype(dict.fromkeys(counted, "Int64")), tooltips=tooltips)
 
     def open(self, row: int) -> None:

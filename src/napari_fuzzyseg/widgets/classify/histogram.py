@@ -27,13 +27,13 @@ class Histogram(ThemedFigure):
         self._scale: Scale | None = None
         self._cuts, self._held = np.empty(0), -1
 
-    def draw(self, scale: Scale | None, cuts: tuple[float, ...] = ()) -> None:
+    def draw(self, scale: Scale | None, cuts: tuple[float, ...] = (), title: str = "") -> None:
         self._cuts = np.empty(0) if scale is None else scale.position(np.array(cuts))
         if self._held >= 0 and scale is self._scale:  # the axes must hold still under the mouse
             self._place_cuts()
         else:
             self._scale = scale
-            self.paint(None if scale is None else partial(self._paint, scale))
+            self.paint(None if scale is None else partial(self._paint, scale, title))
 
     def _add_canvas(self) -> None:
         super()._add_canvas()
@@ -41,7 +41,7 @@ class Histogram(ThemedFigure):
         self.canvas.mpl_connect("motion_notify_event", self._on_move)
         self.canvas.mpl_connect("button_release_event", self._on_release)
 
-    def _paint(self, scale: Scale, figure: Any, ink: str) -> None:
+    def _paint(self, scale: Scale, title: str, figure: Any, ink: str) -> None:
         self.axes = axes = figure.add_subplot()
         edges = np.histogram_bin_edges(np.append(scale.positions, self._cuts), _BINS)
         counts = np.histogram(scale.positions, edges)[0]
@@ -56,7 +56,7 @@ class Histogram(ThemedFigure):
         ticks = scale.value(np.linspace(edges[0], edges[-1], _TICKS))
         ticks = ticks.round(1 - int(np.floor(np.log10(np.diff(ticks).min()))))
         axes.set_xticks(scale.position(ticks), [f"{value:zg}" for value in ticks])
-        style_axes(axes, ink, scale.name, "objects")
+        style_axes(axes, ink, title, "objects")
         self._place_cuts()
 
     def _place_cuts(self) -> None:

@@ -29,11 +29,18 @@ from napari_fuzzyseg.widgets.layers.lineage import LayerLink, is_result, note_cl
 from napari_fuzzyseg.widgets.measuring import MeasuringDock, Subject
 from napari_fuzzyseg.widgets.method.layer_chain import chain_of
 from napari_fuzzyseg.widgets.method.recipe_bar import ask_recipe_path
-from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, Row, Text, button
+from napari_fuzzyseg.widgets.parts.controls import Column, Form, NameChoice, Row, Text, button
+from napari_fuzzyseg.widgets.parts.names import Names
 from napari_fuzzyseg.widgets.parts.table import Table, as_text
 from napari_fuzzyseg.widgets.warm_up.rehearsals import CLASSIFYING
 
 _MOST_MORE_CHANNELS = 5  # more layers of one shape are likelier to be other fields
+_NAME_ROOM = 32  # characters under the histogram
+_COLUMN_HELP = {
+    "class": "Numbered from the weakest signal or the smallest value.",
+    "count": "The number of objects in the class.",
+    "percent": "Their share of all the objects.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +67,8 @@ class ClassifyWidget(MeasuringDock):
         self._dragged: tuple[float, ...] = ()
         self.class_layer = ClassLayer(self.viewer)
         self.examples = ExamplePoints(self.viewer, self._sort_afresh)
-        self.measurement = Choice(
-            choices=self._measurements,
+        self.measurement = NameChoice(
+            self._measurements,
             label="Sort by",
             tooltip="Automatic takes DAB on a slide, or the channel that tells the objects apart.",
         )
@@ -215,9 +222,11 @@ class ClassifyWidget(MeasuringDock):
         (scale,), fixed = classified.scales, classified.fixed
         origin = "dragged" if self._dragged else "from examples" if n_examples else "automatic"
         cuts = ", ".join(map(as_text, fixed.cuts))
-        self.headline.say(f"{len(scale.values):,} objects. {scale.name} cut at {cuts} ({origin}).")
-        self.counts.show_frame(classified.summary, colors=list(class_colors(fixed.n_classes)))
-        self.histogram.draw(scale, fixed.cuts)
+        name = Names(measured.candidates.scales, _NAME_ROOM).short(scale.name)
+        self.headline.say(f"{len(scale.values):,} objects. {name} cut at {cuts} ({origin}).")
+        colors = list(class_colors(fixed.n_classes))
+        self.counts.show_frame(classified.summary, colors=colors, tooltips=_COLUMN_HELP)
+        self.histogram.draw(scale, fixed.cuts, name)
         self._results.visible = len(scale.values) > 0
         names = dict(enumerate(fixed.class_names, 1)) if fixed.n_classes == 2 else {}
         for number, each in enumerate(self.mark_buttons, 1):

@@ -5,7 +5,7 @@ from typing import Any
 from weakref import WeakSet
 
 import numpy as np
-from magicgui.widgets import CheckBox, LineEdit, Select
+from magicgui.widgets import CheckBox, LineEdit
 from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 from qtpy.QtCore import Qt
@@ -18,7 +18,7 @@ from napari_fuzzyseg.methods.registry import comparable_methods
 from napari_fuzzyseg.methods.suggestions import DEFAULT_METHOD, suggested_methods
 from napari_fuzzyseg.widgets.layers.origins import origins
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
-from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, Row
+from napari_fuzzyseg.widgets.parts.controls import Choice, Column, Form, LayerList, Row
 
 MOST_TILES = 24
 _ROW_HEIGHT = 20
@@ -122,35 +122,26 @@ class LayerTicks(Form):
     """The Labels layers that may join. It is hidden while there are none."""
 
     def __init__(self, viewer: Viewer) -> None:
-        self._viewer = viewer
         self._seen_kept: WeakSet[Layer] = WeakSet()
         self._taken: list[Layer] = []
-        self.list = Select(
-            choices=self._layers,
+        self.list = LayerList(
+            viewer,
+            lambda layer: isinstance(layer, Labels) and layer not in self._taken,
             label="Also compare",
             tooltip="Click Labels layers to include them: kept results, or labels from elsewhere.",
         )
-        self.list.native.setSelectionMode(self.list.native.SelectionMode.MultiSelection)
         super().__init__([self.list])
 
     def offer(self, image: Layer | None, taken: list[Layer]) -> None:
         """List the layers that are not `taken`, and select newly kept results for this image."""
         self._taken = taken
         chosen = self.list.value
-        self.list.native.clear()
         self.list.reset_choices()
         kept = [x for x in self.list.choices if x not in self._seen_kept and _kept_for(x, image)]
         self._seen_kept.update(kept)
         self.list.value = [layer for layer in self.list.choices if layer in (*chosen, *kept)]
         self.list.max_height = 8 + _ROW_HEIGHT * min(3, len(self.list.choices))
         self.visible = bool(self.list.choices)
-
-    def _layers(self, _: Any) -> list[tuple[str, Layer]]:
-        return [
-            (layer.name, layer)
-            for layer in self._viewer.layers
-            if isinstance(layer, Labels) and layer not in self._taken
-        ]
 
 
 def _kept_for(layer: Layer, image: Layer | None) -> bool:

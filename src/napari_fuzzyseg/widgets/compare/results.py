@@ -217,7 +217,7 @@ class ComparisonResults(Column):
         self.grid.leave()
         self._viewer.add_labels(
             source.transform.place(comparison.consensus.copy()),
-            name=f"consensus ({source.name})",
+            name=f"consensus ({source.title})",
             colormap=class_colormap(None if comparison.vote.of_objects else comparison.background),
             opacity=LABEL_OPACITY,
             metadata={METADATA_KEY: {"source": source.name}},
@@ -229,7 +229,7 @@ class ComparisonResults(Column):
         self.grid.leave()
         self._viewer.add_image(
             source.transform.place(comparison.disagreement),
-            name=f"disagreement ({source.name})",
+            name=f"disagreement ({source.title})",
             metadata={METADATA_KEY: {"source": source.name}},
             rgb=False,
             colormap=glow(),

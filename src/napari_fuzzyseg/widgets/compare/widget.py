@@ -206,7 +206,7 @@ class CompareWidget(Dock):
             self.results.grid.leave()
             if self.truth.value is None:
                 layer = add_scribbles(self.viewer, source)
-                layer.name = f"truth strokes ({source.name})"
+                layer.name = f"truth strokes ({source.title})"
                 self.truth.value, self.zero.value = layer, ("unpainted", "classes")
             self.viewer.layers.selection.active = self.truth.value
             self.truth.value.visible, self.truth.value.mode = True, "paint"

@@ -40,7 +40,7 @@ def add_examples(viewer: Viewer, source: Selection) -> Labels:
     if source.examples is not None:
         data[...] = source.examples.aligned().data[tuple(map(slice, corner, corner + shape))]
     transform = source.transform.cropped(corner.tolist())
-    name = f"examples ({source.name})"
+    name = f"examples ({source.title})"
     return _add_labels(viewer, data, transform, name=name, colormap=one_color(_EXAMPLE_COLOR))
 
 
@@ -54,7 +54,7 @@ def add_markers(viewer: Viewer, source: Selection) -> Points:
     """Add a Points layer."""
     return viewer.add_points(
         ndim=len(source.transform.scale),
-        name=f"markers ({source.name})",
+        name=f"markers ({source.title})",
         size=_in_pixels(_BRUSH_ON_SCREEN, viewer, source.layout.spacing[-1]),
         face_color="white",
         border_color="black",
@@ -74,7 +74,7 @@ def _add_strokes(viewer: Viewer, source: Selection, word: str, **style: Any) -> 
     full = source.layout.label_shape
     step = math.ceil(max(full[-2:]) / _LONGEST_SIDE)
     shape = (*full[:-2], *(math.ceil(length / step) for length in full[-2:]))
-    transform, name = source.transform.coarsened(np.divide(full, shape)), f"{word} ({source.name})"
+    transform, name = source.transform.coarsened(np.divide(full, shape)), f"{word} ({source.title})"
     layer = _add_labels(viewer, np.zeros(shape, np.uint8), transform, name=name, **style)
     layer.brush_size = _in_pixels(_BRUSH_ON_SCREEN, viewer, source.layout.spacing[-1] * step)
     return layer

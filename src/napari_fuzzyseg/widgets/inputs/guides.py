@@ -1,5 +1,6 @@
 """The layers through which the user guides a method: scribbles, examples, background, markers."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -147,7 +148,7 @@ class Guides(Column):
             named = [
                 layer
                 for layer in choice.choices
-                if image and layer and layer.name == f"{word} ({image.name})"
+                if image and layer and _is_companion_of(image, layer, word)
             ]
             if named and (among is None or named[0] in among):
                 choice.value = named[0]
@@ -248,6 +249,11 @@ class Guides(Column):
             self._hint.say(hint)
             return layer
         return None
+
+
+def _is_companion_of(image: Layer, layer: Layer, word: str) -> bool:
+    """The image's name may be followed by its telling words."""
+    return bool(re.fullmatch(rf"{word} \({re.escape(image.name)}(: .+)?\)", layer.name))
 
 
 def _is_companion(layer: Layer | None, word: str) -> bool:

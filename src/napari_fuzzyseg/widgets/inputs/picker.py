@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from magicgui.widgets import Select, SpinBox
+from magicgui.widgets import SpinBox
 from napari.layers import Image, Labels, Layer, Shapes
 from napari.viewer import Viewer
 from psygnal import Signal
@@ -23,9 +23,10 @@ from napari_fuzzyseg.widgets.layers.ct_windows import WindowChoice
 from napari_fuzzyseg.widgets.layers.file_grid import check_slice_order
 from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
 from napari_fuzzyseg.widgets.layers.lineage import Inputs, LayerLink, lineage_of
-from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
+from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY, is_original
 from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
-from napari_fuzzyseg.widgets.parts.controls import Choice, Form, LayerChoice
+from napari_fuzzyseg.widgets.parts.controls import Choice, Form, LayerChoice, LayerList
+from napari_fuzzyseg.widgets.parts.names import telling_end
 from napari_fuzzyseg.widgets.warm_up.background import warm_up
 from napari_fuzzyseg.widgets.warm_up.rehearsals import Rehearsal
 from napari_fuzzyseg.widgets.warm_up.stand_in import USUAL, StandIn
@@ -95,12 +96,12 @@ class InputPicker(Form):
             label="Time axis",
             tooltip="The axis of frames that share their classes but are never treated as depth.",
         )
-        self.channels = Select(
-            choices=self._siblings,
+        self.channels = LayerList(
+            viewer,
+            self._is_sibling,
             label="More channels",
             tooltip="Click other layers to use them as further channels of the image.",
         )
-        self.channels.native.setSelectionMode(self.channels.native.SelectionMode.MultiSelection)
         self.channels.max_height = _LIST_HEIGHT
         self.mask = overlay_choice(
             "Mask", "Only its labels, or the insides of its shapes, are segmented.", Labels, Shapes
@@ -180,8 +181,10 @@ class InputPicker(Form):
         check_slice_order(layer)
         level = self.level.value if level is None else level
         source = Selection.of(self.image_layers, self._named_axes(layer), level)
+        images = [each.name for each in self._viewer.layers if is_original(each)]
         return replace(
             source,
+            telling_end=telling_end(layer.name, images),
             inputs=self._inputs(source),
             mask=self._mask_on(source),
             scribbles=source.overlay(self.scribbles.value, "layer of scribbles"),
@@ -297,10 +300,7 @@ class InputPicker(Form):
         self._select_likeliest_seeds()
 
     def _list_siblings(self) -> None:
-        chosen = self.channels.value
-        self.channels.native.clear()
         self.channels.reset_choices()
-        self.channels.value = [layer for layer in chosen if layer in self.channels.choices]
         self.channels.visible = self._takes_more_channels()
 
     def _takes_more_channels(self) -> bool:
@@ -318,15 +318,9 @@ class InputPicker(Form):
             axes.append((f"axis {label} (length {layer.data.shape[axis]})", axis))
         return [("none", None), *axes]
 
-    def _siblings(self, _: Any) -> list[tuple[str, Layer]]:
+    def _is_sibling(self, layer: Layer) -> bool:
         image = self.image.value
-        return [
-            (layer.name, layer)
-            for layer in self._viewer.layers
-            if layer is not image
-            and METADATA_KEY not in layer.metadata
-            and _could_be_channels(layer, image)
-        ]
+        return layer is not image and is_original(layer) and _could_be_channels(layer, image)
 
 
 def _label_box(label: str, tooltip: str) -> SpinBox:

@@ -45,6 +45,7 @@ class Selection:
     only_label: int | None = None
     markers: Array | None = None
     inputs: Inputs = field(default_factory=Inputs)
+    telling_end: str = ""
 
     @classmethod
     def of(cls, layers: Sequence[Layer], axes: str, level: int) -> Self:
@@ -68,6 +69,11 @@ class Selection:
     @property
     def name(self) -> str:
         return self.first.name
+
+    @property
+    def title(self) -> str:
+        """Its name within those of the layers that are made from it."""
+        return self.name + self.telling_end
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from napari_fuzzyseg.widgets.inputs.selection import Selection
 from napari_fuzzyseg.widgets.layers.lineage import LayerLink, Lineage
 from napari_fuzzyseg.widgets.layers.origins import is_corrected
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY, is_original
+from napari_fuzzyseg.widgets.parts.names import telling_end
 
 _GIVEN_NAME = re.compile(r".*\(.*\)( \[\d+\])?")  # such as "objects (Touching objects, dna)"
 _SPLIT_OFF = re.compile(r".* layer (\d+)")  # by napari's Split Stack
@@ -220,7 +221,9 @@ class _Builder:
         kind = "objects" if method.finds_objects else "classes"
         chosen = [value for value in _choices(lineage, "text") if value != AUTO]
         layers = self._names_of(lineage.inputs.images) if self._has_channel_layers() else ()
-        words = re.findall(r"[^\W_]+", str([*chosen, *layers, ""][0]))
+        name = str([*chosen, *layers, ""][0])
+        images = [layer.name for layer in self._layers.values() if is_original(layer)]
+        words = re.findall(r"[^\W_]+", name + telling_end(name, images))
         return _as_step_name("_".join([*words[-1:], kind]))
 
     def _step(self, key: Hashable, names: dict[Hashable, str], by_channel: bool) -> Step:

@@ -68,7 +68,7 @@ def layer_name(segmentation: Segmentation, role: str) -> str:
     if segmentation.window is not None:
         details.append("preview")
     elif role == LABELS:
-        details.append(segmentation.source.name)
+        details.append(segmentation.source.title)
     title = "objects" if role == LABELS and method.finds_objects else role
     return f"{title} ({', '.join(details)})"
 

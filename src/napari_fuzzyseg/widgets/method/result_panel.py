@@ -147,7 +147,7 @@ class ResultPanel(Column):
                 origins[labels] = replace(origins[labels], kept=True)
             if self.layers.owns(labels):
                 method, source = self.segmentation.result.method, self.segmentation.source
-                labels.name = f"{title_among(method, [type(method)()])} ({source.name})"
+                labels.name = f"{title_among(method, [type(method)()])} ({source.title})"
             self.headline.say(f"Kept as “{labels.name}”.")
         self.layers.release()
         self.keep_button.enabled = False

@@ -20,7 +20,7 @@ COLUMN_HELP = {
     "class": "The label's number and colour. The background, which holds the image's border, is "
     "left clear. Click a row to see that class's membership.",
     "name": "As you have named the class.",
-    "centre": "The mean of the class's pixels in each channel, in the image's own units.",
+    "mean": "The mean of the class's pixels in each channel, in the image's own units.",
     "share %": "The share of the segmented pixels.",
     "frame": "The frame's index, from 0.",
     "objects": "How many objects there are.",
@@ -60,7 +60,7 @@ def summarize(result: Result, source: Selection, frames: Sequence[Frame]) -> Sum
     per_frame = " / frame" if len(frames) > 1 else ""
     table = {
         "class": classes,
-        "centre": [" ".join(map(as_text, centre)) for centre in centres],
+        "mean": [" ".join(map(as_text, centre)) for centre in centres],
         "share %": 100 * counts / max(counts.sum(), 1),
         **{
             name + per_frame: counts * size / len(frames)

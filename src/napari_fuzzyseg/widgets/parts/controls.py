@@ -1,17 +1,22 @@
 """Small controls that every dock is built from."""
 
 import html
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
+from magicgui.widgets import ComboBox, Container, Label, PushButton, Select, Widget
 from napari.layers import Layer
 from napari.viewer import Viewer
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QLabel, QSizePolicy
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import QComboBox, QLabel, QSizePolicy, QToolTip
+
+from napari_fuzzyseg.widgets.parts.names import Names
 
 _LABEL_WIDTH = 108  # pixels: the same in every form, so that their controls line up
 _SPACING = 4
+_LONG_WORD = re.compile(r"\w{36,}")  # wider than a dock
+_MAY_BREAK = "_\u200b"
 
 
 class Text(Label):
@@ -25,7 +30,7 @@ class Text(Label):
         self.say(value)
 
     def say(self, text: str) -> None:
-        self.value = text
+        self.value = _LONG_WORD.sub(lambda word: word[0].replace("_", _MAY_BREAK), text)
         self.native.setHidden(not text and not self.native.minimumHeight())
 
     def reserve_lines(self, count: int) -> None:
@@ -98,11 +103,54 @@ class Choice(ComboBox):
         self.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
 
-class LayerChoice(Choice):
-    """Chooses among the layers that `accepts` lets through, or none if `optional`.
+class NameChoice(Choice):
+    """Lists long names by what tells them apart. Tooltips give the whole names."""
 
-    `changed` fires only when another layer is chosen, however the list around it changes.
-    """
+    def __init__(self, choices: Callable[[Widget], list[tuple[str, Any]]], **options: Any) -> None:
+        self._named = choices
+        super().__init__(choices=choices, **options)
+        tell_whole_name(self.native)
+        self.reset_choices()
+
+    def reset_choices(self, *_: Any) -> None:
+        """`changed` fires only if another value is chosen, however the list around it changes."""
+        before, choices = self.value, self._named(self)
+        with self.changed.blocked():
+            self.native.clear()
+            for name, value in choices:
+                self.native.addItem(name, value)
+            shorten_items(self.native.model())
+            kept = [index for index, (_, value) in enumerate(choices) if value == before]
+            self.native.setCurrentIndex(kept[0] if kept else 0)
+        if self.value != before:
+            self.changed.emit(self.value)
+
+
+class LayerList(Select):
+    """Layers of which a click selects or deselects one, named as in a `NameChoice`."""
+
+    def __init__(self, viewer: Viewer, accepts: Callable[[Layer], bool], **options: Any) -> None:
+        self._viewer = viewer
+        super().__init__(
+            choices=lambda _: [(each.name, each) for each in viewer.layers if accepts(each)],
+            **options,
+        )
+        self.native.setSelectionMode(self.native.SelectionMode.MultiSelection)
+        self.native.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def reset_choices(self, *_: Any) -> None:
+        before = self.value
+        with self.changed.blocked():
+            self.native.clear()
+            super().reset_choices()
+            shorten_items(self.native.model(), [layer.name for layer in self._viewer.layers])
+            self.value = [layer for layer in before if layer in self.choices]
+        if self.value != before:
+            self.changed.emit(self.value)
+
+
+class LayerChoice(NameChoice):
+    """Chooses among the layers that `accepts` lets through, or none if `optional`."""
 
     def __init__(
         self,
@@ -116,19 +164,34 @@ class LayerChoice(Choice):
             layers = [(layer.name, layer) for layer in viewer.layers if accepts(layer)]
             return [("none", None), *layers] if optional else [*layers]
 
-        self._list_layers = choices
-        super().__init__(choices=choices, **options)
+        super().__init__(choices, **options)
 
-    def reset_choices(self, *_: Any) -> None:
-        before, choices = self.value, self._list_layers(self)
-        with self.changed.blocked():
-            self.native.clear()
-            for name, layer in choices:
-                self.native.addItem(name, layer)
-            kept = [index for index, (_, layer) in enumerate(choices) if layer is before]
-            self.native.setCurrentIndex(kept[0] if kept else 0)
-        if self.value is not before:
-            self.changed.emit(self.value)
+
+class _WholeName(QObject):
+    def eventFilter(self, box: Any, event: Any) -> bool:
+        if event.type() != QEvent.Type.ToolTip:
+            return False
+        if name := box.currentData(Qt.ItemDataRole.ToolTipRole):
+            QToolTip.showText(event.globalPos(), f"{name}<p>{box.toolTip()}</p>", box)
+        return bool(name)
+
+
+def tell_whole_name(box: QComboBox) -> None:
+    """Put the chosen item's tooltip above that of the closed list."""
+    box.installEventFilter(_WholeName(box))
+
+
+def shorten_items(model: Any, beside: Sequence[str] = ()) -> None:
+    """Shorten the long texts of a list's items, and make the whole ones their tooltips.
+
+    They are told from each other, and from the names `beside` them.
+    """
+    items = [model.index(row, 0) for row in range(model.rowCount())]
+    names = Names([*(item.data() for item in items), *beside])
+    for item in items:
+        if (short := names.short(whole := item.data())) != whole:
+            model.setData(item, short)
+            model.setData(item, as_tooltip(whole), Qt.ItemDataRole.ToolTipRole)
 
 
 def button(text: str, tooltip: str, on_click: Callable[[], object]) -> PushButton:

@@ -11,8 +11,10 @@ from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QSizePolicy
 
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.methods.parameters import AUTO, Parameter, parameters_of
-from napari_fuzzyseg.widgets.parts.controls import Choice, Form, Row
+from napari_fuzzyseg.widgets.parts.controls import Choice, Form, Row, shorten_items, tell_whole_name
+from napari_fuzzyseg.widgets.parts.names import Names
 
+_ROOM_AFTER_AUTO = 17  # characters
 _LARGEST = 2**31 - 1
 _READOUT_WIDTH = 48
 
@@ -107,6 +109,7 @@ class AutoChoice(Row):
     def __init__(self, value: Any, choices: Sequence[Any] = (), **options: Any) -> None:
         self.box = QComboBox()
         self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        tell_whole_name(self.box)
         super().__init__(**options)
         self.native.layout().addWidget(self.box)
         self._value = value
@@ -130,6 +133,8 @@ class AutoChoice(Row):
         self._entries = list(dict.fromkeys([AUTO, *choices, self._value]))
         self.box.clear()
         self.box.addItems(list(map(str, self._entries)))
+        if choices:
+            shorten_items(self.box.model())
         self.box.setCurrentIndex(self._entries.index(self._value))
         if self.box.isEditable() == bool(choices):
             self.box.setEditable(not choices)
@@ -139,7 +144,8 @@ class AutoChoice(Row):
     def show_chosen(self, value: Any) -> None:
         """Show the automatic value in the first entry."""
         if self.choices:
-            self.box.setItemText(0, f"{AUTO}: {value}")
+            names = Names(map(str, self.choices), _ROOM_AFTER_AUTO)
+            self.box.setItemText(0, f"{AUTO}: {names.short(str(value))}")
 
     def _on_activated(self, index: int) -> None:
         if self.choices:

@@ -11,9 +11,11 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QAbstractItemView, QTableView
 
 from napari_fuzzyseg.widgets.parts.controls import Column, as_tooltip
+from napari_fuzzyseg.widgets.parts.names import Names
 
 _ROW_HEIGHT = 22
 _HEADER_PADDING = 16
+_HEADER_ROOM, _NAME_ROOM = 32, 26  # characters
 _Role = Qt.ItemDataRole
 
 
@@ -21,16 +23,17 @@ class Table(Column):
     """As tall as its rows, up to `most_rows`, and hidden while it has none.
 
     `row_clicked` gives the row's position in `frame`, however the view is sorted.
+    With `lists_names`, long names in the first column are shortened, as long headings always are.
     """
 
     row_clicked = Signal(int)
 
-    def __init__(self, tooltip: str, *, most_rows: int = 8) -> None:
+    def __init__(self, tooltip: str, *, most_rows: int = 8, lists_names: bool = False) -> None:
         super().__init__(tooltip=tooltip, visible=False)
         self._most_rows = most_rows
         view: Any = _FillingView()  # the stubs type all its parts as optional
         self.view = view
-        self._model = _FrameModel(self.view)
+        self._model = _FrameModel(self.view, lists_names)
         self.view.setModel(self._model)
         self.view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -102,14 +105,18 @@ class _FillingView(QTableView):
 
 
 class _FrameModel(QAbstractTableModel):
-    def __init__(self, parent: QTableView) -> None:
+    def __init__(self, parent: QTableView, lists_names: bool) -> None:
         super().__init__(parent)
+        self._lists_names = lists_names
         self.fill(pd.DataFrame(), (), {})
 
     def fill(self, frame: pd.DataFrame, colors: Sequence[Any], tips: Mapping[str, str]) -> None:
         self.beginResetModel()
         self.frame, self.order = frame, np.arange(len(frame))
         self._colors, self._tooltips = colors, tips
+        self._headings = Names(map(str, frame.columns), _HEADER_ROOM)
+        has_names = self._lists_names and not frame.empty
+        self._names = Names(frame.iloc[:, 0], _NAME_ROOM) if has_names else None
         self.endResetModel()
 
     def rowCount(self, parent: Any = None) -> int:
@@ -121,7 +128,8 @@ class _FrameModel(QAbstractTableModel):
     def data(self, index: Any, role: int = _Role.DisplayRole) -> Any:
         row, column = self.order[index.row()], index.column()
         if role == _Role.DisplayRole:
-            return as_text(self.frame.iat[row, column])
+            text = as_text(self.frame.iat[row, column])
+            return self._names.short(text) if self._names and column == 0 else text
         if role == _Role.ToolTipRole:
             return as_tooltip(as_text(self.frame.iat[row, column]))
         if role == _Role.DecorationRole and column == 0 and row < len(self._colors):
@@ -132,9 +140,11 @@ class _FrameModel(QAbstractTableModel):
         if orientation != Qt.Orientation.Horizontal or section >= self.frame.shape[1]:
             return None
         name = str(self.frame.columns[section])
-        if role == _Role.ToolTipRole and name in self._tooltips:
-            return as_tooltip(self._tooltips[name])
-        return name if role == _Role.DisplayRole else None
+        heading = self._headings.short(name)
+        if role == _Role.ToolTipRole:
+            tips = [f"{name}:" * (heading != name), self._tooltips.get(name, "")]
+            return as_tooltip(" ".join(filter(None, tips))) if any(tips) else None
+        return heading if role == _Role.DisplayRole else None
 
     def sort(self, column: int, order: Any = Qt.SortOrder.AscendingOrder) -> None:
         if 0 <= column < self.frame.shape[1]:

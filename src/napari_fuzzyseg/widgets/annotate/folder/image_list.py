@@ -16,7 +16,7 @@ class ImageList(Table):
     """Marks the open image, and leaves the keyboard to the viewer."""
 
     def __init__(self) -> None:
-        super().__init__("Click an image to open it.", most_rows=5)
+        super().__init__("Click an image to open it.", most_rows=5, lists_names=True)
         self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.view.horizontalHeader().hide()
         self.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
