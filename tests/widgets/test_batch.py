@@ -135,6 +135,15 @@ def test_it_takes_the_recipe_and_axes_of_the_selected_layer(widget, viewer, dock
     assert pd.read_csv(tmp_path / "movies/results/measurements.csv")["frame"].max() == 4
 
 
+def test_the_image_stays_visible_under_opened_classes(widget, viewer, run, click, tmp_path):
+    tifffile.imwrite(tmp_path / "spot.tif", np.pad(np.full((9, 9), 200, np.uint8), 20))
+    run(widget)
+    click("spot.tif")
+    labels = viewer.layers[-1]
+    assert labels.colormap.map(np.array([1, 2]))[:, 3].tolist() == [0, 1]
+    assert labels.opacity < 0.5
+
+
 def test_corrected_labels_are_the_ones_shown(widget, viewer, run, click, tmp_path):
     run(widget)
     tifffile.imwrite(tmp_path / "results/01_labels.tif", np.full((64, 96), 7, np.uint8))

@@ -12,12 +12,15 @@ import pandas as pd
 from napari.layers import Layer
 from napari.viewer import Viewer
 
+from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.batch.file_job import FileReport
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.io.zarr_folders import whole_if_small
+from napari_fuzzyseg.measurement.background import background_class
 from napari_fuzzyseg.widgets.layers.file_layers import LayerData, image_layer, labels_layer
+from napari_fuzzyseg.widgets.layers.palette import LABEL_OPACITY, class_colormap
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.parts.controls import Column, Text
 from napari_fuzzyseg.widgets.parts.runner import Runner
@@ -113,10 +116,18 @@ def _read(report: FileReport, reading: Reading) -> list[_Opened]:
         assert own.labels is not None
         labels = whole_if_small(read_stored_labels(own.labels, image))  # which can be painted
         stem = files.image_stem(own.labels)
-        spec = labels_layer(labels, f"{step} ({stem})" if step else stem)
+        data, options, kind = labels_layer(labels, f"{step} ({stem})" if step else stem)
         as_read = labels.data.copy() if isinstance(labels.data, np.ndarray) else None
-        opened.append(_Opened(spec, own.labels, as_read, own.labels != report.labels))
+        is_outlined = own.labels != report.labels
+        spec = data, options if is_outlined else options | _see_through(as_read), kind
+        opened.append(_Opened(spec, own.labels, as_read, is_outlined))
     return opened
+
+
+def _see_through(labels: Array | None) -> dict[str, Any]:
+    """Show labels as a method's dock does. Those that leave no pixel out are classes."""
+    clear = background_class(labels) if labels is not None and labels.all() else None
+    return {"opacity": LABEL_OPACITY, "colormap": class_colormap(clear)}
 
 
 def _is_untouched(layer: Any, name: str, labels: Any) -> bool:
