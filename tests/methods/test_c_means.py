@@ -8,6 +8,7 @@ from sklearn.cluster import KMeans
 
 import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
+from napari_fuzzyseg.methods.clustering.validity import choose_class_count, silhouettes
 from tests.methods import reference
 from tests.methods.reference import centres_in_image_units
 from tests.pictures import discs, noisy
@@ -123,3 +124,12 @@ def test_unguided_methods_say_that_they_ignore_scribbles():
 @pytest.mark.parametrize("k", range(2, 7))
 def test_the_number_of_classes_is_found(method, color, k):
     assert fs.fit(scenes.patches(k, color=color, seed=20).image, method).n_classes == k
+
+
+def test_a_flat_curve_of_silhouettes_does_not_give_the_most_classes():
+    rng = np.random.default_rng(0)
+    levels = [rng.normal(0, 0.02, 3000), rng.gamma(3, 0.08, 9000), rng.uniform(0, 1.3, 600)]
+    features = np.concatenate(levels).astype(np.float32)[None]  # like a cytoplasm stain
+    scores = silhouettes(features, 10, seed=0)
+    assert scores[10] > max(scores.values()) - 0.02
+    assert choose_class_count(features, seed=0)[0] == max(scores, key=scores.get) < 7

@@ -17,6 +17,7 @@ _SAMPLE_SIZE = 1 << 14
 _CLEARLY_BETTER = 0.06
 _STRAY_SHARE = 0.002
 _NEAR_BEST = 0.02  # of two numbers that score alike, the larger tells the user more
+_CONTINUUM = 0.7  # about the most that a smooth ramp scores, whatever the number
 _CAPTION = "Auto took the number at which the classes differ most. If others score alike, try them."
 
 
@@ -32,7 +33,8 @@ def choose_class_count(features: Floats, seed: int, usual: int | None = None) ->
     """
     scores = silhouettes(features, MOST_CLASSES, seed)
     best = max(scores.values(), default=0.0)
-    chosen = max((k for k, score in scores.items() if score >= best - _NEAR_BEST), default=2)
+    leeway = _NEAR_BEST if best > _CONTINUUM else 0
+    chosen = max((k for k, score in scores.items() if score >= best - leeway), default=2)
     if usual in scores and scores[usual] >= best - _CLEARLY_BETTER:
         chosen = usual
     curve = Curve("tried", list(scores), list(scores.values()), style="points")
