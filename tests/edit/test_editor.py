@@ -147,3 +147,34 @@ def test_points_in_two_frames_are_refused():
 def test_unusable_labels_are_refused(labels, cause):
     with pytest.raises(fs.InputError, match=cause):
         fs.Editor(squares()[0], labels)
+
+
+@pytest.mark.parametrize("value", [True, np.uint8(255)])
+def test_each_piece_of_a_mask_is_an_object(value):
+    image, labels = squares()
+    editor = fs.Editor(image, (labels > 0) * value)
+    editor.remove((6, 6))
+    assert np.array_equal(editor.labels > 0, labels > 3)
+    editor.undo()
+    merged = editor.merge_along([(6, 6), (6, 20)])
+    assert np.array_equal(np.argwhere(editor.labels == merged)[[0, -1]], [(5, 5), (14, 25)])
+    assert (editor.labels[labels == 9] == value).all()
+
+
+def test_a_click_takes_the_crumbs_of_an_object_and_not_its_namesake_far_away():
+    image, labels = squares()
+    labels[2, 2] = labels[30:39, 50:59] = 3
+    editor = fs.Editor(image, labels)
+    editor.remove((6, 6))
+    assert np.array_equal(np.argwhere(editor.labels == 3)[[0, -1]], [(30, 50), (38, 58)])
+    editor.undo()
+    assert editor.merge((6, 20), (6, 6)) == editor.labels[2, 2] == 7
+    assert editor.labels[30, 50] == 3
+
+
+def test_a_number_in_many_like_pieces_loses_only_the_clicked_one():
+    labels = np.zeros((20, 40), int)
+    labels[2:8, np.arange(40) % 8 < 6], labels[12:18, 2:8] = 1, 2
+    editor = fs.Editor(labels * 1.0, labels)
+    editor.remove((4, 10))
+    assert np.array_equal(np.argwhere(editor.labels != labels)[[0, -1]], [(2, 8), (7, 13)])

@@ -1,12 +1,15 @@
 """Remove the object under a click."""
 
+import numpy as np
+
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.edit.canvas import Canvas
 from napari_fuzzyseg.edit.change import Change
+from napari_fuzzyseg.edit.pieces import objects_at
 
 
 def remove_object(canvas: Canvas, click: Array) -> Change:
-    """Turn an object into background, with all its pieces in this frame."""
-    number = canvas.number_at(click)
-    window = canvas.window_of([number])
-    return canvas.change(window, canvas.labels[window] == number, 0)
+    """Turn an object into background."""
+    canvas.number_at(click)  # for its refusal
+    window, objects = objects_at(canvas, click[np.newaxis])
+    return canvas.change(window, objects > 0, 0)
