@@ -205,3 +205,13 @@ def test_basins_in_noise_stop_at_the_edge():
     editor.assign_along((40, 50) + 1.4 * (turns * [np.sin(turns), np.cos(turns)]).T, 1)
     assert iou(editor.labels == 1, spot) > 0.8
     assert not editor.labels[~disc(40, 50, 22)].any()
+
+
+def test_a_removed_island_is_shared_by_physical_distance():
+    labels = np.ones((9, 12, 20), np.uint8)
+    labels[0], labels[:, :, -1] = 2, 3
+    editor = fs.Editor(labels * 1.0, labels, spacing=(3, 1, 1))
+    editor.remove_island((4, 4, 4))
+    z, _, x = np.indices(labels.shape)
+    expected = np.where(3 * z <= 19 - x, 2, 3)
+    assert np.array_equal(editor.labels[labels == 1], expected[labels == 1])

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from scipy import ndimage as ndi
-from scipy.spatial import KDTree
 from skimage.segmentation import flood
 
 from napari_fuzzyseg.arrays import Array, Mask, Window
@@ -14,6 +14,7 @@ from napari_fuzzyseg.edit.canvas import Canvas, box_of
 from napari_fuzzyseg.errors import InputError
 
 _ENCLOSING = 0.9  # of a region's outline
+_STEP_PRECISION = 8  # distances are whole eighths of the finest pixel
 _BACKGROUND_AT_BORDER = 0.25  # the least share of the border at which class 1 is the background
 
 
@@ -70,10 +71,7 @@ class Region:
             )
         if (around == around[0]).all():
             return np.full(np.count_nonzero(lost), around[0])
-        steps = self.canvas.steps
-        tree = KDTree(np.argwhere(rim) * steps, balanced_tree=False, compact_nodes=False)
-        nearest = tree.query(np.argwhere(lost) * steps)[1]
-        return np.asarray(around[nearest])
+        return np.asarray(_nearest_labels(self.labels, rim, self.canvas.steps)[lost])
 
 
 def usable_in(canvas: Canvas, window: Window) -> Mask:
@@ -89,6 +87,25 @@ def holes_in(mask: Mask) -> Mask:
     for axis in np.flatnonzero(np.array(mask.shape) > 1):
         is_hole[pieces.take([0, -1], axis)] = False
     return np.asarray(is_hole[pieces])
+
+
+def _nearest_labels(labels: Array, sources: Mask, steps: Array) -> Array:
+    """Return the label of each pixel's nearest source, by the city-block distance transform.
+
+    It takes two sweeps along each axis, over keys that hold the
+    distance and then the label's rank.
+    """
+    numbers, ranks = np.unique(labels[sources], return_inverse=True)
+    costs = np.rint(steps * _STEP_PRECISION).astype(int) * len(numbers)
+    far = int(costs @ labels.shape)
+    keys = np.full(labels.shape, far, np.min_scalar_type(2 * far))
+    keys[sources] = ranks
+    for cost in costs[::-1].tolist():
+        keys = np.ascontiguousarray(np.moveaxis(keys, -1, 0))  # so that each plane is contiguous
+        for planes in (keys, keys[::-1]):
+            for previous, plane in pairwise(planes):
+                np.minimum(plane, previous + cost, out=plane)
+    return np.asarray(numbers[keys % len(numbers)])
 
 
 def _rim(mask: Mask) -> Mask:
