@@ -172,3 +172,15 @@ def test_a_swarm_of_additions_does_not_outvote_the_harm_to_the_rest():
     assert mean_support([ScoredProposal(proposal, supports)]) == pytest.approx(
         (15 * -0.3 + 20 * 0.1) / 40
     )
+
+
+def test_cells_learn_from_corrections_and_keep_their_nuclei():
+    image, truth, nuclei = scenes.stained_cells()
+    seeded = fs.Image(image, axes="CYX", seeds=nuclei)
+    editor = fs.Editor(seeded, fs.segment(seeded, fs.CellsFromNuclei(distance=2.0)).labels)
+    for number in editor.doubtful()[:5]:
+        editor.labels[truth == number] = number
+    assert object_f1(editor.labels, truth) < 0.2
+    editor.learn(fs.CellsFromNuclei())
+    assert object_f1(editor.labels, truth) > 0.9
+    assert np.array_equal(editor.labels[nuclei > 0], nuclei[nuclei > 0])

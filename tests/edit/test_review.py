@@ -139,3 +139,16 @@ def test_what_is_not_this_images_review_is_refused():
         editor_of(three_squares().T, review=review)
     with pytest.raises(fs.InputError, match="no frame 1"):
         editor_of(three_squares()).places(1)
+
+
+def test_undoing_a_draft_that_only_added_is_no_removal():
+    editor = editor_of(three_squares())
+    untouched, more = state(editor), three_squares()
+    more[15:18, 2:5] = 8
+    editor.start_from(more)
+    assert state(editor) == ({**untouched[0], 8: "machine"}, [])
+    editor.undo()
+    assert state(editor) == untouched
+    editor.redo()
+    editor.remove((16, 3))
+    assert state(editor) == (untouched[0], [8])

@@ -9,6 +9,8 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array, label_dtype
 
+_SAMPLE = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Change:
@@ -55,6 +57,14 @@ class Change:
     def new_numbers(self) -> list[int]:
         """The objects that gain pixels."""
         return _object_numbers(self.after)
+
+    def is_in(self, labels: Array) -> bool:
+        """Tell whether labels have its new numbers, by an even sample of its pixels."""
+        if labels.shape != self.shape:
+            return False
+        sample = slice(None, None, len(self.positions) // _SAMPLE + 1)
+        found = labels[np.unravel_index(self.positions[sample], self.shape)]
+        return np.array_equal(found, self.after[sample])
 
     def reversed(self) -> Self:
         """Return the change that undoes this one."""

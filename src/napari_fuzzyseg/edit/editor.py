@@ -1,6 +1,6 @@
 """`Editor`: corrects a label image, one gesture for each fix."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -72,6 +72,7 @@ class Editor(ClassGestures, metaclass=BriefHelp):
         "places",
         "accept",
         "learn",
+        "start_from",
         "assign",
         "remove_island",
         "keep_island",
@@ -138,7 +139,11 @@ class Editor(ClassGestures, metaclass=BriefHelp):
     def remove(self, point: Point) -> int:
         """Remove the object at a point, and return the number that it had."""
         canvas, (click,) = self._under([point])
-        return self.apply(remove_object(canvas, click)).old_numbers[0]
+        (number,) = self.apply(remove_object(canvas, click)).old_numbers
+        index, labels = canvas.index, self._review.labels_in(self.labels, canvas.index)
+        review = self._review.frames[index].removing(labels, number)
+        self._review = self._review.with_frame(index, review)
+        return number
 
     def merge(self, a: Point, b: Point, *more: Point) -> int:
         """Merge the objects at some points, and return the first one's number, which they get."""
@@ -199,11 +204,23 @@ class Editor(ClassGestures, metaclass=BriefHelp):
 
     def adopt(self, learned: Learned) -> Change:
         """Make the improvements that a lesson found, except where the review has since gone on."""
+        return self._redraft(learned.redrafted(self.labels, self._review))
+
+    def start_from(self, labels: Any) -> Change:
+        """Take other labels of the image, whose objects are yet to be reviewed, in one step."""
+        other = OwnLabels(labels, self.image).read()
+        frames = range(self.image.n_frames)
+        return self._redraft((index, self._review.labels_in(other, index)) for index in frames)
+
+    def _redraft(self, frames: Iterable[tuple[int, Array]]) -> Change:
+        """Give frames new labels that are no person's work."""
         review, changes = self._review, []
-        for index, frame, after in learned.redrafted(self.labels, review):
-            canvas, differs = Canvas(self.image, self.labels, index), after != frame.labels
-            changes.append(canvas.change(canvas.whole, differs, after[differs]))
-            review = review.with_frame(index, frame.review.redrafted(frame.labels, after))
+        for index, after in frames:
+            canvas = Canvas(self.image, self.labels, index)
+            if (differs := after != canvas.labels).any():
+                changes.append(canvas.change(canvas.whole, differs, after[differs]))
+                redrafted = review.frames[index].redrafted(canvas.labels, after)
+                review = review.with_frame(index, redrafted)
         change = Change.joined(self.image.label_shape, changes)
         if len(change.positions):
             self._review = review  # first, because the labels' owner may ask for it at once

@@ -94,7 +94,8 @@ class FrameReview(Declared):
         removed = [
             each for each in superseded if not (each.number in changed or labels[each.pixel])
         ]
-        drawn, accepted = {each[:2] for each in self.machine}, set(self.accepted)
+        drawn = {each[:2] for each in self.machine if each.is_in(draft)}
+        accepted = set(self.accepted)
 
         def status(number: int, fingerprint: int) -> Status:
             if (number, fingerprint) not in drawn:
@@ -117,6 +118,21 @@ class FrameReview(Declared):
         dismissed = {*self.dismissed, tuple(map(int, pixel))}
         return self.model_copy(update={"dismissed": tuple(sorted(dismissed))})
 
+    def removing(self, labels: Array, number: int) -> Self:
+        """Return the review for labels that have lost an object, which was no undo of its draft."""
+        later = (each for each in self.machine if each.since and each.number == number)
+        erased = [each.pixel for each in later if not labels[each.pixel]]
+        return self.dismissing(erased[-1]) if erased else self
+
+    def numbered_like(self, labels: Array) -> Self:
+        """Return the review in which the machine's objects have the numbers that they have now."""
+        numbers = {pixels: number for number, pixels in Runs.of(labels).fingerprints().items()}
+        machine = tuple(
+            each._replace(number=numbers.get(each.fingerprint, each.number))
+            for each in self.machine
+        )
+        return self.model_copy(update={"machine": machine})
+
     def redrafted(self, before: Array, after: Array) -> Self:
         """Return the review in which the step from one labelling to the next is the machine's."""
         old, runs = Runs.of(before).fingerprints(), Runs.of(after)
@@ -132,10 +148,19 @@ class FrameReview(Declared):
         return self.model_copy(update={"machine": (*kept, *new)})
 
     def _draft(self, present: Mapping[int, int]) -> int:
-        """Return the latest draft that has all of the machine's objects that are present."""
+        """Return the draft with most of the objects present, and then fewest that are gone unseen.
+
+        So what a draft has added is not taken for removed once that draft is undone.
+        """
         drafts = {0, *(n for each in self.machine for n in (each.since, each.until) if n)}
-        intact = [each for each in self.machine if present.get(each.number) == each.fingerprint]
-        return max(drafts, key=lambda n: (sum(each.is_in(n) for each in intact), n))
+        dismissed = set(self.dismissed)
+
+        def agreement(draft: int) -> tuple[int, int, int]:
+            drawn = [each for each in self.machine if each.is_in(draft)]
+            gone = [each for each in drawn if present.get(each.number) != each.fingerprint]
+            return len(drawn) - len(gone), -sum(each.pixel not in dismissed for each in gone), draft
+
+        return max(drafts, key=agreement) if len(drafts) > 1 else 0
 
 
 class Review(Declared):

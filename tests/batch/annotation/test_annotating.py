@@ -248,13 +248,19 @@ def test_a_released_results_folder_is_annotated_as_it_is(tmp_path, name, n_image
     assert not (out / "kept").exists()
 
 
-def test_labels_that_another_program_corrected_are_a_persons(tmp_path):
+def test_of_labels_that_another_program_corrected_the_rest_are_the_machines(tmp_path):
     fs.run(fill(tmp_path / "images"), OBJECTS.method, out := tmp_path / "results")
-    tifffile.imwrite(out / "00_labels.tif", np.minimum(stored(out), 2))
+    labels = np.choose(stored(out), [0, 1, 2, 0, 4, 3]).astype(np.uint8)  # it closes the gap
+    labels.flat[np.flatnonzero(labels == 2)[:10]] = 0
+    labels[:3, :3] = 9
+    tifffile.imwrite(out / "00_labels.tif", labels)
     folder = AnnotationFolder(out, recipe=CLASSES)
     assert states(out) == ["in progress", "new", "new"]
     with closing(folder.take(0)) as opened:
-        assert opened.saved.review.statuses(opened.saved.labels) == {1: "added", 2: "added"}
+        review = opened.saved.review
+    machine = dict.fromkeys([1, 3, 4], "machine")
+    assert review.statuses(labels) == machine | {2: "changed", 9: "added"}
+    assert len(review.removed(labels)) == 1
 
 
 def test_a_damaged_record_is_kept_and_a_newer_one_is_left_alone(tmp_path):

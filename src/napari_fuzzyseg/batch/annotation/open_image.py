@@ -21,6 +21,7 @@ from napari_fuzzyseg.batch.review_record import (
 )
 from napari_fuzzyseg.batch.stored_labels import read_stored_labels
 from napari_fuzzyseg.edit.review import Review
+from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image import checks
@@ -157,8 +158,20 @@ class OpenImage:
         return None
 
     def _first_review(self, labels: Array) -> Review:
-        """Of labels that were corrected without a record, no object is known as the machine's."""
-        if self._labels_sum != self._manifest.outputs(self.entry.stem).get(self._path.name):
-            self.notes.append("These labels were corrected before, so all count as yours.")
-            labels = np.zeros_like(labels)
-        return Review.of(labels, self.image.label_frame_axis)
+        """Of labels that were corrected without a record, segment again to know the machine's."""
+        axis = self.image.label_frame_axis
+        if self._labels_sum == self._manifest.outputs(self.entry.stem).get(self._path.name):
+            return Review.of(labels, axis)
+        if (as_made := self._segmented_again()) is None:
+            self.notes.append("These labels were corrected before, and all count as yours.")
+            return Review.of(np.zeros_like(labels), axis)
+        review = Review.of(as_made, axis)
+        for index, frame in enumerate(review.frames):
+            review = review.with_frame(index, frame.numbered_like(review.labels_in(labels, index)))
+        return review
+
+    def _segmented_again(self) -> Array | None:
+        try:
+            return np.asarray(run.segment(self.image, self.recipe).labels) if self.recipe else None
+        except InputError:
+            return None

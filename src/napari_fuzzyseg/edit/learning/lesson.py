@@ -35,6 +35,7 @@ _MOST_SURE = 100  # in a frame
 
 # The least mean support of a model that replaces the recipe, and of one that then labels an image.
 _CARRIES_ON, _SUITS = 0.05, -0.1
+_FOR_SURPLUS = 0.4  # added to the latter, times the share of its objects that are more than before
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,16 +54,14 @@ class Learned:
         found = f"Learned: {listed}." if fixes else "Learning found nothing to improve here."
         return found + " The recipe stays as it is." * (self.model is None)
 
-    def redrafted(
-        self, labels: Array, review: Review
-    ) -> Iterator[tuple[int, ReviewedFrame, Array]]:
-        """Yield each frame that it changes, as that is now and as it is to be."""
+    def redrafted(self, labels: Array, review: Review) -> Iterator[tuple[int, Array]]:
+        """Yield the index and the new labels of each frame that it changes."""
         used = (each.number for frame in review.frames for each in frame.machine)
         unused = count(max(int(np.max(labels)), *used, 0) + 1) if self.numbers_objects else None
         for index, proposal in enumerate(self.proposals):
             if proposal.differences:
                 frame = ReviewedFrame(review.labels_in(labels, index), review.frames[index])
-                yield index, frame, proposal.drawn_on(frame, unused)
+                yield index, proposal.drawn_on(frame, unused)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,11 +144,16 @@ class Lesson:
 def suits(model: Model, image: Image) -> bool:
     """Tell whether a learned model may label another image: unless it is clearly worse than none.
 
-    A model knows one size and look of object, and the method adapts to each image.
+    A model knows one size and look of object, and the method adapts to each image. Doubt is
+    relative, and overlooks objects that all fall to pieces, so more objects need more support.
     """
     unaided, found = (run.segment(image, Recipe.of(each)).labels for each in (model.method, model))
     frames = _reviewed_frames(unaided, Review.of(unaided, image.label_frame_axis))
-    return mean_support(Lesson(image, frames, model.method).score(found)) >= _SUITS
+    scored = Lesson(image, frames, model.method).score(found)
+    listed = [each for frame in scored for each in frame.proposal.differences]
+    n_old, n_new = sum(len(each.old) for each in listed), sum(len(each.new) for each in listed)
+    surplus = max(n_new - n_old, 0) / max(n_new, 1)
+    return mean_support(scored) >= _SUITS + _FOR_SURPLUS * surplus
 
 
 def _reviewed_frames(labels: Sliceable, review: Review) -> list[ReviewedFrame]:
