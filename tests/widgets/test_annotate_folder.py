@@ -11,6 +11,7 @@ import tifffile
 from qtpy.QtCore import Qt
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg import scenes
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.widgets.annotate.widget import AnnotateWidget
@@ -305,3 +306,85 @@ def test_gestures_and_learning_know_the_mask_of_a_step(start, images, out):
     fs.run(images, [tissue, fs.Step(name="spots", method=fs.WatershedFCM(), mask="tissue:2")], out)
     mask = start(images).controller.target.editor.image.mask
     np.testing.assert_array_equal(np.asarray(mask) != 0, stored(out / "tissue") == 2)
+
+
+def test_a_learning_that_is_undone_does_not_carry_on(viewer, start, tmp_path, wait, qtbot):
+    cells = [scenes.dividing_cells(seed) for seed in range(2)]
+    (images := tmp_path / "cells").mkdir()
+    for number, scene in enumerate(cells):
+        tifffile.imwrite(images / f"0{number}.tif", scene.image)
+    fs.run(images, fs.WatershedFCM(), out := images / "results")
+    unaided, widget = stored(out, "01"), start(images)
+    editor = widget.controller.target.editor
+    for cell in 3, 11, 19, 27, 35:
+        lobes = [each.point for each in editor.places() if each.number]
+        editor.merge(*(point for point in lobes if cells[0].truth[point] == cell))
+    press(viewer, "U")
+    wait(widget.learning)
+    press(viewer, "Ctrl+Z")
+    qtbot.waitUntil(lambda: widget.controller.learned_recipe is None)
+    press(viewer, "Ctrl+Shift+Z")
+    qtbot.waitUntil(lambda: stored(out, "01").max() < 50, timeout=PATIENCE_MS)
+    press(viewer, "Ctrl+Z")
+    press(viewer, "N")
+    wait(widget.folder)
+    assert np.array_equal(widget.folder.browser.layers.labels.data, unaided)
+    assert not (out / "recipe_learned.json").exists()
+
+
+def test_an_import_becomes_the_images_labels(viewer, start, images, out, wait, qtbot, tmp_path):
+    widget = start(images)
+    browser = widget.folder.browser
+    layer, before = browser.layers.labels, stored(out)
+    theirs = np.zeros_like(before)
+    theirs[2:9, 2:9], theirs[20:30, 40:44] = 1, 2
+    fs.write(tmp_path / "a.zip", theirs)
+    widget.exchange.import_from(tmp_path / "a.zip")
+    qtbot.waitUntil(browser.other_labels.native.isVisible, timeout=PATIENCE_MS)
+
+    widget.controller.picker.pick(viewer.layers["a.zip"])
+    press(viewer, "N")
+    wait(widget.folder)
+    assert listed(widget.folder)[0] == "new"
+    assert "“00_labels” is what is saved" in browser.message.value
+
+    browser.other_labels.use_button.native.click()
+    assert np.array_equal(layer.data, theirs)
+    press(viewer, "Ctrl+Z")
+    assert np.array_equal(layer.data, before)
+    press(viewer, "Ctrl+Shift+Z")
+    press(viewer, "N")
+    wait(widget.folder)
+    widget.folder.close_folder()
+    assert np.array_equal(stored(out), theirs)
+    assert column(out, "review") == {1: "machine", 2: "machine"}
+
+
+def test_the_brush_goes_on_with_a_new_object(viewer, start, images, wait):
+    panel = start(images).folder
+    press(viewer, "P")
+    press(viewer, "N")
+    wait(panel)
+    layer = panel.browser.layers.labels
+    assert (layer.name, layer.mode, layer.selected_label) == ("01_labels", "paint", 6)
+    viewer.window._qt_window.hide()  # software OpenGL can crash on the canvas once it is empty
+
+
+def test_what_was_erased_from_classes_is_no_mask_the_next_day(start, images):
+    panel = start(images, fs.Otsu).folder
+    dab(panel, 0)
+    panel.close_folder()
+    editor = start(images).controller.target.editor
+    editor.fill_holes((0, 0))
+    assert editor.labels[2, 2] == 1
+
+
+def test_classified_objects_are_exported_right_after_an_edit(viewer, start, images, out, wait):
+    classify = {"measurements": ["area"]}
+    fs.run(images, [fs.Step(name="discs", method=fs.WatershedFCM(), classify=classify)], out)
+    widget = start(images)
+    widget.controller.target.editor.remove(DISC)
+    widget.exchange.format.value, widget.exchange.unfinished.value = "geojson", True
+    widget.exchange.export_to(out / "outlines")
+    wait(widget.exchange.runner)
+    assert len(json.loads((out / "outlines" / "00.geojson").read_text())["features"]) == 4

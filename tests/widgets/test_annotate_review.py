@@ -71,7 +71,7 @@ def test_next_passes_over_and_accept_strikes_off(viewer, annotate, step):
     assert step(widget, "W") == third
     assert step(widget, "R") is None
     assert widget.review.suspicion.value == "Nothing is left to review."
-    assert widget.review.progress.value == f"{TRUTH.max()} reviewed, 0 left, 0 doubtful"
+    assert widget.review.progress.value == f"{TRUTH.max()} reviewed, 0 left, 0 doubtful places"
 
 
 def test_a_rerun_spares_a_result_that_was_only_accepted(viewer, dock, run, annotate, step, qtbot):

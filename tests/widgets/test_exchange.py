@@ -70,12 +70,19 @@ def test_objects_have_the_classes_that_classify_gave_them(
     viewer.add_image(image, name="a")
     layer = viewer.add_labels(labels)
     widget = annotate()
-    run(dock(ClassifyWidget))
+    run(classify := dock(ClassifyWidget))
     widget.controller.open(viewer.layers["a"], layer)
 
     export(widget, "geojson")
     names = fs.read(tmp_path / "out/a.geojson", like=fs.Image(image)).class_names
     assert names[1] == names[3] != names[2] == names[4]
+
+    viewer.window.remove_dock_widget(classify.native)
+    editor = widget.controller.target.editor
+    editor.remove((60, 120))
+    assert editor.cut([(40, 30), (80, 30)]) == 4
+    assert "1 object(s) have no class" in export(widget, "geojson")
+    assert set(fs.read(tmp_path / "out/a.geojson", like=fs.Image(image)).class_names) == {1, 2, 3}
 
 
 def test_pairs_need_an_image(viewer, annotate, export):

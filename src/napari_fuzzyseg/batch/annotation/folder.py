@@ -163,6 +163,10 @@ class AnnotationFolder:
         with self._writing():
             recipes.keep_learned(self.out, recipe)
 
+    def restore_learned(self, text: str) -> None:
+        with self._writing():
+            recipes.restore_learned(self.out, text)
+
     def update_tables(self, stems: Collection[str]) -> list[str]:
         """Measure these images, if their labels have changed, and write the tables anew."""
         with self._writing():

@@ -116,6 +116,20 @@ def keep_learned(out: Path, recipe: Recipe) -> None:
     write_text(out / LEARNED, recipe_text(Chain((*chain.steps[:-1], step))))
 
 
+def learned_text(out: Path) -> str:
+    """Return the stored recipe with what was learned, or nothing."""
+    return (out / LEARNED).read_text("utf-8") if (out / LEARNED).exists() else ""
+
+
+def restore_learned(out: Path, text: str) -> None:
+    """Go back to an earlier `learned_text`, also for the images that were segmented ahead."""
+    if text:
+        write_text(out / LEARNED, text)
+    else:
+        (out / LEARNED).unlink(missing_ok=True)
+        change_plan(out, recipe=folder_recipes(out)[-1].id)
+
+
 def _is_in_use(out: Path, chain: Chain) -> bool:
     with suppress(InputError):
         return text_of(chain, Manifest(out)) in [each.text for each in folder_recipes(out)]

@@ -11,6 +11,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch import locks
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder, TakenError
 from napari_fuzzyseg.batch.annotation.open_image import OpenImage, Snapshot
+from napari_fuzzyseg.batch.annotation.recipes import learned_text
 from napari_fuzzyseg.batch.annotation.table_keeper import TableKeeper
 from napari_fuzzyseg.batch.review_record import State
 from napari_fuzzyseg.engine.recipe import Recipe
@@ -42,6 +43,8 @@ class Worklist:
         self.index = -1
         self.failures: dict[int, str] = {}
         self.notes = deque(folder.notes)
+        self._learned: Recipe | None = None
+        self._learned_before = ""
         self._fetched: tuple[int, OpenImage] | None = None
         self._fetching = threading.Lock()
         self._saver = ThreadPoolExecutor(1, "fuzzyseg-save")
@@ -50,7 +53,7 @@ class Worklist:
         self._is_closed = threading.Event()
         self._tables = TableKeeper(folder, self.notes.append)
         # A window that was killed has left its last edits unmeasured.
-        if touched := [entry.stem for entry in folder.entries if entry.state is not State.NEW]:
+        if touched := self._touched():
             self._tables.note_change(touched)
         self._in_background(folder.follow_moves, self._is_closed)
 
@@ -93,7 +96,7 @@ class Worklist:
     def leave(self) -> None:
         if self.current:
             self.current.close()
-        self.current = None
+        self.current = self._learned = None
 
     def look_ahead(self) -> Future[None] | None:
         """Start segmenting the image that follows, if any does."""
@@ -106,21 +109,21 @@ class Worklist:
         return self._in_background(partial(self._prepare, index), self._ahead_is_unwanted)
 
     def save(self, snapshot: Snapshot, learned: Recipe | None = None) -> None:
-        """Save the open image if it has changed, and what was learned from it."""
+        """Save the open image if it has changed, and what is learned from it as of now."""
         assert self.current is not None
         if snapshot.adds_to(self.current.saved):
             self.notes.extend(self.current.save(snapshot))
             self._tables.note_change([self.current.entry.stem])
-        if learned:
-            try:
-                self.folder.keep_learned(learned)
-            except InputError as error:
-                self.notes.append(f"What was learned does not carry on. {error}")
-            self.failures.clear()
+        if learned is not self._learned:
+            self._keep_learned(learned)
 
     def start_saving(self, snapshot: Snapshot, learned: Recipe | None = None) -> Future[None]:
         """Call `save` in the background. Wait for its end before leaving the image."""
         return self._saver.submit(self.save, snapshot, learned)
+
+    def update_tables(self) -> None:
+        """Measure all corrections now, without the pause in which the tables follow them."""
+        self.notes.extend(self.folder.update_tables(self._touched()))
 
     def close(self) -> None:
         """Finish the saves and the tables, give up the work ahead, and free the images."""
@@ -131,6 +134,22 @@ class Worklist:
         self._drop_fetched()
         self._background.shutdown(cancel_futures=True)
         self._tables.close()
+
+    def _touched(self) -> list[str]:
+        return [entry.stem for entry in self.folder.entries if entry.state is not State.NEW]
+
+    def _keep_learned(self, learned: Recipe | None) -> None:
+        if self._learned is None:
+            self._learned_before = learned_text(self.folder.out)
+        try:
+            if learned:
+                self.folder.keep_learned(learned)
+            else:
+                self.folder.restore_learned(self._learned_before)
+        except InputError as error:
+            self.notes.append(f"What was learned does not carry on. {error}")
+        self._learned = learned
+        self.failures.clear()
 
     def _take(self, index: int) -> OpenImage:
         if index != self._ahead:

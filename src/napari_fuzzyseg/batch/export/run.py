@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.annotation.entries import Entry, list_entries
 from napari_fuzzyseg.batch.export.destination import destination
@@ -85,7 +87,9 @@ def export_labels(
         folder.add(export_format.files_of(stem, shaper.shaped(labelled, masked)))
         folder.add(export_format.shared_files(f"{stem}_"))
         published = folder.publish()
-    return ExportReport(_summary(1, export_format, out), [*shaper.notes(), *published])
+    unclassified = [] if export_format.needs_objects else _unclassified_notes(labelled)
+    notes = [*shaper.notes(), *unclassified, *published]
+    return ExportReport(_summary(1, export_format, out), notes)
 
 
 def _folder_of(step: str | None, results: Path) -> Path:
@@ -160,6 +164,15 @@ def _unfinished_notes(states: Counter[State]) -> list[str]:
         State.IN_PROGRESS: "were corrected, but are not marked done",
     }
     return [f"{states[state]:,} image(s) {text}." for state, text in texts.items() if states[state]]
+
+
+def _unclassified_notes(labelled: Labelled) -> list[str]:
+    if not labelled.classes:
+        return []
+    frames = enumerate(labelled.volumes)
+    objects = {(t, number) for t, frame in frames for number in np.unique(frame[frame > 0])}
+    count = len(objects - labelled.classes.keys())
+    return [f"{count:,} object(s) have no class. Classify again to give them one."] * bool(count)
 
 
 def _summary(count: int, export_format: ExportFormat, out: Path) -> str:

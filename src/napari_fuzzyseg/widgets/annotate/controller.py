@@ -33,12 +33,13 @@ class Controller:
     """Keeps a `target` on the chosen layers, or says in `obstacle` why there is none.
 
     `opened` fires for each new target or obstacle, and `edited` after any change of the labels
-    or the review. Both wait for the event loop, or for `flush`.
+    or the review. Both wait for the event loop, or for `flush`. `learned` gives the recipe
+    that is learned from the labels, or None once that is taken back.
     """
 
     opened = Signal()
     edited = Signal()
-    learned = Signal(Recipe)
+    learned = Signal(object)
     said = Signal(str, bool)
     closed = Signal()
 
@@ -48,6 +49,7 @@ class Controller:
         self.obstacle = ""
         self.picker = LabelsPicker(viewer, "The objects or classes to correct.", self._is_in_use)
         self._recipes: WeakKeyDictionary[Layer, Recipe] = WeakKeyDictionary()
+        self._learned: WeakKeyDictionary[Layer, Recipe | None] = WeakKeyDictionary()
         self._kinds: WeakKeyDictionary[Layer, bool] = WeakKeyDictionary()
         self._edits: EditWatch | None = None
         self._watched: list[Any] = []
@@ -77,6 +79,11 @@ class Controller:
         self.picker.inputs.image.value = image
         self._must_reopen = True
         self.flush()
+
+    @property
+    def learned_recipe(self) -> Recipe | None:
+        """What is learned from the target's labels, if anything."""
+        return self._learned.get(self.target.layer) if self.target else None
 
     def treat_as(self, *, objects: bool) -> None:
         """Overrule what the labels were taken for."""
@@ -126,9 +133,9 @@ class Controller:
         target = self.target
         return target is not None and target.is_corrected and target.layer not in origins
 
-    def _on_learned(self, recipe: Recipe) -> None:
+    def _on_learned(self, recipe: Recipe | None) -> None:
         if self.target is not None:
-            self._recipes[self.target.layer] = self.target.recipe = recipe
+            self._learned[self.target.layer] = recipe
 
     def _deliver_edit(self) -> None:
         if self._edits is not None:

@@ -79,6 +79,7 @@ class ExchangePanel(Column):
             control.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         controller.opened.connect(self._refresh)
         folder.began.connect(self._refresh)
+        folder.began.connect(lambda: self.runner.status.say(""))
         self.runner.finished.connect(self._refresh)
         self._refresh()
 
@@ -118,11 +119,10 @@ class ExchangePanel(Column):
     def _folder_export(
         self, results: Path, export_format: ExportFormat, out: Path
     ) -> Callable[[], Any]:
-        saving, unfinished = self._folder.save_now(), self.unfinished.value
+        finish_saving, unfinished = self._folder.save_now(), self.unfinished.value
 
         def export() -> ExportReport:
-            if saving is not None:
-                saving.result()
+            finish_saving()
             return export_results(results, export_format, out, unfinished=unfinished)
 
         return export
@@ -160,7 +160,7 @@ class ExchangePanel(Column):
             **{"metadata": metadata} | naming_options(labels.class_names, metadata),
             **source.transform.layer_kwargs(),
         )
-        # In a folder, the labels in hand are those that are saved.
+        # In a folder, the browser offers it in place of the labels that are saved.
         if self._folder.results is None and source.layer in controller.viewer.layers:
             controller.open(source.layer, layer)
             if kind != "auto":

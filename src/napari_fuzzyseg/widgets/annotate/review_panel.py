@@ -172,4 +172,4 @@ def _progress(counts: dict[str, int], places: list[Place] | None) -> str:
     text = f"{sum(counts.values()) - left:,} reviewed, {left:,} left"
     if places is None:
         return text
-    return f"{text}, {sum(place.doubt >= _DOUBTFUL for place in places):,} doubtful"
+    return f"{text}, {sum(place.doubt >= _DOUBTFUL for place in places):,} doubtful places"

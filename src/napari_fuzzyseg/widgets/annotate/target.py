@@ -22,6 +22,7 @@ from napari_fuzzyseg.widgets.inputs.overlay import Overlay
 from napari_fuzzyseg.widgets.inputs.selection import Selection
 from napari_fuzzyseg.widgets.layers.features import retire_features
 from napari_fuzzyseg.widgets.layers.layer_transform import transposed
+from napari_fuzzyseg.widgets.layers.lineage import is_result
 from napari_fuzzyseg.widgets.layers.origins import origins, reviews
 
 
@@ -50,7 +51,9 @@ class Target:
         result = result if result and result.labels.shape == labels.shape else None
         self.basins = result.oversegmentation if result else None
         as_made = result.labels if result else labels
-        if recipe and not recipe.method.finds_objects and not has_objects and not as_made.all():
+        # A class result is 0 only outside its mask. Stored labels may be 0 for being erased.
+        has_classes = recipe and not (recipe.method.finds_objects or has_objects)
+        if has_classes and is_result(layer) and not as_made.all():
             image = image.replace(mask=as_made != 0)
         review, layout = reviews.get(layer), (labels.shape, image.label_frame_axis)
         if review is None or (review.shape, review.frame_axis) != layout:

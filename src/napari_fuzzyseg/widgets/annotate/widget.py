@@ -43,6 +43,7 @@ class AnnotateWidget(Dock):
             ]
         )
         self.folder.began.connect(lambda: self.layers.fold.set_open(False))
+        self.exchange.runner.finished.connect(lambda: self.scroll_to(self.exchange.runner))
         controller.said.connect(self._say)
         controller.opened.connect(lambda: self._say("", False))
         self.closed.connect(self._on_closed)

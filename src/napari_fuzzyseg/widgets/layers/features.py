@@ -107,6 +107,9 @@ def features_can_follow(layer: Layer, labels: Any) -> bool:
 
 def retire_features(layer: Labels, numbers: Sequence[int]) -> None:
     """Keep new objects from getting the rows of removed ones, whose numbers they are to have."""
+    if len(objects := classified_objects(layer)):
+        gone = [number for number in numbers if not (layer.data == number).any()]
+        note_object_classes(layer, objects[~objects["label"].isin(gone)])
     if "index" in (features := layer.features):
         listed = features["index"][features["index"].isin(numbers)].tolist()
         if gone := [number for number in listed if not (layer.data == number).any()]:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from magicgui.widgets import Container, Widget
 from napari.viewer import Viewer
 from psygnal import Signal
-from qtpy.QtCore import QSize
+from qtpy.QtCore import QSize, QTimer
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_fuzzyseg.widgets.parts.runner import Runner
 
 PLUGIN = "napari-fuzzyseg"
 _PREFERRED_SIZE = QSize(340, 720)
+_LAYOUT_MS = 50
 
 
 class Dock(Container[Widget]):
@@ -30,6 +31,15 @@ class Dock(Container[Widget]):
         self.native.layout().addStretch(1)
         _make_scrollable(self.native)
         self.native_parent_changed.connect(self._on_reparented)
+
+    def scroll_to(self, part: Widget) -> None:
+        """Bring a part into view, once it has been laid out."""
+        area = self.native.findChild(_ScrollArea)
+        later = QTimer(area)
+        later.setSingleShot(True)
+        later.timeout.connect(lambda: area.ensureWidgetVisible(part.native))
+        later.timeout.connect(later.deleteLater)
+        later.start(_LAYOUT_MS)
 
     def _on_reparented(self) -> None:
         if self.native.parent() is None:

@@ -23,6 +23,7 @@ class Autosave:
         self._worklist, self._snapshot = worklist, snapshot
         self._is_edited = False
         self._learned: Recipe | None = None
+        self._saved_learned: Recipe | None = None
         self._saving: tuple[Future[None], Recipe | None] | None = None
         self._timer = QTimer(owner)
         self._timer.setSingleShot(True)
@@ -37,7 +38,7 @@ class Autosave:
         if not self._timer.isActive():  # or steady painting would never be saved
             self._timer.start(_DELAY_MS)
 
-    def note_learned(self, recipe: Recipe) -> None:
+    def note_learned(self, recipe: Recipe | None) -> None:
         self._learned = recipe
         self.note_edit()
 
@@ -61,8 +62,8 @@ class Autosave:
             self.note_edit()
             return
         self.failure = ""
-        if learned and learned is self._learned:
-            self._learned = None
+        if learned is not self._saved_learned:
+            self._saved_learned = learned
             self._worklist.look_ahead()
 
     def finish(self) -> bool:
@@ -74,7 +75,7 @@ class Autosave:
         except Exception as error:
             self.failure, self._is_edited = reason(error), True
             return False
-        self.failure, self._is_edited, self._learned, self._saving = "", False, None, None
+        self.failure, self._is_edited, self._saving = "", False, None
         return True
 
     def stop(self) -> None:

@@ -15,6 +15,7 @@ from napari_fuzzyseg.widgets.annotate.controller import Controller
 from napari_fuzzyseg.widgets.annotate.folder.autosave import Autosave
 from napari_fuzzyseg.widgets.annotate.folder.image_layers import ImageLayers
 from napari_fuzzyseg.widgets.annotate.folder.image_list import ImageList
+from napari_fuzzyseg.widgets.annotate.folder.other_labels import OtherLabels
 from napari_fuzzyseg.widgets.parts.controls import Column, Row, Text
 from napari_fuzzyseg.widgets.parts.runner import Runner, as_notification
 
@@ -47,7 +48,9 @@ class Browser(Column):
         buttons.native.layout().setStretch(0, 1)
         self.status, self.message, self.opener = Text(), Text(), Runner()
         self.opener.run_button.visible = self.opener.visible = False
-        super().__init__([self.list, buttons, self.status, self.message, self.opener])
+        self.other_labels = OtherLabels(controller)
+        texts = [self.status, self.message, self.opener]
+        super().__init__([self.list, buttons, *texts, self.other_labels])
         self._timer = QTimer(self.native)
         self._timer.setInterval(_POLL_MS)
         self._timer.timeout.connect(self._poll)
@@ -102,7 +105,14 @@ class Browser(Column):
         return True
 
     def _go_on(self, *, done: bool = False) -> None:
-        if self.worklist:
+        self._controller.flush()
+        chosen = self._controller.picker.layer.value
+        if done and self.layers and chosen is not self.layers.labels:
+            self.message.say(
+                f"“{chosen.name}” is being corrected, but “{self.layers.labels.name}” is what is "
+                "saved. Use it as this image's labels, or choose those under Layers."
+            )
+        elif self.worklist:
             self._go(self.worklist.following, "No other image is left to do.", done=done)
 
     def _on_row_clicked(self, index: int) -> None:
@@ -126,12 +136,12 @@ class Browser(Column):
             return
         more = [f"{len(refusals) - 1:,} more could not be opened."] * (len(refusals) > 1)
         said = [*refusals[:1], *more]
-        before = self.layers.labels if self.layers else None
+        settings = self.layers.settings if self.layers else {}
         if not worklist.has_fetched:
             said.append(if_none)
         elif self.leave_image():  # it may have been edited meanwhile
             opened = worklist.turn()
-            self.layers = ImageLayers(self._controller, opened, before)
+            self.layers = ImageLayers(self._controller, opened, settings)
             self._autosave = Autosave(worklist, self.layers.snapshot, self.native)
             self.layers.edited.connect(self._autosave.note_edit)
             said += opened.notes
@@ -151,7 +161,7 @@ class Browser(Column):
             self.worklist.leave()
         return shown
 
-    def _on_learned(self, recipe: Recipe) -> None:
+    def _on_learned(self, recipe: Recipe | None) -> None:
         if self._autosave and self.layers and self.layers.is_target:
             self._autosave.note_learned(recipe)
 
@@ -187,4 +197,5 @@ class Browser(Column):
             if failure:
                 show_error(as_notification(saved))
         self.list.follow(worklist)
+        self.other_labels.follow(self.layers)
         self.status.say(f"{self.list.tally} {saved}")

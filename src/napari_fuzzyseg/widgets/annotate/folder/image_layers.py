@@ -1,9 +1,10 @@
 """The layers of the open image."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from napari.layers import Labels, Layer
+from napari.layers import Layer
 from psygnal import Signal
 
 from napari_fuzzyseg.batch.annotation.open_image import OpenImage, Snapshot
@@ -20,19 +21,21 @@ from napari_fuzzyseg.widgets.layers.layer_transform import transposed
 from napari_fuzzyseg.widgets.layers.origins import reviews
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 
-_CARRIED_OVER = ("opacity", "contour", "brush_size")
+_CARRIED_OVER = ("opacity", "contour", "brush_size", "preserve_labels", "selected_label", "mode")
 
 
 class ImageLayers:
     """Adds an image and its labels to the viewer, and hands them to the controller.
 
-    The labels look like `before`, the last image's. `edited` fires for their changes, also while
+    The labels get the last image's `settings`. `edited` fires for their changes, also while
     the controller is on another layer.
     """
 
     edited = Signal()
 
-    def __init__(self, controller: Controller, opened: OpenImage, before: Labels | None) -> None:
+    def __init__(
+        self, controller: Controller, opened: OpenImage, settings: Mapping[str, Any]
+    ) -> None:
         self._controller = controller
         self._viewer, self._review = controller.viewer, opened.saved.review
         saved, path = opened.saved, opened.entry.labels_path
@@ -41,8 +44,8 @@ class ImageLayers:
         labels = opened.image.with_data(data).replace(class_names=saved.class_names)
         self.image = Layer.create(*image_layer(opened.image, opened.entry.name))
         self.labels: Any = Layer.create(*labels_layer(labels, image_stem(path)))
-        for name in _CARRIED_OVER if before else ():
-            setattr(self.labels, name, getattr(before, name))
+        for name, value in settings.items():
+            setattr(self.labels, name, value)
         self._viewer.add_layer(self.image)  # which may change its name
         self.labels.metadata[METADATA_KEY] = {"source": self.image.name, "file": str(path)}
         self._guides = {role: self._add_guide(opened.image, role) for role in ("mask", "seeds")}
@@ -54,9 +57,21 @@ class ImageLayers:
         for role, guide in self._guides.items():
             getattr(controller.picker.inputs, role).value = guide
         controller.open(self.image, self.labels, saved.review, opened.recipe)
+        if controller.target and controller.target.has_objects:  # the brush starts a new object
+            self.labels.selected_label = min(int(data.max()) + 1, np.iinfo(data.dtype).max)
         self._edits = EditWatch(self.labels, self._on_changed)
         self.labels.events.features.connect(self._on_changed)
         controller.edited.connect(self._on_changed)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """How the labels are shown and painted."""
+        return {name: getattr(self.labels, name) for name in _CARRIED_OVER}
+
+    @property
+    def all(self) -> list[Layer]:
+        guides = (guide for guide in self._guides.values() if guide is not None)
+        return [self.labels, *guides, self.image]
 
     @property
     def is_target(self) -> bool:
@@ -80,9 +95,11 @@ class ImageLayers:
         self._controller.edited.disconnect(self._on_changed)
 
     def remove(self) -> None:
-        for layer in (self.labels, *self._guides.values(), self.image):
-            if layer is not None and layer in self._viewer.layers:
-                self._viewer.layers.remove(layer)
+        layers = self._viewer.layers
+        with layers.batched_update():  # or napari collects all garbage after each
+            for layer in self.all:
+                if layer in layers:
+                    layers.remove(layer)
 
     def _add_guide(self, image: Image, role: str) -> Layer | None:
         """Outline the mask or the seeds that the labels were made with, which learning needs."""

@@ -1,6 +1,6 @@
 """The Folder panel: opens a results folder, and closes it whichever way the user leaves."""
 
-from concurrent.futures import Future
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -54,9 +54,17 @@ class FolderPanel(Column):
         """The results folder that is open. Of several steps, it is the chosen one's."""
         return self.browser.worklist.folder.out if self.browser.worklist else None
 
-    def save_now(self) -> Future[None] | None:
-        """Start saving the open image, if there is one."""
-        return self.browser.start_saving()
+    def save_now(self) -> Callable[[], None]:
+        """Start saving the open image. Return what waits for that, and then for the tables."""
+        saving, worklist = self.browser.start_saving(), self.browser.worklist
+
+        def finish() -> None:
+            if saving is not None:
+                saving.result()
+            if worklist is not None:
+                worklist.update_tables()
+
+        return finish
 
     def close_folder(self) -> None:
         """Close it, unless the open image cannot be saved."""
