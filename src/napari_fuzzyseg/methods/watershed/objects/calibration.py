@@ -79,9 +79,9 @@ def calibrate(survey: Survey, *, dark: bool | None, radius: float | None) -> Tri
         if population.votes < max(best_merit, least_votes):
             break
         if population not in tried:
-            # The first mostly settles it. After that, two that may still win run side by side.
+            # The first mostly settles it. After that, all that may still win run side by side.
             rivals = [each for each in waiting[rank:] if each.votes >= max(best_merit, least_votes)]
-            rivals = rivals[: 2 if rank else 1]
+            rivals = rivals if rank else [population]
             trials = parallel_map(partial(_try, survey, blobs, radius), rivals)
             tried = dict(zip(rivals, trials, strict=True))
         trial = tried[population]
