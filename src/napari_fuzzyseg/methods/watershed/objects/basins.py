@@ -68,21 +68,20 @@ def oversegment(
     solid = mask if picture.valid is None else mask | ~picture.valid
     if height is None:
         solid = without_holes(solid, ~solid, None, _PINHOLE * picture.ball_volume(radius))
-    known = mask.astype(np.float32) if height is None else height
+    is_flat = height is None
+    heights = mask.astype(np.float32) if height is None else height
 
     def flood() -> tuple[Floats, Floats, Array, int]:
         distance = distance_inside(solid, depth_limit(radius, largest), spacing)
-        relief = (
-            -distance if height is None else height * np.float32(-brightness * radius) - distance
-        )
+        relief = -distance if is_flat else heights * np.float32(-brightness * radius) - distance
         relief = gaussian(relief, max(_LEAST_SMOOTHING * pixel, smoothing * radius), spacing)
         return distance, relief, *watershed(relief, mask, spacing, diagonal=True)
 
     def surroundings() -> tuple[Floats, Floats]:
         cover = gaussian(solid.astype(np.float32), surround, spacing)
-        if height is None:
+        if is_flat:
             return np.zeros_like(cover), cover
-        return height - picture.showing(height).blurred(surround), cover
+        return heights - picture.showing(heights).blurred(surround), cover
 
     def edges() -> tuple[Boundaries, Array]:
         outline, contacts = find_edges(labels, picture.valid)
@@ -92,6 +91,6 @@ def oversegment(
     flooded, around = both(flood, surroundings)
     (distance, relief, labels, count), (detail, cover) = flooded, around
     found, regions = both(
-        edges, lambda: measure_regions(labels, count, distance, known, detail, picture)
+        edges, lambda: measure_regions(labels, count, distance, heights, detail, picture)
     )
     return Basins(labels, relief, regions, *found)
