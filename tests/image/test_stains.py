@@ -55,3 +55,15 @@ def test_a_black_scale_bar_does_not_turn_a_slides_vectors():
     with_bar = np.pad(light, ((0, 0), (0, 100)))
     clean, barred = (haematoxylin_and_eosin(stain_amounts(each)) for each in (light, with_bar))
     assert np.allclose(barred, clean, atol=0.01)
+
+
+def test_weak_dab_over_haematoxylin_is_no_eosin():
+    share = np.linspace(0, 1, 200)
+    density = (
+        np.outer(share > 0.2, color.rgb_from_hed[0])
+        + np.outer((share - 0.3).clip(0), color.rgb_from_hed[2]) * 2
+    )
+    assert stains_in(stain_amounts(np.exp(-0.6 * density).T.astype(np.float32))) == (
+        "haematoxylin",
+        "DAB",
+    )

@@ -19,6 +19,7 @@ _BLACK = 0.8  # likewise, in every plane
 _LEAST_STAINED = 10  # pixels of a sample
 _TINT = 1.1  # the ratio of two densities that makes a colour
 _LEAST_SHARE = 0.02  # of the stained pixels, for a stain to be present
+_LEAST_EOSIN = 0.05  # of the density in green
 _OUTLIERS = 0.01
 _LEAST_ANGLE = 0.15  # radians between two stains
 
@@ -43,9 +44,12 @@ def stains_in(amounts: Floats) -> tuple[str, ...]:
     darkness = np.median(_VECTORS.T @ amounts)
     if stained.shape[1] < _LEAST_STAINED or darkness > _DARKEST_GROUND:
         return ()
-    if np.mean((green > _TINT * red) & (green > _TINT * blue)) > 0.5:
-        return STAINS[:2]
     is_blue, is_brown = red > _TINT * blue, blue > _TINT * red
+    # DAB over haematoxylin takes most green too, but leaves nothing for eosin to explain.
+    is_eosin = np.linalg.inv(_VECTORS)[:, 1] @ stained > _LEAST_EOSIN * green
+    is_pink = (green > _TINT * red) & (green > _TINT * blue)
+    if is_pink.mean() > 0.5 and (is_eosin.mean() > 0.5 or is_brown.mean() <= _LEAST_SHARE):
+        return STAINS[:2]
     no_green = green > np.minimum(red, blue)
     is_immunostain = no_green.mean() > 0.8 and min(is_blue.mean(), is_brown.mean()) > _LEAST_SHARE
     return STAINS[::2] if is_immunostain else ()
