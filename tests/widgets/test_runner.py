@@ -112,3 +112,13 @@ def test_finished_work_holds_no_arrays(widget, wait):
     QThreadPool.globalInstance().waitForDone()
     gc.collect()
     assert [ref() for ref in alive] == [None, None]
+
+
+def test_docks_open_as_tabs_with_the_newest_in_front(viewer, qtbot):
+    viewer.show()
+    frames = []
+    for name in "abc":
+        frames.append(viewer.window.add_dock_widget(Dock(viewer), name=name))
+        qtbot.wait(50)
+    assert set(frames[2].parent().tabifiedDockWidgets(frames[2])) == set(frames[:2])
+    assert [frame.visibleRegion().isEmpty() for frame in frames] == [True, True, False]

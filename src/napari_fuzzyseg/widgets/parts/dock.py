@@ -6,7 +6,7 @@ from magicgui.widgets import Container, Widget
 from napari.viewer import Viewer
 from psygnal import Signal
 from qtpy.QtCore import QSize, QTimer
-from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QDockWidget, QFrame, QMainWindow, QScrollArea, QVBoxLayout, QWidget
 
 from napari_fuzzyseg.widgets.parts.runner import Runner
 
@@ -30,6 +30,9 @@ class Dock(Container[Widget]):
         self.margins = (6, 4, 6, 4)
         self.native.layout().addStretch(1)
         _make_scrollable(self.native)
+        self._once_docked = QTimer(self.native)
+        self._once_docked.setSingleShot(True)
+        self._once_docked.timeout.connect(self._join_the_others)
         self.native_parent_changed.connect(self._on_reparented)
 
     def scroll_to(self, part: Widget) -> None:
@@ -47,6 +50,27 @@ class Dock(Container[Widget]):
                 if isinstance(part, Runner):
                     part.cancel()
             self.closed.emit()
+        else:
+            self._once_docked.start()
+
+    def _join_the_others(self) -> None:
+        """Become a tab beside another of our docks. Stacked, three leave each a few lines."""
+        frame = self.native.parent()
+        if not isinstance(frame, QDockWidget) or not isinstance(
+            window := frame.parent(), QMainWindow
+        ):
+            return
+        others = [
+            other
+            for other in window.findChildren(QDockWidget)
+            if other is not frame
+            and other.findChild(_ScrollArea)
+            and not (other.isHidden() or other.isFloating())
+            and window.dockWidgetArea(other) == window.dockWidgetArea(frame)
+        ]
+        if others and not (frame.isFloating() or window.tabifiedDockWidgets(frame)):
+            window.tabifyDockWidget(others[-1], frame)
+            frame.raise_()
 
 
 class _ScrollArea(QScrollArea):
