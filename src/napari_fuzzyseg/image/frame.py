@@ -29,7 +29,7 @@ class Frame:
     `pixels` has shape (*spatial, channel) and the input's own dtype. It is usually a view of the
     user's array, so it is never written to. `valid` is None when every pixel counts, and
     each of `scribbles`, `examples`, `background` and `seeds` when it is empty there. `origin`
-    places the window within `full_shape`.
+    places the window within `full_shape`. `mask` is as it was given, so it may number objects.
     """
 
     pixels: Array
@@ -43,6 +43,7 @@ class Frame:
     examples: Array | None = None
     background: Array | None = None
     seeds: Array | None = None
+    mask: Array | None = None
 
     @classmethod
     def of(
@@ -68,6 +69,7 @@ class Frame:
             pixels=pixels,
             rgb=rgb,
             valid=None if valid is None or valid.all() else np.ascontiguousarray(valid),
+            mask=mask,
             **fields,
         )
 
@@ -139,6 +141,7 @@ class Frame:
             self,
             pixels=self.pixels[window],
             valid=None if self.valid is None else np.ascontiguousarray(self.valid[window]),
+            mask=None if self.mask is None else self.mask[window],
             origin=tuple(a + b for a, b in zip(self.origin, starts, strict=True)),
             **paintings,
         )

@@ -49,8 +49,7 @@ from napari_fuzzyseg.methods.watershed.objects.migration import from_version_1
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 from napari_fuzzyseg.methods.watershed.objects.survey import survey_channels
 from napari_fuzzyseg.methods.watershed.spots.appearance import Spots
-from napari_fuzzyseg.methods.watershed.spots.calibration import calibrate_spots
-from napari_fuzzyseg.methods.watershed.spots.choice import are_specks, shows_spots
+from napari_fuzzyseg.methods.watershed.spots.choice import are_specks, spots_in
 from napari_fuzzyseg.methods.watershed.spots.detection import find_spots
 from napari_fuzzyseg.methods.watershed.spots.response import SpotPicture, response_reach
 
@@ -140,7 +139,7 @@ class WatershedFCM(Method):
         advanced(
             "Kind",
             "Solid objects have an edge, like nuclei. Spots are small peaks, like foci. Auto seeks "
-            "spots if the objects are tiny, or if the mask is made of nuclei.",
+            "spots if the objects are tiny, or if the mask is made of nuclei or cells.",
         ),
     ] = "auto"
 
@@ -182,14 +181,13 @@ class WatershedFCM(Method):
         dark = None if self.polarity == AUTO else self.polarity == "dark"
         radius = None if self.object_size == "auto" else self.object_size / 2
         trial = calibrate(survey, dark=dark, radius=radius)
-        look: Appearance | Spots
-        if self.kind == "spots" or (
-            self.kind == AUTO and shows_spots(survey.pictures[0], trial, radius)
-        ):
+        look: Appearance | Spots | None = None
+        evidence = np.empty(0)
+        if self.kind != "solid":
             if dark is None:  # fluorescent foci are bright, even where nucleoli are dark
                 dark = trial.look.dark and (frames[0].rgb or are_specks(trial))
-            look, evidence = calibrate_spots(survey.pictures, dark=dark, radius=radius), np.empty(0)
-        else:
+            look = spots_in(survey, trial, radius, dark=dark, is_asked=self.kind == "spots")
+        if look is None:
             look, evidence = trial.look, trial.evidence
             notes += doubts(survey, trial, is_sized=radius is not None)
         channel, clustered = survey.channel, trial.look.prior_clusters.fitted(evidence)

@@ -34,6 +34,7 @@ class Survey:
     """One channel of some frames, its noise, and its blobs."""
 
     channel: Channel
+    frames: Sequence[Frame]
     pictures: Sequence[Picture]
     binary: bool
     noise: Noise
@@ -51,7 +52,8 @@ class Survey:
         )
         if noise.impulses:
             tiles = sample_tiles(list(map(without_impulses, pictures)), effort)
-        return cls(channel, pictures, binary, noise, find_blobs(tiles, pictures[0], noise, ease))
+        blobs = find_blobs(tiles, pictures[0], noise, ease)
+        return cls(channel, frames, pictures, binary, noise, blobs)
 
     @property
     def votes(self) -> float:

@@ -65,11 +65,13 @@ class _Scale:
         return float(np.log(clear / _THRESHOLDS[0]).sum())
 
 
-def calibrate_spots(pictures: Sequence[Picture], *, dark: bool, radius: float | None) -> Spots:
+def calibrate_spots(
+    pictures: Sequence[Picture], *, dark: bool, radius: float | None, widest: float = math.inf
+) -> Spots:
     """Return the width at which peaks stand out most. `radius` is learned if None."""
     windows = [_window(picture, _SAMPLE_PIXELS / len(pictures)) for picture in pictures]
     sample = [SpotPicture.of(window, dark=dark) for window in windows]
-    sigmas: Sequence[float] = _SIGMAS
+    sigmas = [sigma for sigma in _SIGMAS if sigma <= max(widest, min(_SIGMAS))]
     if radius is not None:
         sigmas = [min(max(radius / RADIUS_IN_SIGMAS, FINEST_SIGMA), WIDEST_SIGMA)]
     scales = parallel_map(lambda sigma: _Scale.of(sample, sigma), sigmas)

@@ -28,7 +28,10 @@ def find_spots(response: Response, look: Spots, ease: float = 1.0) -> Drawing:
     groups = hierarchy.groups(NEUTRAL_SPLIT)
     owners, count = groups[owners], int(groups.max()) + 1
 
-    is_spot = greatest(owners, (response.prominence / deviation).take(inside), count) > least
+    prominences = (response.prominence / deviation).take(inside)
+    is_top = (prominences > least) & (prominences == greatest(owners, prominences, count)[owners])
+    is_spot = np.zeros(count, bool)
+    is_spot[owners[is_top][response.stand_out(inside[is_top])]] = True
     heights = band.take(inside) / greatest(groups, tops, count)[owners]
     level = np.minimum(scores / (2 * least), 0.5, dtype=np.float32)
     level.put(inside[is_spot[owners]], heights[is_spot[owners]] / (2 * _OUTLINE))

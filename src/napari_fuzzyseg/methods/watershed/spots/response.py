@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Floats
+from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.kernels.filters import (
     masked_gaussian,
     opening,
@@ -20,6 +20,7 @@ _SURROUND = 2.0
 _BOX = 2.5
 _NEIGHBOURHOOD = 4.0
 
+_ABOVE_MEDIAN = 0.3  # times the band; a spot has nearly twice that
 _TOP_HAT = 1.8  # times the band, at the top of a spot
 _LEVEL = 0.7  # times the band, per sigma; an edge falls twice as fast
 _PIXEL = 0.8  # the sigma of what a pixel is compared with
@@ -46,7 +47,7 @@ class SpotPicture:
             band *= valid
             np.putmask(smoothed, ~valid, np.nan)
         prominence = _prominence(smoothed, band, sigma)
-        return Response(picture, sigma, band, prominence, self._roughness(sigma))
+        return Response(picture, sigma, band, smoothed, prominence, self._roughness(sigma))
 
     def _roughness(self, sigma: float) -> Floats:
         picture = self.picture
@@ -64,10 +65,25 @@ class Response:
     picture: Picture
     sigma: float
     band: Floats
+    smoothed: Floats
+    """NaN outside the mask."""
     prominence: Floats
     """The band, less its answer to the edge of a bright nucleus."""
     roughness: Floats
     """How far pixels differ from their neighbours. Photon noise grows with the brightness."""
+
+    def stand_out(self, tops: Array) -> Mask:
+        """Tell which flat positions rise above the median around them.
+
+        Just inside the rim of a small, bright nucleus the band is high, but the image is level.
+        """
+        shape = self.band.shape
+        steps = np.indices((7,) * len(shape)).reshape(len(shape), 1, -1) / 3 - 1
+        ball = np.rint(_SURROUND * self.sigma * steps[..., (steps**2).sum(axis=0)[0] <= 1])
+        places = np.array(np.unravel_index(tops, shape))[..., None] + ball.astype(int)
+        around = np.ravel_multi_index(tuple(places), shape, mode="clip")
+        rise = self.smoothed.take(tops) - np.nanmedian(self.smoothed.take(around), axis=1)
+        return rise > _ABOVE_MEDIAN * self.band.take(tops)
 
 
 def response_reach(sigma: float) -> int:
