@@ -13,7 +13,7 @@ import time
 import click
 import numpy as np
 
-from napari_fuzzyseg.methods.registry import comparable_methods
+from napari_fuzzyseg.methods.registry import all_methods
 
 COLUMNS = (
     "Method",
@@ -29,11 +29,11 @@ POLL_SECONDS = 0.005
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(comparable_methods())))
+@click.argument("names", nargs=-1, type=click.Choice(list(all_methods())))
 def main(names: tuple[str, ...]) -> None:
     """Print a row for each of NAMES, or for every method."""
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
-    for name in names or comparable_methods():
+    for name in names or all_methods():
         (unaided,), (at_once,) = launches(name, "unaided"), launches(name, "at once")
         ready, later = launches(name, "when ready", "at once")
         cells = [
@@ -41,7 +41,7 @@ def main(names: tuple[str, ...]) -> None:
             f"{1000 * ready['stall']:.0f} ms",
             *(f"{seconds:.1f} s" for seconds in (ready["run"], later["run"])),
         ]
-        print(f"| {comparable_methods()[name].__name__} | {' | '.join(cells)} |", flush=True)
+        print(f"| {all_methods()[name].__name__} | {' | '.join(cells)} |", flush=True)
 
 
 def launches(name: str, *whens: str) -> list[dict[str, float]]:
@@ -70,7 +70,7 @@ def launch(name: str, when: str) -> None:
             moments.append(time.perf_counter())
         return np.diff(moments)
 
-    application, viewer, method = QApplication([]), ViewerModel(), comparable_methods()[name]
+    application, viewer, method = QApplication([]), ViewerModel(), all_methods()[name]
     image = viewer.add_image(skimage.data.retina()).data
     if when == "unaided":
         warm_up.request = lambda *_: None
@@ -79,6 +79,10 @@ def launch(name: str, when: str) -> None:
         strokes = 0 * image[..., 0]
         strokes[700, 600:800], strokes[10, :200] = 2, 1
         dock.inputs.scribbles.value = viewer.add_labels(strokes)
+    if method.needs_seeds:
+        seeds = np.zeros(image.shape[:2], bool)
+        seeds[20::40, 20::40] = True
+        dock.inputs.seeds.value = viewer.add_labels(seeds)
     application.processEvents()
     waiting = pauses_while(lambda: when == "when ready" and warm_up.busy)
     dock.run()

@@ -8,12 +8,20 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from skimage import data
+from scipy import ndimage as ndi
+from skimage import data, measure
 
 from napari_fuzzyseg import scenes
-from napari_fuzzyseg.methods.registry import comparable_methods, method_named
+from napari_fuzzyseg.methods.registry import all_methods, method_named
 
 CANCEL_AFTER = (0.02, 0.1, 0.2, 0.35, 0.5)  # seconds
+
+
+def seeds(side: int) -> np.ndarray:
+    """Return the middles of the scene's nuclei, repeated as the images repeat it."""
+    nuclei = scenes.touching_nuclei().truth
+    middles = np.where(ndi.minimum_filter(nuclei, 7) == ndi.maximum_filter(nuclei, 7), nuclei, 0)
+    return measure.label(np.tile(middles, (16, 16))[:side, :side])
 
 
 def main() -> None:
@@ -51,10 +59,12 @@ def main() -> None:
     colour = np.tile(data.immunohistochemistry(), (2, 2, 1))[:1000, :1000].copy()
     viewer = napari.Viewer(show=False)  # painting the canvas would time the graphics card
     print("| Method | Preview, grey | Preview, RGB | Slowest Cancel |\n|---|---|---|---|")
-    for method in map(method_named, sys.argv[1:] or comparable_methods()):
+    for method in map(method_named, sys.argv[1:] or all_methods()):
         times = []
         for image in (grey, colour, np.tile(colour, (4, 4, 1))):
             viewer.add_image(image)
+            if method.needs_seeds:
+                viewer.add_labels(seeds(len(image)))
             widget = widget_type(method)(viewer)
             dock = viewer.window.add_dock_widget(widget)
             if method.needs_scribbles:

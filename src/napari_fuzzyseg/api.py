@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.checks import check_seeds
 from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.engine.seeds import with_numbered_seeds
 from napari_fuzzyseg.errors import InputError, warn
 from napari_fuzzyseg.image.image import OVERLAYS, Image, Spacing
 from napari_fuzzyseg.methods.base import Method, Model
@@ -177,7 +178,8 @@ def fit(
     for image in checked:
         check_seeds(Recipe.of(method).method, image)
     with reporting(progress):
-        model = run.fit(checked, method)
+        numbered = [with_numbered_seeds(image, Recipe.of(method).method) for image in checked]
+        model = run.fit(numbered, method)
     warn(
         note for own, image in zip(checked, images, strict=True) for note in own.notes_since(image)
     )

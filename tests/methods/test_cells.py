@@ -1,6 +1,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+import skimage
 from scipy import ndimage as ndi
 from skimage import graph, measure, segmentation
 
@@ -181,10 +182,19 @@ def test_empty_seeds_give_no_cells():
     assert not grown(image, 0 * nuclei, grown(image, nuclei).model).labels.any()
 
 
+def test_the_parts_of_a_plain_mask_are_the_seeds():
+    image, _, nuclei = scene()
+    parts = skimage.measure.label(nuclei > 0)
+    expected = grown(image, parts).labels
+    assert np.array_equal(grown(image, nuclei > 0).labels, expected)
+    series = fs.Image(np.stack([image, image]), "TCYX", seeds=255 * np.stack([nuclei > 0] * 2))
+    assert_one_cell_per_seed(fs.segment(series, fs.fit(series, CELLS)).labels[1], parts)
+
+
 def test_bad_seeds_name_their_cause():
     image, _, nuclei = scene()
     for seeds, cause in [
-        (nuclei > 0, "one number"),
+        ((nuclei > 0) * (1 + nuclei % 2), "share 2 number"),
         (nuclei / 3, "whole object numbers"),
         (nuclei[1:], "shape of the seeds"),
         (nuclei.astype(np.int64) << 32, "exceed"),
@@ -220,7 +230,7 @@ def test_examples_teach_label_free_cells_and_carry_over(tmp_path):
 
 def test_without_examples_label_free_cells_do_not_flood_the_image():
     image, truth, nuclei = label_free()
-    with pytest.warns(fs.SegmentationWarning, match="Outline a few"):
+    with pytest.warns(fs.SegmentationWarning, match="No stain shows.*outline a few"):
         labels = grown(image, nuclei).labels
     assert np.median(overlaps(labels, truth)) > 0.5
     assert np.mean(labels[truth == 0] > 0) < 0.2

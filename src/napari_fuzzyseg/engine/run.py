@@ -14,6 +14,7 @@ from napari_fuzzyseg.engine.checks import check_method, check_seeds, check_some_
 from napari_fuzzyseg.engine.memory import bytes_needed, check_memory
 from napari_fuzzyseg.engine.notes import blank_notes, fading_notes, sampled_values, scale_notes
 from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.engine.seeds import with_numbered_seeds
 from napari_fuzzyseg.engine.series import stack_frames
 from napari_fuzzyseg.engine.workspace import Workspace
 from napari_fuzzyseg.errors import InputError
@@ -44,6 +45,7 @@ def segment(
     check_seeds(recipe.method, image)
     if window is None and is_lazy(image.data):
         return by_tiles(image, recipe).result()
+    image = with_numbered_seeds(image, recipe.method)
     if window is None:
         check_memory(image, recipe)
     frames = image.frames() if window is None else [frame_at(image, window)]
@@ -85,6 +87,7 @@ def by_tiles(image: Image, recipe: Recipe) -> "TiledSegmentation":
     from napari_fuzzyseg.engine.tiles import fitting, graph
 
     check_seeds(recipe.method, image)
+    image = with_numbered_seeds(image, recipe.method)
     graph.check_can_be_tiled(image, recipe)
     model, _ = recipe.prepare(lambda: fitting.frames_to_fit([image], recipe.method))
     return graph.TiledSegmentation(image, model, is_own_fit=recipe.model is None)

@@ -40,9 +40,9 @@ _LENGTHS = 0.6  # of the longest example, that a cell may reach
 _UNKNOWN_RADIUS = 5.0  # pixels
 
 _NO_SEEDS = "There is no seed within the image and its mask, so there are no cells to learn from."
-_LABEL_FREE = (
-    "The cells are about as bright as the background, as in phase contrast, so they are grown by a "
-    "distance. Outline a few as examples."
+_NO_STAIN = (
+    "No stain shows where the cells end, so they are grown by a distance. If you can see them, "
+    "outline a few as examples."
 )
 _ONLY_NUCLEI = (
     "This channel shows only the nuclei, so the cells are grown by a distance. Choose another "
@@ -135,7 +135,7 @@ class CellsFromNuclei(Method):
         reach = max(_LEAST_REACH * radius, _EXTENTS * extent)
         stain, channel = survey.measure(view, self.stain), view.channel
         if self.stain == AUTO and survey.is_label_free(stain, view):
-            return self._model(*first, radius, notes=(_LABEL_FREE,))
+            return self._model(*first, radius, notes=(_NO_STAIN,))
         return self._model(channel.name, channel.encoder, radius, stain, reach, _LEAKED * extent)
 
     def _model(

@@ -18,7 +18,7 @@ from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 
 _LARGEST_NUMBER = np.iinfo(np.uint32).max
 _LEAST_RADIUS = 2.5  # pixels; smaller seeds are points, which say nothing of the nuclei's size
-_MOST_PIECES = 2  # of the only seed
+_MOST_CLASSES, _MOST_PIECES = 4, 2  # the latter of a seed, on average
 _RADII_APART = 5.0  # the distance that is then assumed between neighbours
 
 
@@ -113,12 +113,13 @@ def typical_radius(frames: Sequence[Frame], seeds: Sequence[Seeds]) -> float:
 
 
 def _check_numbered(seeds: Sequence[Seeds]) -> None:
+    """Refuse classes, and a mask that was too large to be numbered."""
     for own in seeds:
-        if (
-            len(own.numbers) == 2
-            and (count := skimage.measure.label(own.inside).max()) > _MOST_PIECES
-        ):
+        if (n_numbers := len(own.numbers) - 1) > _MOST_CLASSES:
+            continue
+        if (count := skimage.measure.label(own.labels).max()) > _MOST_PIECES * n_numbers:
             raise InputError(
-                f"The seeds are {count} separate objects with one number, as in a mask. Number "
-                "them first: Touching objects (WatershedFCM) takes a mask as its image."
+                f"The seeds are {count} separate objects that share {n_numbers} number(s), as in "
+                "classes or a mask. Number them first: Touching objects (WatershedFCM) takes a "
+                "mask or a class as its image."
             )
