@@ -1,16 +1,20 @@
 """Recipes of several steps on a folder."""
 
+import logging
 import shutil
 import subprocess
 import sys
 from collections import Counter
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from scipy import ndimage as ndi
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg import scenes
 from napari_fuzzyseg.batch import inputs
 from napari_fuzzyseg.batch.executors import Executor
 from napari_fuzzyseg.batch.folder import run_folder
@@ -248,6 +252,15 @@ def test_a_cluster_gives_the_same(run, out, tmp_path):
     assert contents(out) == contents(tmp_path / "local")
 
 
+def test_tiled_channel_files_give_a_cluster_one_task_for_each_key(run, monkeypatch, caplog):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("napari_fuzzyseg.io.formats.is_large", lambda *_: True)
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
+        monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
+        assert run(wells.STEPS[:2], executor=Executor(client=client)).headline == "2 segmented."
+    assert "run_spec" not in caplog.text
+
+
 def test_cells_grow_from_the_results_of_an_earlier_run(run, out, tmp_path):
     run(wells.STEPS[0], out=tmp_path / "nuclei")
     cells = wells.STEPS[1].replace(seeds=None)
@@ -265,3 +278,51 @@ def test_a_new_fit_keeps_the_class_names(fit, tmp_path, out):
         table = fs.run(fill(tmp_path / "grey", 1), model, out, fit=fit)
     assert table["class_name"].tolist()[1] == "disc"
     assert fs.segment(pictures.grey(), fs.load_recipe(out / "recipe.json")).model.class_names
+
+
+def marked(levels):
+    """Return nuclei in a first channel, and a marker at these levels in a second."""
+    dna, nuclei = scenes.touching_nuclei()
+    marker = np.append(0, np.resize(levels, nuclei.max()))[nuclei]
+    noisy = np.random.default_rng(0).normal(marker + 100, 5)
+    return fs.Image(
+        np.stack([10.0 * dna, noisy]).astype("u2"),
+        "CYX",
+        channel_names=["dna", "marker"],
+    )
+
+
+SORTED = fs.Step(
+    name="nuclei", method=fs.WatershedFCM(), channels="dna", classify={"class_names": ["no", "yes"]}
+)
+
+
+def test_one_fit_gives_one_cut_so_that_a_dim_well_can_be_all_positive(tmp_path, out):
+    (folder := tmp_path / "plate").mkdir()
+    for name, levels in {"a": [0], "b": [300], "c": [0, 300]}.items():
+        fs.write(folder / f"{name}.ome.tif", marked(levels))
+    fs.run(folder, SORTED, out, fit="once")
+    assert pd.read_csv(out / "summary.csv")["yes_percent"].tolist() == pytest.approx(
+        [0, 100, 50], abs=2
+    )
+    assert 30 < fs.load_recipe(out / "recipe.json").classify.cuts[0] - 100 < 200
+
+
+def test_a_class_of_objects_is_a_later_steps_seeds_mask_or_input(tmp_path, out):
+    steps = [
+        SORTED,
+        fs.Step(name="cells", method=fs.CellsFromNuclei(stain="none"), seeds="nuclei:yes"),
+        fs.Step(name="parts", method=fs.KMeans(), channels="dna", mask="nuclei:1"),
+        fs.Step(name="again", method=fs.WatershedFCM(), input="nuclei:2"),
+    ]
+    fs.write(path := tmp_path / "a.ome.tif", image := marked([0, 0, 900]))
+    fs.run(path, steps, out)
+    lazy = fs.segment(image.replace(data=da.from_array(image.data, 128)), steps)
+    written = {step.name: tifffile.imread(out / step.name / "a_labels.tif") for step in steps}
+    for labels in (written, {name: np.asarray(each.labels) for name, each in lazy.items()}):
+        nuclei = labels["nuclei"]
+        positive = np.flatnonzero(ndi.mean(image.data[1], nuclei, range(nuclei.max() + 1)) > 500)
+        assert len(positive) == 20
+        assert np.unique(labels["cells"])[1:].tolist() == positive.tolist()
+        assert np.array_equal(labels["parts"] > 0, (nuclei > 0) & ~np.isin(nuclei, positive))
+        assert np.array_equal(labels["again"] > 0, np.isin(nuclei, positive))

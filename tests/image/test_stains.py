@@ -59,11 +59,6 @@ def test_a_black_scale_bar_does_not_turn_a_slides_vectors():
 
 def test_weak_dab_over_haematoxylin_is_no_eosin():
     share = np.linspace(0, 1, 200)
-    density = (
-        np.outer(share > 0.2, color.rgb_from_hed[0])
-        + np.outer((share - 0.3).clip(0), color.rgb_from_hed[2]) * 2
-    )
-    assert stains_in(stain_amounts(np.exp(-0.6 * density).T.astype(np.float32))) == (
-        "haematoxylin",
-        "DAB",
-    )
+    amounts = np.column_stack([0.6 * (share > 0.2), 1.2 * (share - 0.3).clip(0)])
+    light = np.exp(-amounts @ color.rgb_from_hed[::2]).T.astype(np.float32)
+    assert stains_in(stain_amounts(light)) == ("haematoxylin", "DAB")

@@ -67,6 +67,11 @@ def test_faint_debris_does_not_make_the_rest_positive(rng, n_channels):
     assert set(classes(*fluorescence(*[*lit, np.zeros(N)][:n_channels]))) == {1}
 
 
+def test_a_few_objects_that_lack_the_only_channel_are_negative(rng):
+    signal = 800 * first(0.98) * rng.lognormal(0, 0.2, N)
+    np.testing.assert_array_equal(classes(*fluorescence(signal)), first(0.98) + 1)
+
+
 def test_faint_slivers_do_not_make_the_rest_positive():
     labels, image = fluorescence([200] * 3 + [800] * 13)
     labels[3:9, 3:36][1:] = labels[3, 4:15] = labels[3, 16:27] = labels[3, 28:36] = 0
@@ -133,6 +138,11 @@ def test_a_table_is_sorted_by_one_measurement_or_several():
     table = pd.DataFrame({"label": [1, 2, 3, 4], "area": [90, 10, 95, 12], "x": [9, 1, 8, 1]})
     for names in ("area", ["area", "x"]):
         assert fs.classify(table, measurements=names)["class"].tolist() == [2, 1, 2, 1]
+
+
+def test_a_step_takes_one_measurement_and_one_cut_without_brackets():
+    step = fs.Step(method=fs.WatershedFCM(), classify={"measurements": "area", "cuts": 20})
+    assert (step.classify.measurements, step.classify.cuts) == (("area",), (20,))
 
 
 def test_membership_is_a_half_on_the_cut_and_1_from_the_mean_on():

@@ -97,3 +97,33 @@ def test_blurred_noise_is_not_taken_for_foci():
     image, nuclei, _ = nuclei_with_foci(15, most=0, across=4)
     blurred = ndi.gaussian_filter(image[1].astype(float), 1)
     assert not fs.segment(blurred, fs.WatershedFCM(kind="spots"), mask=nuclei).labels.any()
+
+
+def cells_around(nuclei):
+    """They touch, and fill the image."""
+    return nuclei[tuple(ndi.distance_transform_edt(nuclei == 0, return_indices=True)[1])]
+
+
+def test_foci_are_counted_within_cells_whose_nuclei_glow():
+    image, nuclei, counts = nuclei_with_foci(11, across=4, glow=10)
+    found = fs.segment(image[1], fs.WatershedFCM(), mask=cells_around(nuclei)).labels
+    assert np.mean(counts_in(nuclei, found) == counts) >= 0.9
+
+
+def test_a_step_within_grown_cells_does_not_take_a_controls_nuclei_for_foci():
+    image, nuclei, _ = nuclei_with_foci(12, across=4, most=0, glow=10)
+    steps = [
+        fs.Step(name="nuclei", method=fs.WatershedFCM(), channels=0),
+        fs.Step(name="cells", method=fs.CellsFromNuclei(stain="none"), seeds="nuclei"),
+        fs.Step(name="foci", method=fs.WatershedFCM(), channels=1, mask="cells"),
+    ]
+    table = fs.segment(image, steps, channel_axis=0)["cells"].table
+    assert table["n_foci"].tolist() == [0] * nuclei.max()
+
+
+def test_the_rim_of_a_small_bright_nucleus_holds_no_spots():
+    nuclei = scattered([10] * 12, side=192)
+    centres = ndi.center_of_mass(nuclei > 0, nuclei, range(1, 7))
+    image = spots(centres, nuclei.shape, height=150) + ndi.gaussian_filter(200.0 * (nuclei > 0), 1)
+    found = fs.segment(image, fs.WatershedFCM(), mask=cells_around(nuclei)).labels
+    assert counts_in(nuclei, found).tolist() == [1] * 6 + [0] * 6

@@ -10,6 +10,7 @@ import napari_fuzzyseg as fs
 from napari_fuzzyseg.measurement.classes.classification import Classification
 from napari_fuzzyseg.widgets.batch.recipe_choice import FROM_LAYER
 from napari_fuzzyseg.widgets.batch.widget import BatchWidget
+from napari_fuzzyseg.widgets.classify.widget import ClassifyWidget
 from napari_fuzzyseg.widgets.layers.features import name_classes
 from napari_fuzzyseg.widgets.layers.lineage import note_classification, note_parents
 from napari_fuzzyseg.widgets.methods import widget_type
@@ -228,3 +229,15 @@ def test_a_loaded_recipe_is_done_step_by_step(viewer, dock, run, saved, tmp_path
     expected = fs.segment(wells.well(), [wells.STEPS[0], foci])["foci"].labels
     np.testing.assert_array_equal(widget.results.labels_layer().data, expected)
     assert widget.recipe.method == foci.method
+
+
+def test_a_class_of_objects_as_the_mask_is_saved(viewer, do, dock, run, saved):
+    objects, nuclei = do(fs.WatershedFCM(), "dna")
+    classify = dock(ClassifyWidget)
+    run(classify)
+    classify.measurement.value = "centroid_y"
+    do(fs.WatershedFCM(), "h2ax", objects, mask=classify.class_layer.layer, mask_class=2)
+    nuclei.name = "nuclei"
+    steps = saved(objects)
+    assert steps[1].mask == "nuclei:2"
+    assert fs.segment(wells.well(), steps)["nuclei"].table["n_h2ax_objects"].tolist() == [0, 0, 3]

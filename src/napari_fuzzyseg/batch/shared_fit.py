@@ -1,14 +1,22 @@
-"""Fits a recipe anew for a run: on each image, or one model for all."""
+"""Fits a recipe anew for a run: on each image, or one model and one cut for all."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
+
+import pandas as pd
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.inputs import Input, Reading
 from napari_fuzzyseg.engine import run
 from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.engine.seeds import with_numbered_seeds
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.measurement.channel_columns import suffixes_in
+from napari_fuzzyseg.measurement.classes.candidates import Candidates
+from napari_fuzzyseg.measurement.classes.signals import Background
+from napari_fuzzyseg.measurement.labelled_image import LabelledImage
+from napari_fuzzyseg.measurement.table import measure
 from napari_fuzzyseg.methods.base import Model
 from napari_fuzzyseg.steps.chain import Chain
 from napari_fuzzyseg.steps.running import segment_steps
@@ -21,7 +29,7 @@ def fitted(chain: Chain, fit: Fit | None, inputs: Sequence[Input], reading: Read
     """Return the steps without their models, or with ones for all. Examples' lessons stay."""
     if fit is None:
         return chain
-    steps = [step for step in chain if not (step.recipe.model and step.recipe.model.from_examples)]
+    steps = [s for s in chain if not _is_taught(s) or (fit == "once" and _seeks_cuts(s))]
     if not steps:
         raise InputError(
             "This recipe has learned from examples, and a new fit would forget them. "
@@ -29,10 +37,52 @@ def fitted(chain: Chain, fit: Fit | None, inputs: Sequence[Input], reading: Read
         )
     for index, step in enumerate(steps):
         method, names = step.recipe.method, step.recipe.class_names
-        with progress.stage(index / len(steps), (index + 1) / len(steps)):
-            model = _fit_all(_Opened(inputs, reading, chain, step)) if fit == "once" else None
-        chain = chain.with_recipe(step.name, Recipe(method, model).named(names))
+        start, middle, end = ((index + share) / len(steps) for share in (0, 0.5, 1))
+        if not _is_taught(step):
+            with progress.stage(start, middle):
+                model = _fit_all(_Opened(inputs, reading, chain, step)) if fit == "once" else None
+            chain = chain.with_recipe(step.name, Recipe(method, model).named(names))
+        if fit == "once" and _seeks_cuts(step):
+            with progress.stage(middle, end):
+                chain = chain.with_step(_with_cuts(chain.leading_to(step.name), inputs, reading))
     return chain
+
+
+def _is_taught(step: Step) -> bool:
+    return bool(step.recipe.model and step.recipe.model.from_examples)
+
+
+def _seeks_cuts(step: Step) -> bool:
+    return bool(step.classify and not (step.classify.cuts or step.classify.centres))
+
+
+def _with_cuts(chain: Chain, inputs: Sequence[Input], reading: Reading) -> Step:
+    """Return the last step with the classes that the objects of all images together fall into."""
+    step = chain.last
+
+    def measured(item: Input) -> tuple[pd.DataFrame, Background] | None:
+        try:
+            image = item.open(reading)
+            result = segment_steps(image, chain)[step.name]
+            seen = chain.sources(step).classified_in(image)
+        except InputError:  # the run reports it
+            return None
+        table = measure(result.labels, seen, uncertainty=result.uncertainty)
+        labelled = LabelledImage.of(result.labels, seen)
+        return (table, Background.around(table, labelled)) if len(table) else None
+
+    found = list(filter(None, progress.staged_map(measured, inputs)))
+    if step.classify is None or not found:
+        return step
+    tables, backgrounds = zip(*found, strict=True)
+    if len({tuple(suffixes_in(table.columns)) for table in tables}) > 1:
+        raise InputError(
+            "One cut cannot serve images whose channels have different names or orders. "
+            "List the channels under the step's classify, or fit each image by itself."
+        )
+    pooled = pd.concat(tables, ignore_index=True)
+    candidates = Candidates.against(pooled, Background.typical(backgrounds))
+    return step.replace(classify=step.classify.apply(candidates).fixed)
 
 
 def _fit_all(images: "_Opened") -> Model | None:
@@ -88,7 +138,8 @@ class _Opened(Sequence[Image | None]):
         with progress.stage(0, 0):
             results = segment_steps(image, self._earlier) if self._earlier else {}
         labels = {name: result.labels for name, result in results.items()}
-        return self._sources.image_for(self.step.recipe.method, image, labels)
+        seen = self._sources.image_for(method := self.step.recipe.method, image, labels)
+        return None if seen is None else with_numbered_seeds(seen, method)
 
 
 def _kind_of(image: Image) -> str:

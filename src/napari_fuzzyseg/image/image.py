@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from napari_fuzzyseg.arrays import Array, Placeholder, Sliceable, Window
+from napari_fuzzyseg.arrays import Array, Placeholder, Sliceable, Window, is_lazy
 from napari_fuzzyseg.brief_help import BriefHelp
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.image import checks, geometry
@@ -382,5 +382,10 @@ def _without_step_note(notes: Sequence[str]) -> tuple[str, ...]:
 
 
 def _read(data: Sliceable, key: Key) -> Array:
-    piece = data[key]
+    piece: Any = data[key]
+    is_whole = piece is data
+    if is_whole and is_lazy(data):
+        # Computed under its own keys, dask would fuse them, and a cluster would then know other
+        # tasks by those keys than the tiles use.
+        piece = piece.map_blocks(np.asanyarray, meta=np.empty(0, piece.dtype))
     return piece if np.ma.isMaskedArray(piece) else np.asarray(piece)

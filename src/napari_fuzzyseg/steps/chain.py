@@ -1,7 +1,7 @@
 """`Chain`: the steps of a recipe, checked against each other."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from napari_fuzzyseg.engine.recipe import Recipe
@@ -59,7 +59,11 @@ class Chain:
 
     def with_recipe(self, name: str, recipe: Recipe) -> "Chain":
         """Return it with another method or model in one step."""
-        return Chain(tuple(s.with_recipe(recipe) if s.name == name else s for s in self))
+        return self.with_step(self.named(name).with_recipe(recipe))
+
+    def with_step(self, step: Step) -> "Chain":
+        """Return it with this step in place of its namesake."""
+        return Chain(tuple(step if each.name == step.name else each for each in self))
 
     def leading_to(self, *names: str) -> "Chain":
         """Return some steps with those that they depend on."""
@@ -87,6 +91,7 @@ class Chain:
             input=links.get("input"),
             mask=mask,
             seeds=links.get("seeds"),
+            nuclei=None if "seeds" in links else self._seeds_of(mask),
             parents=parents.step if parents else "",
             classify=step.classify,
         )
@@ -98,7 +103,16 @@ class Chain:
             problem = "does not come before it" if name in self.names else "does not exist"
             remedy = f"Name one of {', '.join(earlier)}" if earlier else "Put that step first"
             raise InputError(f"{role} names the step {name!r}, which {problem}. {remedy}.")
-        return Link(name, _class_number(self.named(name), wanted) if colon else None)
+        if not colon:
+            return Link(name)
+        if role == "parents":
+            raise InputError(f"Its parents are all the objects of a step. Write just {name!r}.")
+        used = self.named(name)
+        sorted_by = replace(self.sources(used), parents="") if used.classify else None
+        return Link(name, _class_number(used, wanted), sorted_by)
+
+    def _seeds_of(self, link: Link | None) -> Link | None:
+        return self.sources(self.named(link.step)).seeds if link else None
 
     def _check_roles(self, step: Step, links: dict[str, Link]) -> None:
         method = step.recipe.method
@@ -129,14 +143,18 @@ def _finds_objects(step: Step) -> bool:
 def _class_number(step: Step, wanted: str) -> int:
     """Return the number of a step's class. Before a fit, it may not be known which there are."""
     recipe = step.recipe
-    if recipe.method.finds_objects:
+    names = recipe.class_names
+    classes = recipe.model.classes if recipe.model else range(1, (recipe.class_count or 0) + 1)
+    if step.classify:
+        names = dict(enumerate(step.classify.class_names, 1))
+        classes = range(1, step.classify.n_classes + 1)
+    elif recipe.method.finds_objects:
         raise InputError(
             f"The step {step.name!r} finds objects, and has no class {wanted}. "
-            f"Write just {step.name!r}."
+            f"Write just {step.name!r}, or have that step classify them."
         )
-    numbers = {name: number for number, name in recipe.class_names.items()}
+    numbers = {name: number for number, name in names.items()}
     number = int(wanted) if wanted.isdecimal() else numbers.get(wanted, 0)
-    classes = recipe.model.classes if recipe.model else range(1, (recipe.class_count or 0) + 1)
     if not number or (classes and number not in classes):
         choices = ", ".join([*map(str, classes), *numbers]) or "1, 2 and so on"
         raise InputError(f"The step {step.name!r} has no class {wanted!r}. Choose from {choices}.")

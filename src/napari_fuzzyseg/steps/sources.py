@@ -10,6 +10,7 @@ import pandas as pd
 from napari_fuzzyseg.image.frame import PAINTINGS, is_inside
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.measurement.classes.candidates import Candidates
+from napari_fuzzyseg.measurement.classes.painting import class_image
 from napari_fuzzyseg.measurement.labelled_image import LabelledImage
 from napari_fuzzyseg.measurement.parents import key_columns
 from napari_fuzzyseg.measurement.table import measure
@@ -23,17 +24,24 @@ Labels = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Link:
-    """An earlier step, or one of its classes."""
+    """An earlier step, or one of its classes. Those of objects are as `sorted_by` finds them."""
 
     step: str
     class_number: int | None = None
+    sorted_by: "Sources | None" = None
 
     def __str__(self) -> str:
         return self.step if self.class_number is None else f"{self.step}:{self.class_number}"
 
-    def region(self, labels: Labels) -> Any:
-        own = labels[self.step]
-        return own != 0 if self.class_number is None else own == self.class_number
+    def chosen(self, image: Image, labels: Labels) -> Any:
+        """Return the step's labels, with 0 outside the class."""
+        own = classes = labels[self.step]
+        if self.class_number is None:
+            return own
+        if self.sorted_by is not None:
+            table = self.sorted_by.measure(own, image, labels)
+            classes = class_image(LabelledImage.of(own, image), table)
+        return own * (classes == self.class_number)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +49,7 @@ class Sources:
     """A step's fields, as `Chain` has checked them.
 
     `may_take_in_order` says that all steps look at the same channels, whose names an image
-    therefore need not have.
+    therefore need not have. `nuclei` are the seeds from which its mask was grown.
     """
 
     channels: tuple[str | int, ...] = ()
@@ -49,13 +57,14 @@ class Sources:
     input: Link | None = None
     mask: Link | None = None
     seeds: Link | None = None
+    nuclei: Link | None = None
     parents: str = ""
     classify: StepClassification | None = None
 
     @property
     def links(self) -> list[Link]:
         """Those that bear on its labels."""
-        return [link for link in (self.input, self.mask, self.seeds) if link]
+        return [link for link in (self.input, self.mask, self.seeds, self.nuclei) if link]
 
     @property
     def steps(self) -> list[str]:
@@ -68,17 +77,19 @@ class Sources:
 
         What a user has painted guides the steps that start from the image alone.
         """
+        whole = image
         if self.channels:
             image = with_channels(image, self.channels, or_in_order=self.may_take_in_order)
         if not self.links:
             return image
         changes: dict[str, Any] = {} if method.needs_scribbles else dict.fromkeys(PAINTINGS)
         if self.input:
-            changes |= {"data": self.input.region(labels), "axes": image.label_axes}
+            changes |= {"data": self.input.chosen(whole, labels) != 0, "axes": image.label_axes}
             changes |= {"channel_names": (), "pyramid": ()}
         if self.mask:
-            changes["mask"] = within_mask(self.mask.region(labels), image)
-        changes["seeds"] = labels[self.seeds.step] if self.seeds else image.seeds
+            changes["mask"] = within_mask(self.mask.chosen(whole, labels), image)
+        seeds = self.seeds or self.nuclei
+        changes["seeds"] = seeds.chosen(whole, labels) if seeds else image.seeds
         linked = {"data": self.input, "mask": self.mask, "seeds": self.seeds}
         if not all(changes[name].any() for name, link in linked.items() if link):
             return None
@@ -99,15 +110,19 @@ class Sources:
         )
         if self.classify is None:
             return table
-        seen, candidates = image, table
-        if channels := self.classify.channels:
-            seen = with_channels(image, channels, or_in_order=self.may_take_in_order)
-            is_bare = any(str(name).endswith("_intensity") for name in self.classify.measurements)
-            if is_bare:  # as in the table of a single layer, which names no channel
-                seen = seen.replace(channel_names=())
-            candidates = measure(own, seen, uncertainty=uncertainty)
-        classes = self.classify.apply(Candidates.of(candidates, LabelledImage.of(own, seen)))
+        seen = self.classified_in(image)
+        rows = table if seen is image else measure(own, seen, uncertainty=uncertainty)
+        classes = self.classify.apply(Candidates.of(rows, LabelledImage.of(own, seen)))
         return table.join(classes.objects.drop(columns=key_columns(table)))
+
+    def classified_in(self, image: Image) -> Image:
+        """Return what its classification sees of an image."""
+        if self.classify is None or not self.classify.channels:
+            return image
+        seen = with_channels(image, self.classify.channels, or_in_order=self.may_take_in_order)
+        # The table of a single layer names no channel.
+        is_bare = any(str(name).endswith("_intensity") for name in self.classify.measurements)
+        return seen.replace(channel_names=()) if is_bare else seen
 
     def nothing(self, labels: Labels) -> Any:
         """Return the labels of a step for which `image_for` gives None."""
@@ -116,7 +131,7 @@ class Sources:
     @property
     def why_empty(self) -> str:
         """The note that goes with `nothing`."""
-        links = " and ".join(dict.fromkeys(map(str, self.links)))
+        links = " and ".join(dict.fromkeys(str(link) for link in self.links if link != self.nuclei))
         return f"There was nothing to work on in {links}, so the result is empty."
 
 
@@ -126,4 +141,4 @@ def within_mask(region: Any, image: Image) -> Any:
         return region
     if len(mask.shape) < region.ndim:  # one frame's mask serves them all
         mask = mask[image.label_key(None, [slice(None)] * len(mask.shape))]
-    return region & is_inside(mask)
+    return region * is_inside(mask)

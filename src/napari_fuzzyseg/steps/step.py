@@ -9,7 +9,7 @@ from napari_fuzzyseg.declared import Declared
 from napari_fuzzyseg.engine.checks import check_method
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.image import checks
-from napari_fuzzyseg.measurement.classes.classification import Classification
+from napari_fuzzyseg.measurement.classes.classification import ONE_OR_MORE, Classification
 from napari_fuzzyseg.methods.base import Method, Model
 
 LINKS = ("input", "mask", "seeds", "parents")
@@ -42,11 +42,7 @@ def _checked_method(method: Any) -> Any:
     return method
 
 
-def _listed(channels: Any) -> Any:
-    return [channels] if isinstance(channels, str | int) else channels
-
-
-Channels = Annotated[tuple[str | int, ...], BeforeValidator(_listed)]
+Channels = Annotated[tuple[str | int, ...], ONE_OR_MORE]
 
 
 class StepClassification(Classification):
@@ -72,7 +68,7 @@ class Step(Declared):
     mask : str or None, default None
         An earlier step, or a class of one, within which it segments.
     seeds : str or None, default None
-        An earlier step whose objects it grows.
+        An earlier step whose objects it grows, or one class of them.
     parents : str or None, default None
         An earlier step to whose objects its own belong. By default, those that are its mask.
     classify : dict or None, default None

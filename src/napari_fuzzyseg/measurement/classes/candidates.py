@@ -27,7 +27,11 @@ class Candidates:
     @classmethod
     def of(cls, table: pd.DataFrame, labelled: LabelledImage | None = None) -> Self:
         """Take a table of `measure`, and what it was measured on, which gives the background."""
-        markers, others = signals_of(table, Background.around(table, labelled))
+        return cls.against(table, Background.around(table, labelled))
+
+    @classmethod
+    def against(cls, table: pd.DataFrame, background: Background) -> Self:
+        markers, others = signals_of(table, background)
         numbers = table.select_dtypes(["number", "bool"])
         columns = numbers.columns.drop([*key_columns(table), PARENT], errors="ignore")
         scales: dict[str, Scale] = {}

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, model_validator
 
 from napari_fuzzyseg.arrays import Array, Matrix, as_matrix
 from napari_fuzzyseg.declared import Declared
@@ -20,6 +20,8 @@ from napari_fuzzyseg.measurement.table import CLASS_NAME
 
 CLASS, MEMBERSHIP = "class", "membership"
 MOST_CLASSES = 8
+ONE_OR_MORE = BeforeValidator(lambda given: np.array(given, object).reshape(-1).tolist())
+"""Lets a single value stand for a list of it."""
 
 
 class Classification(Declared):
@@ -29,9 +31,9 @@ class Classification(Declared):
     distances in `spreads`. Both lie on the measurements' scales.
     """
 
-    measurements: tuple[NonNegativeInt | str, ...] = ()
+    measurements: Annotated[tuple[NonNegativeInt | str, ...], ONE_OR_MORE] = ()
     n_classes: Annotated[int, Field(ge=2, le=MOST_CLASSES)] = 2
-    cuts: tuple[float, ...] = ()
+    cuts: Annotated[tuple[float, ...], ONE_OR_MORE] = ()
     centres: Matrix = ()
     spreads: tuple[PositiveFloat, ...] = ()
     class_names: tuple[str, ...] = ()

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from napari_fuzzyseg.errors import InputError
@@ -63,9 +62,9 @@ def classify(
     [1, 2, 1]
     """
     classification = Classification(
-        measurements=tuple(np.array(measurements, object).reshape(-1)),
+        measurements=measurements,  # type: ignore[arg-type]
         n_classes=n_classes,
-        cuts=tuple(np.array(cuts, object).reshape(-1)),
+        cuts=cuts,  # type: ignore[arg-type]
         class_names=class_names,  # type: ignore[arg-type]
     )
     if not isinstance(labels, pd.DataFrame):

@@ -1,6 +1,7 @@
 """The stains or channels of an image's objects, against the background around them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -60,6 +61,12 @@ class Background:
             return cls(black, black, black, is_assumed=True)
         level, clear = np.quantile(pixels, [0.5, _CLEAR], axis=0)
         return cls(level, _MAD_TO_SIGMA * np.median(abs(pixels - level), axis=0), clear)
+
+    @classmethod
+    def typical(cls, several: Sequence[Self]) -> Self:
+        """Return the median of those of several images."""
+        level, noise, clear = np.median([(b.level, b.noise, b.clear) for b in several], axis=0)
+        return cls(level, noise, clear, all(each.is_assumed for each in several))
 
 
 def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal], list[Signal]]:
@@ -130,6 +137,8 @@ def _is_debris(signals: Array, noises: Array, is_small: Mask) -> Mask:
     usual = np.quantile(signals, most, axis=0, method="lower")
     is_lit = usual > noises
     is_faint = (signals < np.where(is_lit, usual / 2, noises)).all(axis=1) & is_lit.any()
+    if len(noises) == 1:  # what does not show at all was found in another channel, and is negative
+        is_faint &= signals[:, 0] > noises[0]
     return is_faint | (is_small & (signals < np.median(signals, axis=0).clip(noises)).all(axis=1))
 
 

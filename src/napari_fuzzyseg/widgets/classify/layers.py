@@ -14,6 +14,7 @@ from napari_fuzzyseg.measurement.classes.painting import class_image
 from napari_fuzzyseg.measurement.labelled_image import LabelledImage
 from napari_fuzzyseg.widgets.classify.colors import class_colors
 from napari_fuzzyseg.widgets.layers.features import name_classes
+from napari_fuzzyseg.widgets.layers.lineage import note_objects
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 from napari_fuzzyseg.widgets.measuring import Subject
 
@@ -42,6 +43,7 @@ class ClassLayer:
         if not np.array_equal(self.layer.colormap.colors[1:], colors):
             self.layer.colormap = CyclicLabelColormap(colors=[[0, 0, 0, 0], *colors])
         name_classes(self.layer, dict(enumerate(classified.fixed.class_names, 1)))
+        note_objects(self.layer, subject.layer)
         self.layer.editable = False  # the next cut would paint over it
 
     def let_go(self) -> None:

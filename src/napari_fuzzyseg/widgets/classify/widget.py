@@ -211,12 +211,12 @@ class ClassifyWidget(MeasuringDock):
             classified = named.apply(measured.candidates, examples)
         self.classified = classified
         note_object_classes(measured.subject.layer, classified.objects)
-        self._show_classes(measured, classified, len(examples))
         # An automatic cut is found anew in each image of a folder.
         stored = (
             classified.fixed if self._dragged or examples else classified.fixed.replace(cuts=())
         )
         note_classification(measured.subject.layer, stored, measured.subject.source.layers)
+        self._show_classes(measured, classified, len(examples))
 
     def _show_classes(self, measured: _Measured, classified: Classified, n_examples: int) -> None:
         (scale,), fixed = classified.scales, classified.fixed

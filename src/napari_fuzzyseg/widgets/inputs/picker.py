@@ -22,7 +22,7 @@ from napari_fuzzyseg.widgets.inputs.shape_mask import ShapeMask
 from napari_fuzzyseg.widgets.layers.ct_windows import WindowChoice
 from napari_fuzzyseg.widgets.layers.file_grid import check_slice_order
 from napari_fuzzyseg.widgets.layers.layer_transform import LayerTransform
-from napari_fuzzyseg.widgets.layers.lineage import Inputs, LayerLink, lineage_of
+from napari_fuzzyseg.widgets.layers.lineage import Inputs, LayerLink, holds_classes
 from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY, is_original
 from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
 from napari_fuzzyseg.widgets.parts.controls import Choice, Form, LayerChoice, LayerList
@@ -223,9 +223,7 @@ class InputPicker(Form):
 
     def _adapt_to_mask(self) -> None:
         """A result of classes covers the whole image, so as a mask it needs one of them."""
-        lineage = None if self.mask.value is None else lineage_of(self.mask.value)
-        has_classes = lineage is not None and not lineage.recipe.method.finds_objects
-        self.mask_class.visible = has_classes
+        self.mask_class.visible = self.mask.value is not None and holds_classes(self.mask.value)
         with self.mask_class.changed.blocked():
             self.mask_class.value = 0
 

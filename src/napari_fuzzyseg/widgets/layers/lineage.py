@@ -14,19 +14,26 @@ from napari_fuzzyseg.widgets.layers.results_metadata import METADATA_KEY
 _INPUTS_KEY = "fuzzyseg_inputs"
 _PARENTS_KEY = "fuzzyseg_parents"
 _CLASSES_KEY = "fuzzyseg_classes"
+_OBJECTS_KEY = "fuzzyseg_objects"
 
 
 @dataclass(frozen=True, eq=False)
 class LayerLink:
-    """A layer, or one class of it, as it was when it was used. It may since have been removed."""
+    """A layer, or one class of it, as it was when it was used. It may since have been removed.
+
+    A link to a layer of objects' classes leads to those objects, and `is_to_classes`.
+    """
 
     layer_id: Hashable
     name: str
     lineage: "Lineage | None"
     class_number: int | None = None
+    is_to_classes: bool = False
 
     @classmethod
     def to(cls, layer: Layer, class_number: int | None = None) -> Self:
+        if (objects := layer.metadata.get(_OBJECTS_KEY)) is not None:
+            return cls(objects.layer_id, objects.name, objects.lineage, class_number or None, True)
         return cls(layer.unique_id, layer.name, lineage_of(layer), class_number or None)
 
     def unfitted(self) -> Self:
@@ -93,6 +100,19 @@ def lineage_of(layer: Layer) -> Lineage | None:
 def note_inputs(layer: Layer, inputs: Inputs | None) -> None:
     """Say what a result's labels were made from. None marks its other layers."""
     layer.metadata[_INPUTS_KEY] = inputs
+
+
+def holds_classes(layer: Layer) -> bool:
+    """Tell whether a layer is known to hold classes, of pixels or of objects."""
+    lineage = lineage_of(layer)
+    return _OBJECTS_KEY in layer.metadata or not (
+        lineage is None or lineage.recipe.method.finds_objects
+    )
+
+
+def note_objects(layer: Layer, objects: Layer) -> None:
+    """Say whose classes a layer shows."""
+    layer.metadata[_OBJECTS_KEY] = LayerLink.to(objects)
 
 
 def note_parents(layer: Layer, parents: Layer | None) -> None:

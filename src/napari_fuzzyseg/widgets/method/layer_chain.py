@@ -147,7 +147,7 @@ class _Builder:
         followed = self._ancestors(link) if role == "parents" else ()
         if {link.layer_id, *followed} & set(waiting):
             return "it was made from this very result"
-        if recipe.method.finds_objects and link.class_number:
+        if recipe.method.finds_objects and link.class_number and not link.is_to_classes:
             return f"object {link.class_number} is another one in each image"
         if not recipe.method.finds_objects and role in ("seeds", "parents"):
             return "it holds classes, not objects"
