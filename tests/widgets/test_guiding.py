@@ -101,7 +101,7 @@ def test_the_slider_cuts_again_without_recomputing(viewer, dock, run, wait, runs
     viewer.add_image(pictures.noisy(PAIR))
     widget = dock(widget_type(fs.WatershedFCM))
     run(widget)
-    assert "3 basins merged into 3 objects" in widget.results.headline.value
+    assert widget.results.headline.value.startswith("3 objects in")
     for split in (0.3, 0.1, 0):
         widget.form.controls["split"].value = split
     wait(widget)

@@ -25,6 +25,7 @@ def test_short_names_keep_all_that_differs():
         assert well in short
         assert len(short) <= 23
     assert names.short("dna") == "dna"
+    assert names.short("objects (Touching objects, well_0)") == "objects (…well_0)"
 
 
 def test_names_without_word_breaks_are_told_apart_too():

@@ -39,6 +39,8 @@ class Summary:
         table = self.table.copy()
         if names and "class" in table:
             table.insert(1, "name", [names.get(number, "") for number in table["class"]])
+            if len(volumes := table.filter(regex="^(volume|mL)").columns) > 1:
+                table = table.drop(columns=volumes[0])  # a narrow dock has room for one of them
         return table
 
 
@@ -100,7 +102,7 @@ def _summarize_objects(result: Result, source: Selection) -> Summary:
         fewest = f"{min(counts):,} to " * (min(counts) < max(counts))
         headline = f"{fewest}{headline} per frame"
         table = {"frame": range(len(planes)), **table}
-    elif result.oversegmentation is not None:
+    elif result.oversegmentation is not None and result.oversegmentation.max() > counts[0]:
         basins = _counted(int(result.oversegmentation.max()), "basin", "basins")
         headline = f"{basins} merged into {headline}"
     return Summary(headline, pd.DataFrame(table))

@@ -8,8 +8,8 @@ from itertools import groupby
 
 _LISTED = 23  # characters that a list in a narrow dock has room for
 _TAIL = 10  # characters that napari's layer list leaves of a name's end
-_WORD = re.compile(r"[\W_]*[^\W_]{1,12}|[\W_]+")  # with the signs before it
-_SIGNS = " _-.,:"
+_WORD = re.compile(r"[\W_]*[^\W_]{1,12}(?: \()?|[\W_]+")  # with the signs around it
+_SIGNS = " _-.,:("
 
 Words = tuple[str, ...]
 
