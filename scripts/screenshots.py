@@ -1,6 +1,7 @@
 """Regenerates docs/images by following the tutorials in a real viewer.
 
 With no display: `xvfb-run -a -s "-screen 0 1600x1000x24" python scripts/screenshots.py`.
+Run it twice on a new install, or the times in the pictures include compiling.
 """
 
 import re
@@ -21,6 +22,7 @@ from napari_fuzzyseg.comparison.pictures import DisplayPlane
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets import samples
 from napari_fuzzyseg.widgets.batch.recipe_choice import FROM_LAYER
+from napari_fuzzyseg.widgets.demo import open_demo
 from napari_fuzzyseg.widgets.parts.dock import PLUGIN
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -48,12 +50,8 @@ def main() -> None:
 
 
 def comparison(viewer: napari.Viewer) -> None:
-    viewer.open_sample(PLUGIN, "stained_tissue")
-    strokes = viewer.add_labels(follow("stained-area")["strokes"], name="strokes")
-    widget = dock(viewer, "Compare methods")
-    widget.truth.value = widget.inputs.scribbles.value = strokes
-    run(widget)
-    while widget.results.grid.busy:
+    widget = open_demo(viewer)
+    while widget.runner.busy or widget.results.grid.busy:
         QTest.qWait(50)
     shoot(viewer, "compare")
 
@@ -121,6 +119,7 @@ def stain(viewer: napari.Viewer) -> None:
     viewer.open_sample(PLUGIN, "stained_tissue")
     widget = dock(viewer, fs.PCAFCM.title)
     widget.guides.button.native.click()
+    widget.guides.add_button.native.click()
     widget.inputs.scribbles.value.data = follow("stained-area")["strokes"]
     run(widget)
     shoot(viewer, "stain")
@@ -227,7 +226,10 @@ def shoot(viewer: napari.Viewer, name: str) -> None:
 
 
 def save(picture: np.ndarray, name: str) -> None:
-    PIL.Image.fromarray(picture).save(DOCS / "images" / f"{name}.png", optimize=True)
+    """A palette makes the files several times smaller."""
+    method = PIL.Image.Quantize.MAXCOVERAGE
+    paletted = PIL.Image.fromarray(picture).quantize(method=method, kmeans=2)
+    paletted.save(DOCS / "images" / f"{name}.png", optimize=True)
 
 
 if __name__ == "__main__":
