@@ -3,8 +3,9 @@
 import csv
 import io
 import math
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -146,17 +147,30 @@ def _join_rows(manifest: Manifest, images: pd.DataFrame, path: Path) -> None:
     """
     is_step = top_folder(manifest.folder) != manifest.folder
     rows_of = partial(rows_with_children, manifest) if is_step else manifest.text
-    headers = dict.fromkeys(rows_of(name).partition("\n")[0] for name in images.index)
-    fields = dict(zip(headers, named_alike(list(csv.reader(headers))), strict=True))
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as spool:
+        # Each record is read once, since a run or a window may replace it meanwhile.
+        texts = (rows_of(name).partition("\n") for name in images.index)
+        parts = [(header, spool.write(lines)) for header, _, lines in texts]
+        spool.seek(0)
+        headers = [header for header, _ in parts]
+        _write_rows(images, headers, (spool.read(length) for _, length in parts), path)
+
+
+def _write_rows(
+    images: pd.DataFrame, headers: list[str], bodies: Iterator[str], path: Path
+) -> None:
+    kinds = dict.fromkeys(headers)
+    fields = dict(zip(kinds, named_alike(list(csv.reader(kinds))), strict=True))
     columns = list(dict.fromkeys(column for header in fields.values() for column in header))
     cells = csv.reader(io.StringIO(to_csv(images[["file", "unit", "labels_file"]]), newline=""))
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         *leading, last = next(cells)
         writer.writerow([*leading, *columns, last])
-        for name, (*leading, last) in zip(images.index, cells, strict=True):
-            header, _, lines = rows_of(name).partition("\n")
+        for corrected, header, lines, (*leading, last) in zip(
+            images["corrected"], headers, bodies, cells, strict=True
+        ):
             rows: Iterable[dict[str, str]] = csv.DictReader(lines.splitlines(), fields[header])
-            if REVIEW in columns and not images["corrected"][name]:
-                rows = (row | {REVIEW: Status.MACHINE.value} for row in rows)
+            if REVIEW in columns and not corrected:
+                rows = ({REVIEW: Status.MACHINE.value} | row for row in rows)
             writer.writerows([*leading, *map(row.get, columns), last] for row in rows)

@@ -4,6 +4,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ import napari_fuzzyseg as fs
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
 from napari_fuzzyseg.batch.annotation.worklist import Worklist
 from napari_fuzzyseg.batch.folder import run_folder
+from napari_fuzzyseg.batch.manifest import Manifest
+from napari_fuzzyseg.batch.tables import publish_tables
 from tests import pictures
 from tests.batch.annotation.worklists import (
     CLASSES,
@@ -94,6 +97,19 @@ def test_saves_and_tables_go_on_while_runs_start_and_end(tmp_path):
     folder.update_tables(["00"])
     assert stored(folder.out)[0, 0] == number == max(column(folder.out, "count"))
     assert not (folder.out / "kept").exists()
+
+
+def test_a_record_that_gains_a_column_meanwhile_does_not_break_the_table(tmp_path, monkeypatch):
+    folder = begin(tmp_path)
+    folder.prepare(0)
+    text, readings = Manifest.text, count()
+
+    def growing(manifest, name):
+        return text(manifest, name).replace("\n", f",new{next(readings)}\n")
+
+    monkeypatch.setattr(Manifest, "text", growing)
+    publish_tables(Manifest(folder.out))
+    assert len(column(folder.out, "count")) == 5
 
 
 def test_a_copy_without_the_hidden_folder_keeps_the_work(tmp_path):
