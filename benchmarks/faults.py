@@ -73,7 +73,7 @@ def by_watershed_fcm(example: Example, name: str, seed: int) -> Array:
 
 def by_scikit_image(example: Example, name: str, seed: int) -> Array:
     """Otsu's threshold and a distance watershed, with a plausible distance that is not tuned."""
-    _, distances, dark = SETS[name]
+    distances, dark = SETS[name]
     return distance_recipe(example, 1, distances[len(distances) // 2 * (len(distances) > 2)], dark)
 
 

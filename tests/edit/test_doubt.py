@@ -129,3 +129,9 @@ def test_any_labels_on_any_image(shape, numbers, content):
     editor = fs.Editor(image, labels)
     assert set(editor.doubtful()) == set(labels.flat) - {0}
     assert all(0 <= place.doubt <= 1 for place in editor.places())
+
+
+def test_blocks_that_are_all_alike_are_not_all_doubtful_in_a_volume():
+    inside = np.tile(np.pad(np.ones((8, 8, 8), bool), 4), (1, 3, 3))
+    editor = fs.Editor(ndi.gaussian_filter(inside * 1.0, 1), ndi.label(inside)[0])
+    assert max(place.doubt for place in editor.places() if place.number) < 0.1

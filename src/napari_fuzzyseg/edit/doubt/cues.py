@@ -28,7 +28,7 @@ WEIGHTS = {
 """The log odds of a wrong object for each unit of a cue. `benchmarks.doubt` fits them."""
 OFFSET = -6.0
 
-_SLIGHT_CONCAVITY = 0.02
+_SLIGHT_CONCAVITY = {2: 0.02, 3: 0.05}  # under half that of a square, and of a cube
 _WEAK_EDGE = 0.5  # of a typical outline's gradient
 _SLIGHT_SEPARATION = 0.3
 _TINY = 1e-6  # of the image's range
@@ -97,7 +97,8 @@ def _shape_cues(scene: Scene) -> Cues:
     is_whole = np.ones(len(size), bool)
     for face in scene.picture.faces():
         is_whole[scene.labels[face]] = False
-    concavity = np.log1p(scene.regions.concavity / _SLIGHT_CONCAVITY)
+    slight = _SLIGHT_CONCAVITY[max(scene.regions.n_dimensions, 2)]
+    concavity = np.log1p(scene.regions.concavity / slight)
     return {
         "large": size.clip(0),
         "small": (-size).clip(0) * is_whole,
