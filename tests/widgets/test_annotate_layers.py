@@ -197,3 +197,15 @@ def test_a_masked_class_result_keeps_its_outside_and_lends_its_basins(viewer, do
     click(viewer, layer, (10, 70))
     basins = method.results.layers["over-segmentation"].data
     np.testing.assert_array_equal(layer.data == 9, basins == basins[10, 70])
+
+
+def test_a_mask_that_is_taken_for_objects_gets_a_number_for_each(viewer, annotate):
+    image = field()[0]
+    viewer.add_image(image)
+    layer = viewer.add_labels(image > 100)
+    widget = annotate()
+    widget.layers.kind.value = True
+    assert np.array_equal(layer.data > 0, image > 100)
+    assert sorted(widget.controller.target.editor.doubtful()) == [1, 2, 3]
+    layer.undo()
+    assert layer.data.max() == 1

@@ -19,6 +19,18 @@ def objects_at(canvas: Canvas, pixels: Array) -> tuple[Window, Array]:
     return window, objects
 
 
+def numbered_mask(labels: Array, frame_axis: int | None) -> Array | None:
+    """Return labels of one number with a number for each piece in each frame, or else None."""
+    inside = labels != 0
+    if not inside.any() or np.ptp(labels[inside]):
+        return None
+    neighbours = np.ones((3,) * labels.ndim)
+    if frame_axis is not None:
+        np.moveaxis(neighbours, frame_axis, 0)[::2] = 0
+    pieces, count = ndi.label(inside, neighbours)
+    return np.asarray(pieces) if count > 1 else None
+
+
 def _object_at(canvas: Canvas, window: Window, pixel: tuple[int, ...]) -> Mask:
     """Return the piece at a pixel with those near it, or alone if its number is a mask's."""
     labels = canvas.labels[window]

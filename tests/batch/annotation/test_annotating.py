@@ -282,3 +282,13 @@ def test_a_wrong_choice_is_refused_and_writes_nothing(tmp_path, images, message)
     with pytest.raises(fs.InputError, match=message):
         AnnotationFolder(tmp_path / "out", [tmp_path / name for name in images], CLASSES)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_read_only_folder_is_refused_with_a_remedy(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    images = fill(tmp_path / "images")
+    monkeypatch.setattr("pathlib.Path.mkdir", refuse)
+    with pytest.raises(fs.InputError, match=r"read-only.*Choose another folder"):
+        AnnotationFolder(images / "results", [images], OBJECTS)

@@ -1,9 +1,10 @@
 """A results folder as a list of images to annotate."""
 
+import errno
 import math
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -106,7 +107,7 @@ class AnnotationFolder:
             chain = fitted(chain, fit, inputs, self._reading)
         else:
             recipes.folder_recipes(out)  # refuses a folder that has none, before any writing
-        with self._writing():
+        with _refusing_read_only(out), self._writing():
             self._mend(inputs)
             self.notes += recipes.choose_recipe(top, chain, given) if chain else []
             places = [MovablePath.of(path, out) for path in paths] or plan.images
@@ -244,3 +245,16 @@ class AnnotationFolder:
                 f"{MOST_PIXELS / 1e6:,.0f} million. Crop it, or cut it into tiles."
             )
         return preannotation
+
+
+@contextmanager
+def _refusing_read_only(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not isinstance(error, PermissionError) and error.errno != errno.EROFS:
+            raise
+        raise InputError(
+            f"{out} is read-only, so no edit could be saved. Choose another folder for the "
+            "results, or a copy of this one."
+        ) from error

@@ -10,6 +10,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox
 
 from napari_fuzzyseg.arrays import Array
+from napari_fuzzyseg.edit.pieces import numbered_mask
 from napari_fuzzyseg.engine.memory import free_bytes
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.widgets.annotate.controller import Controller, is_read_only
@@ -38,7 +39,7 @@ class LayerPanel(Column):
         super().__init__([self.fold, self.obstacle, self.copier])
         for choice in self.native.findChildren(QComboBox):  # it would take the tools' keys
             choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.kind.changed.connect(lambda objects: controller.treat_as(objects=objects))
+        self.kind.changed.connect(self._on_kind_chosen)
         self.copier.run_button.clicked.connect(self._copy)
         controller.opened.connect(self._on_opened)
 
@@ -50,6 +51,17 @@ class LayerPanel(Column):
         self.kind.enabled = controller.target is not None
         if controller.target is not None:
             self.kind.value = controller.target.has_objects
+
+    def _on_kind_chosen(self, objects: bool) -> None:
+        controller = self._controller
+        if controller.target is None or controller.target.has_objects == objects:
+            return
+        controller.treat_as(objects=objects)
+        if objects and (target := controller.target) is not None:
+            pieces = numbered_mask(target.editor.labels, target.editor.image.label_frame_axis)
+            if pieces is not None:
+                target.editor.start_from(pieces)
+                controller.say("Each piece of the mask has a number now. Ctrl+Z takes it back.")
 
     def _copy(self) -> None:
         layer = self._controller.picker.layer.value
