@@ -4,6 +4,7 @@ import errno
 import json
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -324,7 +325,13 @@ def test_a_learning_that_is_undone_does_not_carry_on(viewer, start, tmp_path, wa
     press(viewer, "Ctrl+Z")
     qtbot.waitUntil(lambda: widget.controller.learned_recipe is None)
     press(viewer, "Ctrl+Shift+Z")
-    qtbot.waitUntil(lambda: stored(out, "01").max() < 50, timeout=PATIENCE_MS)
+
+    def is_redone_ahead():
+        with suppress(FileNotFoundError):  # while it is replaced
+            return bool(stored(out, "01").max() < 50)
+        return False
+
+    qtbot.waitUntil(is_redone_ahead, timeout=PATIENCE_MS)
     press(viewer, "Ctrl+Z")
     press(viewer, "N")
     wait(widget.folder)

@@ -72,7 +72,7 @@ def _kind_of(outlines: Sequence[Outline]) -> OutlineKind:
 
 class _Painter:
     def __init__(self, outlines: Sequence[Outline], like: Image, kind: OutlineKind) -> None:
-        self._like, self._kind = like, kind
+        self._kind = kind
         self._affected: Counter[str] = Counter()
         self._names: dict[int, str] = {}
         self._outlines = self._chosen(outlines)
