@@ -239,6 +239,7 @@ class CellsFromNucleiModel(Model):
             return Result(self, np.zeros(frame.shape, np.uint16))
         seeds = Seeds.of(frame)
         labels = self._grown(frame, seeds)
+        progress.report(0.9)
         labels = as_painted(labels, frame, seeds)
         if frame.valid is not None:
             labels *= frame.valid

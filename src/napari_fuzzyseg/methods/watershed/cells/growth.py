@@ -3,6 +3,7 @@
 import numpy as np
 import scipy
 
+from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.kernels.growth import MOST_COST, geodesic_voronoi
@@ -42,6 +43,7 @@ def grow(
     doubted = picture.grey * np.minimum(picture.grey, 1) ** 2  # so that noise costs next to nothing
     costs = np.minimum(1 + steepness * doubted, MOST_COST)
     costs[~ground | unowned(terrain, ground, radius)] = np.inf
+    progress.report()
     starts, nobody = seeds.labels, len(seeds.numbers)
     if strokes is not None:
         is_struck = (terrain.grid.sample(strokes) > 0) & (costs < np.inf) & ~seeds.inside
