@@ -1,4 +1,4 @@
-"""The editor's gestures beside plain stand-ins from scikit-image.
+"""The editor's gestures beside plain stand-ins.
 
 `python -m benchmarks.editing DATA` prints the quality table. Its rows pool the trials of all
 images, because some have one object and some have no two that touch.
@@ -34,6 +34,7 @@ SETS = (
     "nuclei3d-embryo",
 )
 TRIALS_PER_IMAGE = 20
+SLIP = 0.05  # the standard deviation of the end of a drag, as a share of its length
 SIDE = 2000  # of the 4 MP image
 
 Pixel = tuple[int, ...]
@@ -41,11 +42,22 @@ Pixel = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Labels with one error, and a click in each of the true objects that it concerns."""
+    """Labels with one error, and a click in each of the true objects that it concerns.
+
+    If it has the ends of a `drag`, that is the gesture, and the click only names the object.
+    """
 
     example: Example
     labels: Array
     clicks: tuple[Pixel, ...]
+    drag: Array | None = None
+
+    def act(self, editor: fs.Editor) -> None:
+        """Outline along the drag, add at one click, or split between two."""
+        if self.drag is not None:
+            editor.outline(*self.drag)
+        else:
+            (editor.add if len(self.clicks) == 1 else editor.split)(*self.clicks)
 
     def iou(self, corrected: Array) -> float:
         """Return the IoU of the worst of the clicked objects."""
@@ -65,6 +77,15 @@ def click_in(mask: Mask, rng: np.random.Generator, spacing: Sequence[float] | No
     box = box_of(mask)
     depth = ndi.distance_transform_edt(np.pad(mask[box], 1), spacing)
     return tuple((rng.choice(np.argwhere(depth >= depth.max() / 3)) - 1 + corner(box)).tolist())
+
+
+def drag_across(mask: Mask, rng: np.random.Generator) -> Array:
+    """Return where a person might drag: along an object's length, missing both ends a little."""
+    pixels = np.argwhere(mask)
+    offsets = pixels - pixels.mean(axis=0)
+    along = offsets @ (axis := np.linalg.eigh(offsets.T @ offsets)[1][:, -1])
+    ends = pixels.mean(axis=0) + np.outer([along.min(), along.max()], axis)
+    return np.asarray(ends + rng.normal(0, max(SLIP * np.ptp(along), 0.5), ends.shape))
 
 
 def touching_pairs(labels: Array) -> Array:
@@ -95,6 +116,13 @@ def erased(example: Example, seed: int, *, alone: bool = False) -> Iterator[Tria
         yield Trial(example, labels, (at,))
 
 
+def dragged(example: Example, seed: int) -> Iterator[Trial]:
+    """Erase the same objects, and drag along each."""
+    truth, rng = example.truth, np.random.default_rng(seed)
+    for trial in erased(example, seed):
+        yield replace(trial, drag=drag_across(truth == truth[trial.clicks[0]], rng))
+
+
 def joined(example: Example, seed: int) -> Iterator[Trial]:
     """Join two true objects that touch, a pair at a time.
 
@@ -113,10 +141,10 @@ def joined(example: Example, seed: int) -> Iterator[Trial]:
 
 
 def edited(trial: Trial) -> Array:
-    """Add at one click, or split between two. A refusal counts as a failure."""
+    """Make the gesture. A refusal counts as a failure."""
     editor = fs.Editor(trial.example.image, trial.labels, **trial.example.facts)
     try:
-        (editor.add if len(trial.clicks) == 1 else editor.split)(*trial.clicks)
+        trial.act(editor)
     except fs.InputError:
         return np.zeros_like(trial.labels)
     return editor.labels
@@ -136,13 +164,22 @@ def flooded(trial: Trial) -> Array:
     return labels
 
 
-def distance_split(trial: Trial) -> Array:
-    """The stand-in for split: a watershed of the distance map from the two clicks."""
+def disc_on_drag(trial: Trial) -> Array:
+    """The stand-in for outline: the free pixels of the disc or ball whose diameter is the drag."""
+    assert trial.drag is not None
+    steps = np.broadcast_to(trial.example.facts.get("spacing", 1), trial.labels.ndim)
+    (a, b), grid = trial.drag * steps, np.indices(trial.labels.shape, sparse=True)
+    squares = sum((at * n - mid) ** 2 for at, n, mid in zip(grid, steps, (a + b) / 2, strict=True))
+    return np.asarray((squares <= (np.linalg.norm(b - a) + 1) ** 2 / 4) & (trial.labels == 0))
+
+
+def nearest_click(trial: Trial) -> Array:
+    """The stand-in for split: each pixel goes to the nearer click."""
     inside = trial.labels == trial.labels[trial.clicks[0]]
-    box, parts = box_of(inside), np.zeros(inside.shape, np.int32)
-    parts[tuple(np.transpose(trial.clicks))] = 1, 2
-    depth = ndi.distance_transform_edt(inside[box], trial.example.facts.get("spacing"))
-    parts[box] = segmentation.watershed(-depth, parts[box], mask=inside[box])
+    offsets = np.argwhere(inside)[:, np.newaxis] - trial.clicks
+    lengths = np.linalg.norm(offsets * trial.example.facts.get("spacing", 1), axis=-1)
+    parts = np.zeros(inside.shape, np.int32)
+    parts[inside] = 1 + lengths.argmin(axis=1)
     return parts
 
 
@@ -150,7 +187,8 @@ Trials = Callable[[Example, int], Iterator[Trial]]
 GESTURES: dict[str, tuple[Trials, Callable[[Trial], Array]]] = {
     "add": (erased, flooded),
     "add, no object yet": (partial(erased, alone=True), flooded),
-    "split": (joined, distance_split),
+    "outline": (dragged, disc_on_drag),
+    "split": (joined, nearest_click),
 }
 
 
@@ -172,16 +210,15 @@ def speed(data: Path) -> Iterator[SpeedCase]:
     for name, (trials, stand_in) in GESTURES.items():
         trial = next(trials(field, 0))
         editor = fs.Editor(field.image, trial.labels)
-        gesture = editor.add if len(trial.clicks) == 1 else editor.split
         yield SpeedCase(
             f"Editor on 4 MP: {name}",
-            partial(_and_undo, editor, partial(gesture, *trial.clicks)),
-            {"scikit-image's stand-in": partial(stand_in, trial)},
+            partial(_and_undo, editor, trial),
+            {"a plain stand-in": partial(stand_in, trial)},
         )
 
 
-def _and_undo(editor: fs.Editor, gesture: Callable[[], object]) -> None:
-    gesture()
+def _and_undo(editor: fs.Editor, trial: Trial) -> None:
+    trial.act(editor)
     editor.undo()
 
 
@@ -190,7 +227,7 @@ def _and_undo(editor: fs.Editor, gesture: Callable[[], object]) -> None:
 @click.argument("sets", nargs=-1)
 def main(data: Path, sets: tuple[str, ...]) -> None:
     """Print the share of trials with an IoU above 0.5, and in brackets their median IoU."""
-    print("| Set | Gesture | Trials | Held-out half | All | Stand-in |\n|---|---|---|---|---|---|")
+    print("| Set | Gesture | Trials | Odd images | All | Stand-in |\n|---|---|---|---|---|---|")
     for name in sets or SETS:
         examples = examples_of(data / name)
         for gesture, (trials, stand_in) in GESTURES.items():

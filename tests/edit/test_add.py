@@ -163,3 +163,18 @@ def test_a_faint_object_is_not_taken_for_the_gap_between_bright_ones():
     )
     faint = disc(80, 80, 7)
     assert iou(added(noisy((ring > 0) + 0.05 * faint, 0.01), ring, (80, 83)), faint) > 0.8
+
+
+def test_the_first_click_on_a_dark_spot_gives_the_nucleus_around_it():
+    nucleus = disc(80, 80, 45)
+    image = noisy(ndi.gaussian_filter(nucleus - 0.8 * disc(90, 70, 5), 1))
+    assert iou(added(image, NONE, (90, 70)), nucleus) > 0.9
+
+
+def test_a_point_of_light_gets_a_dab_unless_the_others_are_as_small():
+    points = disc(25, 25, 1) + 2 * disc(25, 130, 1) + 3 * disc(135, 25, 1)
+    speck = disc(90, 80, 1)
+    assert (
+        iou(added(noisy(1.0 * (speck | (OTHERS > 0))), OTHERS, (90, 80)), disc(90, 80, 2.3)) > 0.7
+    )
+    assert iou(added(noisy(1.0 * (speck | (points > 0))), points, (90, 80)), speck) > 0.5

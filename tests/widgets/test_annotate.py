@@ -9,7 +9,7 @@ from qtpy.QtCore import Qt
 
 from napari_fuzzyseg.widgets.layers.viewer_hooks import watch_viewer
 from tests.widgets.annotating import FALSE, HALVED, JOINED, MISSED, X, Y, disc, field, iou
-from tests.widgets.mouse import RIGHT, SHIFT, canvas_of, click, drag, press
+from tests.widgets.mouse import PLAIN, RIGHT, SHIFT, arc, canvas_of, click, drag, press
 
 ACROSS = [(90, 24), (90, 30), (90, 36)]
 CUT = [(74, 111), (90, 111), (106, 111)]
@@ -74,6 +74,22 @@ def test_one_tool_makes_every_fix_and_leaves_panning_at_hand(viewer, layer, anno
     drag(viewer, layer, CUT, RIGHT)
     assert_all_fixed(layer.data)
     assert (camera.center, camera.zoom, camera.mouse_pan) == (*view, True)
+
+
+@pytest.mark.parametrize(("key", "modifier"), [("A", PLAIN), ("Q", SHIFT)])
+def test_a_drag_outlines_a_missed_object_or_redraws_one(viewer, layer, annotate, key, modifier):
+    widget, camera = annotate(), viewer.scene.camera
+    press(viewer, key)
+    view, before = (camera.center, camera.zoom), layer.data.copy()
+    drag(viewer, layer, arc(MISSED, 12), modifier=modifier)
+    assert iou(layer.data == 8, disc(*MISSED)) > 0.85
+    drag(viewer, layer, [(78, 100), (90, 100), (102, 100)], modifier=modifier)
+    assert widget.message.value == "Outlined object 7."
+    assert iou(layer.data == 7, disc(*JOINED[0])) > 0.8
+    assert (camera.center, camera.zoom) == view
+    press(viewer, "Ctrl+Z")
+    press(viewer, "Ctrl+Z")
+    np.testing.assert_array_equal(layer.data, before)
 
 
 def test_gestures_mix_with_the_brush(viewer, layer, annotate, qtbot):

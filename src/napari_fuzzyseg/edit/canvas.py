@@ -18,11 +18,15 @@ Point = Sequence[float]
 
 @dataclass(frozen=True, eq=False)
 class Canvas:
-    """One frame of an image and its labels. It lasts for one gesture, so it cannot go stale."""
+    """One frame of an image and its labels. It lasts for one gesture, so it cannot go stale.
+
+    The `lifted` object, if there is one, is seen as background.
+    """
 
     image: Image
     all_labels: Any
     index: int
+    lifted: int = 0
 
     @classmethod
     def under(
@@ -53,7 +57,8 @@ class Canvas:
     @cached_property
     def labels(self) -> Array:
         """The labels of this frame, which are never written to."""
-        return np.asarray(self.all_labels[self.image.label_key(self.index, self.whole)])
+        labels = np.asarray(self.all_labels[self.image.label_key(self.index, self.whole)])
+        return labels * (labels != self.lifted) if self.lifted else labels
 
     @property
     def whole(self) -> Window:

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.brief_help import BriefHelp
-from napari_fuzzyseg.edit.add import add_object
+from napari_fuzzyseg.edit.add import add_object, outline_spanned
 from napari_fuzzyseg.edit.canvas import Canvas, Point
 from napari_fuzzyseg.edit.change import Change
 from napari_fuzzyseg.edit.classes.gestures import ClassGestures
@@ -61,6 +61,7 @@ class Editor(ClassGestures, metaclass=BriefHelp):
     _shown_in_help = (
         "labels",
         "add",
+        "outline",
         "remove",
         "merge",
         "merge_along",
@@ -135,6 +136,16 @@ class Editor(ClassGestures, metaclass=BriefHelp):
         """Outline the object at a point, and return its new number."""
         canvas, (click,) = self._under([point])
         return self.apply(add_object(canvas, click)).new_numbers[0]
+
+    def outline(self, a: Point, b: Point) -> int:
+        """Outline the object that reaches from `a` to `b` along its length, and return its number.
+
+        An object that is halfway between them already is redrawn, and keeps its number.
+        """
+        change, number = outline_spanned(*self._under([a, b], may_leave=True))
+        if len(change.positions):
+            self.apply(change)
+        return number
 
     def remove(self, point: Point) -> int:
         """Remove the object at a point, and return the number that it had."""

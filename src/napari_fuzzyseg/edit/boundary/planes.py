@@ -10,7 +10,7 @@ from napari_fuzzyseg.edit.boundary.clump import Clump
 from napari_fuzzyseg.edit.outline.stars import spread_rays
 
 # The weights in a plane's merit. docs/methods/editing.md says what each term is.
-ELLIPSES, SHORTNESS, BALANCE, CLEARANCE = 63, 2.0, 2.0, 1.5
+ELLIPSES, SHORTNESS, BALANCE, CLEARANCE = 63, 2.0, 4.5, 3.0
 SEAM, RIDGE_HANDICAP, SLOPE = 4.0, 0.6, 1.0
 
 _DIRECTIONS = {2: 64, 3: 200}

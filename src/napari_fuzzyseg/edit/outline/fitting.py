@@ -13,7 +13,6 @@ from napari_fuzzyseg.edit.outline.stars import LOG_RADII, STEP, Rays, Stars
 
 WALL = 0.75  # what another object or the image's border counts for, as a share of an edge
 KNEE = 0.6  # above this share, more contrast adds ever less
-STAY = 0.2  # the pull towards the trial ellipse
 STIFFNESS = 0.09
 _WALL_PULL = 0.01
 _CLICK_PULL, _CLICK_CONE = 2, 0.93
@@ -30,14 +29,20 @@ _INDEX = np.arange(len(LOG_RADII))
 
 @dataclass(frozen=True, eq=False)
 class Guesses:
-    """For each trial shape: its edge's filter, its margin, and what crossing an edge costs it."""
+    """For each trial shape: its edge's filter, its margin, and what crossing an edge costs it.
+
+    `stays` are the pulls towards the trial ellipses.
+    """
 
     filters: Array
     margins: Array
     tolls: Array
+    stays: Array
 
     def __getitem__(self, which: Array) -> Self:
-        return type(self)(self.filters[which], self.margins[which], self.tolls[which])
+        return type(self)(
+            self.filters[which], self.margins[which], self.tolls[which], self.stays[which]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +79,7 @@ def fit(ellipses: Stars, guesses: Guesses, probe: Probe, click: Array) -> Fit:
     edges = np.where(past_wall >= 0, np.maximum(edges, WALL), edges)
 
     rewards = _rewards(edges, guesses.tolls) - _WALL_PULL * past_wall.clip(0)
+    rewards -= guesses.stays[:, np.newaxis, np.newaxis] * LOG_RADII**2
     rewards[_short_of(click * probe.canvas.steps, ellipses)] -= _CLICK_PULL
     whole = _smooth_choice(rewards, ellipses.rays)
     seen = np.minimum(whole, n_free)
@@ -100,7 +106,6 @@ def _rewards(edges: Floats, tolls: Array) -> Floats:
     rewards = np.sign(edges) * np.log1p(np.abs(edges) / KNEE) / float(np.log1p(1 / KNEE))
     reversals = np.cumsum(rewards.clip(max=0) * _RADII.clip(max=1), axis=-1)
     rewards += tolls[:, np.newaxis, np.newaxis] * reversals
-    rewards -= STAY * LOG_RADII**2
     return np.asarray(rewards)
 
 

@@ -81,15 +81,20 @@ def _outlines(click: Array, probe: Probe, rays: Rays) -> Stars | None:
 
 
 def _labelled_sample(canvas: Canvas, click: Array) -> tuple[Array, Array]:
-    """Return labelled pixels' numbers and places, on a grid that widens until it has enough."""
+    """Return labelled pixels' numbers and places, on a grid that widens until it has enough.
+
+    A wider grid is coarser and may pass over small objects, so the one that meets most counts.
+    """
+    samples = []
     for reach in _REACHES:
         window = canvas.around(click[np.newaxis], reach)
         strides = np.maximum(reach / _SAMPLES_TO_REACH[len(click)] // canvas.steps, 1).astype(int)
         sample = canvas.labels[window][tuple(slice(None, None, n) for n in strides)]
         numbers = sample[sample != 0]
-        if len(np.unique(numbers)) >= N_NEIGHBOURS:
+        samples.append((numbers, (np.argwhere(sample) * strides + corner(window)) * canvas.steps))
+        if len(np.unique(numbers)) >= N_NEIGHBOURS or window == canvas.whole:
             break
-    return numbers, (np.argwhere(sample) * strides + corner(window)) * canvas.steps
+    return max(reversed(samples), key=lambda each: len(np.unique(each[0])))
 
 
 def _profiles(slopes: Floats, in_view: Mask) -> Array:

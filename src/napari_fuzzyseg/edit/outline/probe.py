@@ -9,6 +9,8 @@ from scipy import ndimage as ndi
 from napari_fuzzyseg.arrays import Array, Floats, Mask, Window
 from napari_fuzzyseg.edit.canvas import Canvas
 
+_MEDIAN_SAMPLES = 24  # along each axis
+
 
 @dataclass(frozen=True, eq=False)
 class Probe:
@@ -50,14 +52,26 @@ class Probe:
             outside |= index != nearest[-1]
         return labels[tuple(nearest)], outside
 
+    def deviations(self, points: Array) -> Array:
+        """Return how colours differ from the window's median, as (..., channel, point)."""
+        strides = tuple(slice(None, None, n // _MEDIAN_SAMPLES + 1) for n in self.pixels.shape[:-1])
+        sample = self.pixels[strides].reshape(-1, len(self.units)).astype(float)
+        valid = sample[np.isfinite(sample).all(axis=1)]
+        median = np.median(valid, axis=0)[:, np.newaxis] if len(valid) else np.nan
+        return np.nan_to_num((self._values(points) - median) / self.units)
+
     def _differences(self, points: Array) -> Array:
-        """Interpolate linearly. Next to a pixel that is not valid, nothing changes."""
+        """Next to a pixel that is not valid, nothing changes."""
+        differences = np.diff(self._values(points))
+        differences[np.isnan(differences)] = 0
+        return differences
+
+    def _values(self, points: Array) -> Array:
+        """Interpolate linearly, as (..., channel, point)."""
         steps = self.canvas.steps.tolist()
         at = np.array([points[n] / steps[n] - part.start for n, part in enumerate(self.window)])
         channels = [
             ndi.map_coordinates(channel, at, float, order=1, mode="nearest")
             for channel in np.moveaxis(self.pixels, -1, 0)
         ]
-        differences = np.diff(np.stack(channels, axis=-2))
-        differences[np.isnan(differences)] = 0
-        return differences
+        return np.stack(channels, axis=-2)

@@ -12,6 +12,10 @@ STEP = 0.07
 LOG_RADII = STEP * np.arange(-24, 17)
 """Where rays are sampled, relative to the ellipse. Equal ratios make all sizes cost the same."""
 
+COARSE_RAYS, FINE_RAYS = {2: 32, 3: 80}, {2: 64, 3: 240}
+DAB = 2.3
+"""The radius at which a point of light is outlined, as with the dab of a small brush."""
+
 _UNIT_BALL = {2: np.pi, 3: 4 / 3 * np.pi}
 _LEAST_SEMI_AXIS = 1.0
 _MOST_MARGIN = 0.6  # of the way to the centre

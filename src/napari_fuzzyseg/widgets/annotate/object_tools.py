@@ -6,10 +6,17 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.widgets.annotate.target import Target
 from napari_fuzzyseg.widgets.annotate.tools import Stroke, Tool, Waiting, with_left_button
 
+_SHORTEST_DRAG = 2  # in pixels of the image. Less is a click that slipped.
+
 
 def _add(target: Target, stroke: Stroke) -> str:
     if not target.has_image:
         raise InputError("An outline is found from the image. Open it, and choose it as Image.")
+    # The farthest point and not the last, so that a loop around an object spans it too.
+    distances = np.linalg.norm(np.subtract(stroke.points, stroke.start), axis=1)
+    if distances.max() >= _SHORTEST_DRAG:
+        number = target.editor.outline(stroke.start, stroke.points[distances.argmax()])
+        return f"Outlined object {_selected(target, number)}."
     return f"Added object {_selected(target, target.editor.add(stroke.start))}."
 
 
@@ -43,12 +50,12 @@ def _fix(target: Target, stroke: Stroke) -> str:
     if stroke.is_right:
         return (_split if stroke.is_drag else _remove)(target, stroke)
     if stroke.is_drag:
-        return _merge(target, stroke)
+        return (_add if stroke.with_shift else _merge)(target, stroke)
     return (_split if target.number_at(stroke.start) else _add)(target, stroke)
 
 
 def _fix_draws(target: Target, stroke: Stroke) -> bool:
-    return stroke.is_right or target.number_at(stroke.start) != 0
+    return stroke.is_right or stroke.with_shift or target.number_at(stroke.start) != 0
 
 
 def _clicked(target: Target, stroke: Stroke) -> int:
@@ -68,12 +75,19 @@ OBJECT_TOOLS = (
         "All in one",
         "Q",
         "Click to add, right-click to remove. Drag from object to object to merge. To split, "
-        "click both parts or right-drag a cut.",
+        "click both parts or right-drag a cut. Shift-drag along an object to outline it.",
         _fix,
         _fix_draws,
         takes_right_button=True,
     ),
-    Tool("Add", "A", "Click a missed object. Its outline is found from the image.", _add),
+    Tool(
+        "Add",
+        "A",
+        "Click a missed object. If its outline is wrong, drag from one end of it to the other. "
+        "Hold Space to pan.",
+        _add,
+        with_left_button,
+    ),
     Tool("Remove", "D", "Click an object to remove it.", _remove),
     Tool(
         "Merge",
