@@ -24,9 +24,36 @@ METHOD = ["--method", "fcm", "--n-classes", "3"]
 BARE_LOOP = """
 import pathlib, sys, tifffile, napari_fuzzyseg as fs
 images, out = map(pathlib.Path, sys.argv[1:])
-for path in sorted(images.iterdir()):
-    labels = fs.segment(tifffile.imread(path), fs.FCM(n_classes=3)).labels
-    tifffile.imwrite(out / path.name, labels)
+segment, method = fs.segment, fs.FCM(n_classes=3)
+def work():
+    for path in sorted(images.iterdir()):
+        tifffile.imwrite(out / path.name, segment(tifffile.imread(path), method).labels)
+"""
+WIDGET = """
+import os, sys, time, napari_fuzzyseg as fs
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+from napari.components import ViewerModel
+from qtpy.QtWidgets import QApplication
+from napari_fuzzyseg.widgets.batch.widget import BatchWidget
+from napari_fuzzyseg.widgets.warm_up.background import warm_up
+application = QApplication([])
+widget = BatchWidget(ViewerModel())
+widget.images.value, widget.out.value = sys.argv[1:]
+widget.recipe.parameters.value = fs.FCM(n_classes=3)
+widget.runner.finished.connect(lambda: application.exit())
+while warm_up.busy:
+    time.sleep(0.1)
+def work():
+    widget.runner.run_button.native.click()
+    application.exec()
+    assert widget.summary.value.startswith(f"{len(os.listdir(sys.argv[1])):,} segmented.")
+"""
+TIMING_THE_WORK = """
+import os
+before = os.times()
+work()
+after = os.times()
+print("Timed:", after.elapsed - before.elapsed, sum(after[:4]) - sum(before[:4]))
 """
 
 
@@ -41,21 +68,29 @@ def main(parts: tuple[str, ...]) -> None:
 
 
 def overhead(scratch: Path) -> None:
-    """Time whole processes. The command also measures, checksums and compresses."""
-    print(f"| {N_FILES:,} files of | Run | Seconds | Ratio | CPU ratio |")
-    print("|---|---|---|---|---|")
+    """Time the command as a whole process, and the widget from Run. So too the loop beside each.
+
+    Unlike the loop, they also measure, take checksums and compress.
+    """
+    print(f"| {N_FILES:,} files of | Run | Seconds | Bare loop | Ratio | CPU ratio |")
+    print("|---|---|---|---|---|---|")
     for side in (64, 256):
         images = write_images(scratch / str(side), N_FILES, side)
-        commands = {
-            "bare loop": [sys.executable, "-c", BARE_LOOP, images],
-            "`fuzzyseg run`": [*COMMAND, images, *METHOD, "--out"],
-            "with `--threads`": [*COMMAND, images, *METHOD, "--threads", "--out"],
-        }
-        times = np.min([[timed(each, scratch) for each in commands.values()] for _ in range(2)], 0)
-        for name, (seconds, _), (wall, cpu) in zip(commands, times, times / times[0], strict=True):
-            print(
-                f"| {side} × {side} | {name} | {seconds:.1f} | {wall:.2f} | {cpu:.2f} |", flush=True
-            )
+        command = [*COMMAND, images, *METHOD]
+        loop, widget = (
+            [sys.executable, "-c", c + TIMING_THE_WORK, images] for c in (BARE_LOOP, WIDGET)
+        )
+        commands = [loop, widget, [*command, "--out"], [*command, "--threads", "--out"]]
+        times = np.min([[timed(each, scratch) for each in commands] for _ in range(2)], 0)
+        (whole_loop, bare_work), (_, from_run), (by_default, _), (on_threads, _) = times
+        for name, own, bare in (
+            ("Batch widget", from_run, bare_work),
+            ("`fuzzyseg run`", by_default, whole_loop),
+            ("with `--threads`", on_threads, whole_loop),
+        ):
+            wall, cpu = own / bare
+            cells = f"{own[0]:.1f} | {bare[0]:.1f} | {wall:.2f} | {cpu:.2f}"
+            print(f"| {side} × {side} | {name} | {cells} |", flush=True)
 
 
 def memory(scratch: Path) -> None:
@@ -105,13 +140,17 @@ def write_images(folder: Path, n_files: int, side: int) -> Path:
     return folder
 
 
-def timed(command: list, scratch: Path) -> tuple[float, float]:
-    """Run a command on a new output folder. Return its seconds on the clock and on processors."""
+def timed(command: list, scratch: Path) -> list[list[float]]:
+    """Run a command on a new output folder.
+
+    Return its seconds on the clock and on processors, in all and for the part that it timed itself.
+    """
     with TemporaryDirectory(dir=scratch) as out:
         before = os.times()
-        subprocess.run([*command, out], check=True, stdout=subprocess.DEVNULL)
+        output = subprocess.check_output([*command, out], text=True)
         after = os.times()
-    return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
+    whole = [after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])]
+    return [whole, [float(each) for each in output.partition("Timed:")[2].split()] or whole]
 
 
 def peak_memory(command: list) -> int:

@@ -4,6 +4,7 @@
 only what the function needs. It ends when its input does, so it never outlives its parent.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -21,6 +22,7 @@ from napari_fuzzyseg import progress
 
 R = TypeVar("R")
 
+_OBJECTS_PER_COLLECTION = 100_000  # imports make many, and hardly any garbage
 _GRACE_SECONDS = 1  # for a call to reach its next `progress.report`
 
 
@@ -106,6 +108,7 @@ def serve() -> NoReturn:
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     for standard in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), standard)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     received, closed = SimpleQueue[bytes](), threading.Event()
 
     def receive() -> None:
