@@ -31,8 +31,9 @@ def test_the_list_of_commands_loads_no_library():
     assert not modules_after(command("--help")) & {"numpy", "pydantic", "rich"}
 
 
-def test_the_help_of_run_loads_only_the_methods():
-    assert not modules_after(command("run", "--help")) & {"pandas", *SCIPY, *FOR_OTHER_FILES}
+@pytest.mark.parametrize("name", ["run", "compare"])
+def test_a_commands_help_loads_only_the_methods(name):
+    assert not modules_after(command(name, "--help")) & {"pandas", *SCIPY, *FOR_OTHER_FILES}
 
 
 def test_a_run_loads_one_method_and_no_compiler(tmp_path):

@@ -1,22 +1,19 @@
 """`fuzzyseg compare`."""
 
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
-import pandas as pd
 from rich import box
 from rich.table import Table
 
-from napari_fuzzyseg.batch.data_set import REPORT, compare_files
 from napari_fuzzyseg.cli import shared_options, terminal
-from napari_fuzzyseg.comparison.candidates import Candidate
-from napari_fuzzyseg.comparison.columns import filled_columns
-from napari_fuzzyseg.comparison.plan import ComparisonPlan
 from napari_fuzzyseg.comparison.truth import TruthKind, TruthZero
-from napari_fuzzyseg.io.recipes import read_recipe
 from napari_fuzzyseg.methods.parameters import MAX_CLASSES
 from napari_fuzzyseg.methods.registry import comparable_methods
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @click.command()
@@ -96,6 +93,11 @@ def compare(
     \b
     fuzzyseg compare images --truth masks --out report
     """
+    from napari_fuzzyseg.batch.data_set import REPORT, compare_files
+    from napari_fuzzyseg.comparison.candidates import Candidate
+    from napari_fuzzyseg.comparison.plan import ComparisonPlan
+    from napari_fuzzyseg.io.recipes import read_recipe
+
     chosen = [comparable_methods()[name] for name in dict.fromkeys(methods)]
     candidates = [Candidate.among(method()) for method in chosen] + [
         Candidate(str(path), read_recipe(path), keeps_class_count=True)
@@ -122,7 +124,9 @@ def compare(
         raise SystemExit(1)
 
 
-def _as_table(ranking: pd.DataFrame) -> Table:
+def _as_table(ranking: "pd.DataFrame") -> Table:
+    from napari_fuzzyseg.comparison.columns import filled_columns
+
     columns = filled_columns(ranking)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("Method", no_wrap=True)

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 from skimage import measure
 
 from napari_fuzzyseg.arrays import Array, Mask
@@ -71,7 +71,7 @@ def is_strokes(labels: Array, loaded: LoadedImage) -> bool:
         return False
     may_be_organs = labels.ndim == 3 or _is_scan(loaded)
     block = _BEYOND_A_BRUSH[-labels.ndim :]
-    if may_be_organs and ndi.minimum_filter(labels, block, mode="constant").any():
+    if may_be_organs and scipy.ndimage.minimum_filter(labels, block, mode="constant").any():
         return False  # soft organs hardly differ from what is around them
     contrasts = _rim_contrasts(labels, frame)
     if share > _BROAD or len(contrasts) > _FEW_VALUES:
@@ -125,7 +125,7 @@ def _free_outlines(labels: Array) -> Array:
 
 def _rim_contrasts(labels: Array, frame: Frame) -> Array:
     """Return how much each value differs from the 0 around it, against the image's own spread."""
-    nearest = ndi.maximum_filter(labels, 2 * _RIM + 1)
+    nearest = scipy.ndimage.maximum_filter(labels, 2 * _RIM + 1)
     rim = (labels == 0) & (nearest > 0)
     if frame.valid is not None:
         rim &= frame.valid
@@ -136,7 +136,9 @@ def _rim_contrasts(labels: Array, frame: Frame) -> Array:
 
     def means(owners: Array, where: Mask) -> Array:
         channels = frame.pixels[where].astype(float).clip(low, high).T
-        return np.array([ndi.mean(channel, owners[where], values) for channel in channels])
+        return np.array(
+            [scipy.ndimage.mean(channel, owners[where], values) for channel in channels]
+        )
 
     inside, around = means(labels, labels > 0), means(nearest, rim)
     spread = np.linalg.norm(np.ptp(np.hstack([inside, around]), axis=1))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_fuzzyseg.arrays import Array, Mask, label_dtype
 from napari_fuzzyseg.engine.checks import check_some_valid
@@ -53,7 +53,7 @@ class LoadedImage:
     @property
     def neighbors(self) -> Mask:
         """The structure that joins a pixel to those beside it, and never to another frame."""
-        structure = ndi.generate_binary_structure(len(self.image.spatial_shape), 1)
+        structure = scipy.ndimage.generate_binary_structure(len(self.image.spatial_shape), 1)
         empty = np.zeros_like(structure)
         axis = self.image.label_frame_axis
         return structure if axis is None else np.stack([empty, structure, empty], axis)
