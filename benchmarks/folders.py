@@ -17,6 +17,8 @@ import psutil
 import tifffile
 from scipy import ndimage as ndi
 
+from benchmarks.first_run import OFFSCREEN
+
 N_FILES = 1000
 N_KILLS = 20
 COMMAND = [sys.executable, "-m", "napari_fuzzyseg.cli", "run"]
@@ -31,7 +33,6 @@ def work():
 """
 WIDGET = """
 import os, sys, time, napari_fuzzyseg as fs
-os.environ["QT_QPA_PLATFORM"] = "offscreen"
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QApplication
 from napari_fuzzyseg.widgets.batch.widget import BatchWidget
@@ -147,7 +148,7 @@ def timed(command: list, scratch: Path) -> list[list[float]]:
     """
     with TemporaryDirectory(dir=scratch) as out:
         before = os.times()
-        output = subprocess.check_output([*command, out], text=True)
+        output = subprocess.check_output([*command, out], env=os.environ | OFFSCREEN, text=True)
         after = os.times()
     whole = [after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])]
     return [whole, [float(each) for each in output.partition("Timed:")[2].split()] or whole]
