@@ -51,6 +51,6 @@ def test_an_image_with_an_unusable_truth_is_left_out(rank):
 def test_a_benchmark_scores_methods_and_peers_alike():
     left = np.indices(TRUTH.shape)[1] < 48
     examples = [Example(pictures.grey(), TRUTH), Example(pictures.grey(), TRUTH, {"mask": left})]
-    case = QualityCase("", "", examples, lambda labels, truth: np.mean(labels == truth), {})
+    case = QualityCase("", examples, lambda labels, truth: np.mean(labels == truth), {})
     assert case.scores(fs.Otsu()).tolist() == [1, 0.5]
     assert case.scores(lambda example: example.truth * ~left).tolist() == [0.5, 0.5]

@@ -45,9 +45,9 @@ def segment(
     check_seeds(recipe.method, image)
     if window is None and is_lazy(image.data):
         return by_tiles(image, recipe).result()
-    image = with_numbered_seeds(image, recipe.method)
     if window is None:
         check_memory(image, recipe)
+    image = with_numbered_seeds(image, recipe.method)
     frames = image.frames() if window is None else [frame_at(image, window)]
 
     def read() -> list[Frame]:
