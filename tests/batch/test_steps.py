@@ -24,6 +24,7 @@ from napari_fuzzyseg.io import zarr_folders
 from tests import pictures
 from tests.batch import wells
 from tests.batch.folders import contents, fill
+from tests.engine.clusters import one_worker
 
 NAMES = [step.name for step in wells.STEPS]
 GROUPED = Reading(channels=wells.PATTERN)
@@ -245,17 +246,15 @@ def test_a_large_zarr_by_tiles_gives_the_same(run, out, tmp_path, monkeypatch):
 
 
 def test_a_cluster_gives_the_same(run, out, tmp_path):
-    distributed = pytest.importorskip("distributed")
     run(out=tmp_path / "local")
-    with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
+    with one_worker() as client:
         run(executor=Executor(client=client))
     assert contents(out) == contents(tmp_path / "local")
 
 
 def test_tiled_channel_files_give_a_cluster_one_task_for_each_key(run, monkeypatch, caplog):
-    distributed = pytest.importorskip("distributed")
     monkeypatch.setattr("napari_fuzzyseg.io.formats.is_large", lambda *_: True)
-    with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
+    with one_worker() as client:
         monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
         assert run(wells.STEPS[:2], executor=Executor(client=client)).headline == "2 segmented."
     assert "run_spec" not in caplog.text

@@ -1,8 +1,10 @@
-"""A real cluster of two worker processes on loopback. Import the fixture where it is used."""
+"""Real clusters on loopback. Import the fixture where it is used."""
 
 import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
+
+ANY_PORT = "127.0.0.1:0"  # None would leave the dashboard's plain HTTP routes on a fixed port
 
 
 @pytest.fixture(scope="module")
@@ -13,11 +15,21 @@ def two_workers():
         processes=True,
         host="127.0.0.1",
         scheduler_port=0,
-        dashboard_address="127.0.0.1:0",  # None would leave its plain HTTP routes on a fixed port
+        dashboard_address=ANY_PORT,
         scheduler_kwargs={"dashboard": False},
         silence_logs=50,
     ) as cluster:
         yield cluster
+
+
+def one_worker():
+    """Return the client of a cluster within this process."""
+    return Client(
+        processes=False,
+        n_workers=1,
+        dashboard_address=ANY_PORT,
+        scheduler_kwargs={"dashboard": False},
+    )
 
 
 def kill_worker(cluster):
