@@ -12,6 +12,7 @@ from napari_fuzzyseg.kernels.elementary import ONE, ZERO, exp2, f32
 from napari_fuzzyseg.kernels.jit import kernel
 
 _BLOCK = 256  # pixels
+_CACHE_LINE = 64  # bytes
 _LOG2_E = f32(math.log2(math.e))
 
 
@@ -23,22 +24,30 @@ def compress(value: f32) -> f32:
 
 @kernel
 def layer(weights: Floats, inputs: Floats, out: Floats) -> None:
-    """Write `weights @ inputs`. A further last column of the weights is the bias."""
-    n_inputs = len(inputs)
-    for unit in range(len(out)):
-        w, target = weights[unit], out[unit]
-        bias = w[n_inputs] if len(w) > n_inputs else ZERO
-        for i in range(len(target)):
-            target[i] = bias
-        for k in range(0, n_inputs - 3, 4):  # four at a time, which spares loads and stores
+    """Write `weights @ inputs`. A further last column of the weights is the bias.
+
+    Two units take four inputs at a time, which spares loads and stores.
+    """
+    n_inputs, spare = len(inputs), np.empty(out.shape[1], np.float32)
+    for unit in range(0, len(out), 2):
+        twin = min(unit + 1, len(out) - 1)
+        w, v = weights[unit], weights[twin]
+        first, second = out[unit], out[twin] if twin > unit else spare
+        first.fill(w[n_inputs] if len(w) > n_inputs else ZERO)
+        second.fill(v[n_inputs] if len(v) > n_inputs else ZERO)
+        for k in range(0, n_inputs - 3, 4):
             a, b, c, d = inputs[k], inputs[k + 1], inputs[k + 2], inputs[k + 3]
             wa, wb, wc, wd = w[k], w[k + 1], w[k + 2], w[k + 3]
-            for i in range(len(target)):
-                target[i] += (wa * a[i] + wb * b[i]) + (wc * c[i] + wd * d[i])
+            va, vb, vc, vd = v[k], v[k + 1], v[k + 2], v[k + 3]
+            for i in range(len(first)):
+                p, q, r, s = a[i], b[i], c[i], d[i]
+                first[i] += (wa * p + wb * q) + (wc * r + wd * s)
+                second[i] += (va * p + vb * q) + (vc * r + vd * s)
         for k in range(n_inputs - n_inputs % 4, n_inputs):
-            a, wa = inputs[k], w[k]
-            for i in range(len(target)):
-                target[i] += wa * a[i]
+            a, wa, va = inputs[k], w[k], v[k]
+            for i in range(len(first)):
+                first[i] += wa * a[i]
+                second[i] += va * a[i]
 
 
 @kernel
@@ -65,13 +74,19 @@ def forward(inputs: Floats, first: Floats, second: Floats, hidden: Floats, out: 
 
 
 @kernel
+def _block(n_rows: int) -> Floats:
+    """Return zeros that start on a cache line. A vector that straddles two is slow to load."""
+    room = np.zeros(n_rows * _BLOCK + _CACHE_LINE, np.float32)
+    start = -np.int64(room.ctypes.data) % _CACHE_LINE // room.itemsize
+    return room[start : start + n_rows * _BLOCK].reshape(n_rows, _BLOCK)
+
+
+@kernel
 def predict(
     features: Floats, centres: Floats, gains: Floats, first: Floats, second: Floats, out: Floats
 ) -> None:
     """Standardise and compress the features, and write each class's probability."""
-    inputs = np.zeros((len(features), _BLOCK), np.float32)
-    hidden = np.empty((len(first), _BLOCK), np.float32)
-    block = np.empty((len(second), _BLOCK), np.float32)
+    inputs, hidden, block = _block(len(features)), _block(len(first)), _block(len(second))
     for start in range(0, features.shape[1], _BLOCK):
         n = min(_BLOCK, features.shape[1] - start)
         for k in range(len(features)):

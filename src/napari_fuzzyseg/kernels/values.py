@@ -15,11 +15,10 @@ def _scale(
 ) -> None:
     # A tuple's length is known to the compiler, which then uses vector instructions.
     stride, (least, most) = np.uint64(len(channels)), ends
-    for channel in channels:
-        values, plane = flat[channel:], out[channel]
-        for i in range(np.uint64(len(plane))):
-            level = np.float32((values[i * stride] - low) / span)
-            plane[i] = least if level < least else most if level > most else level
+    for i in range(np.uint64(out.shape[1])):
+        for channel in range(len(channels)):
+            level = np.float32((flat[i * stride + np.uint64(channel)] - low) / span)
+            out[channel, i] = least if level < least else most if level > most else level
 
 
 def scaled_planes(values: Array, low: float, span: float, headroom: float) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from napari_fuzzyseg.image.sample import Sample
 from napari_fuzzyseg.kernels.clustering import distances, to_memberships
 from napari_fuzzyseg.kernels.filters import gaussian
 from napari_fuzzyseg.methods import parameters
+from napari_fuzzyseg.methods.base import Apply
 from napari_fuzzyseg.methods.clustering.bias_field import BiasField
 from napari_fuzzyseg.methods.clustering.centres import CentreMethod, CentreModel
 from napari_fuzzyseg.methods.clustering.loop import Step, iterate, means
@@ -77,11 +79,17 @@ class BiasFCM(CentreMethod):
     fuzziness: parameters.Fuzziness = 2.0
 
     def fit(self, frames: Sequence[Frame]) -> "BiasModel":
+        return self.fit_and_prepare(frames)[0]
+
+    def fit_and_prepare(self, frames: Sequence[Frame]) -> tuple["BiasModel", Apply]:
+        """Hand on the first guesses of the fields, from which labelling starts too."""
         problem = self.pose(frames)
         chosen = frames[:: math.ceil(len(frames) / _MOST_FRAMES)]
         fields = [BiasField(frame, problem.encoder, self.degree, self.seed) for frame in chosen]
+        guesses = dict(zip(chosen, map(copy, fields), strict=True))
         start, chart = self.start(problem, np.hstack([f.corrected_medians() for f in fields]))
-        return BiasModel(**self.solve(problem, self._step(fields), start, chart))
+        model = BiasModel(**self.solve(problem, self._step(fields), start, chart))
+        return model, lambda frame: model.apply(frame, guesses.pop(frame, None))
 
     def encoder(self, frames: Sequence[Frame], sample: Sample) -> Encoder:
         """Measure from true black, because that is what the field multiplies."""
@@ -97,7 +105,7 @@ class BiasFCM(CentreMethod):
             sums = np.sum([field.refit(centres, self.fuzziness) for field in fields], axis=0)
             gain = np.mean([field.sampled.mean() for field in fields])
             for field in fields:  # only the product is fixed, so keep the fields' mean at 1
-                field.coefficients /= gain
+                field.coefficients = field.coefficients / gain
             return means(sums, centres) * gain
 
         return step
@@ -108,9 +116,9 @@ class BiasModel(CentreModel):
 
     method: BiasFCM
 
-    def apply(self, frame: Frame) -> Result:
+    def apply(self, frame: Frame, guess: BiasField | None = None) -> Result:
         with progress.stage(0, 0.5):
-            field = self._field(frame)
+            field = self._field(frame, guess)
         features = self.encoder.encode_frame(frame)
         features /= field
         corrected = self.encoder.grey(features.reshape(len(features), -1))[0].reshape(frame.shape)
@@ -126,11 +134,11 @@ class BiasModel(CentreModel):
             maps = {name: image * frame.valid for name, image in maps.items()}
         return replace(classify(self, frame, scores), maps=maps)
 
-    def _field(self, frame: Frame) -> Floats:
+    def _field(self, frame: Frame, guess: BiasField | None) -> Floats:
         if not frame.n_valid:
             return np.ones(frame.shape, np.float32)
         method, centres = self.method, np.array(self.centres)
-        field = BiasField(frame, self.encoder, method.degree, method.seed)
+        field = guess or BiasField(frame, self.encoder, method.degree, method.seed)
 
         def step(_: Array) -> Array:
             field.refit(centres, method.fuzziness)

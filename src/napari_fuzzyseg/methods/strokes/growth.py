@@ -9,7 +9,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.kernels.clustering import normalized
 from napari_fuzzyseg.kernels.paths import cheapest_paths, reachable, spanning_forest, votes
-from napari_fuzzyseg.kernels.threads import parallel_map
+from napari_fuzzyseg.kernels.threads import both, parallel_map
 from napari_fuzzyseg.methods.strokes.affinity import RegionGraph
 from napari_fuzzyseg.methods.strokes.seeds import Seeds, class_scores
 
@@ -49,10 +49,12 @@ def grow(graph: RegionGraph, seeds: Seeds, likeness: float, seed: int) -> Floats
     rival_totals, rivals = flood.rivals(totals, owners)
     at = np.flatnonzero(rivals != owners)
     winners = flood.snapped(totals, owners, at[misfits[rivals[at], at] < _RULED_OUT])
-    memberships = _voted(graph, winners, scores, seeds.regions)
     ratios = np.zeros_like(totals)
     ratios[at] = np.where(winners[at] == owners[at], totals[at] / rival_totals[at], 1)
-    _share(memberships, (owners[at], at), (rivals[at], at), _diffused(graph, ratios)[at])
+    memberships, doubt = both(
+        lambda: _voted(graph, winners, scores, seeds.regions), lambda: _diffused(graph, ratios)
+    )
+    _share(memberships, (owners[at], at), (rivals[at], at), doubt[at])
     return memberships
 
 

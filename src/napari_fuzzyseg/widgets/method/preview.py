@@ -1,5 +1,7 @@
 """Live preview: when to rerun, and on which part of a large image."""
 
+import math
+import time
 from collections.abc import Collection
 from typing import Any
 
@@ -9,13 +11,12 @@ from napari.viewer import Viewer
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
-_AFTER_EDIT_MS = 15
-_AFTER_STROKE_MS = 0  # a stroke is reported only once it is finished
+_WITHIN_BURST_MS = 15
 _AFTER_MOVE_MS = 80
 
 
 class LivePreview(CheckBox):
-    """While ticked, `due` fires soon after a change, and once for a burst of them.
+    """While ticked, `due` fires soon after a change, and after a burst of them.
 
     Ticked or not, `edited` fires when a watched layer is changed, or others are watched.
     """
@@ -32,7 +33,7 @@ class LivePreview(CheckBox):
         self.follows_view = False
         self.is_undecided = True
         """Whether it is off only because no one has ticked it."""
-        self._viewer = viewer
+        self._viewer, self._requested = viewer, -math.inf
         self._watched: dict[Layer, object] = {}
         self._timer = QTimer(self.native)
         self._timer.setSingleShot(True)
@@ -47,10 +48,12 @@ class LivePreview(CheckBox):
         """Whether a preview is about to start."""
         return self._timer.isActive()
 
-    def request(self, delay_ms: int = _AFTER_EDIT_MS) -> None:
-        """Note a change."""
+    def request(self) -> None:
+        """Note a change. It is due at once, unless it comes hard on another, as in a drag."""
+        before, self._requested = self._requested, time.monotonic()
         if self.value:
-            self._timer.start(delay_ms)
+            is_burst = 1000 * (self._requested - before) < _WITHIN_BURST_MS
+            self._timer.start(_WITHIN_BURST_MS * is_burst)
 
     def drop_request(self) -> None:
         """Forget the changes so far, because a run has taken them in."""
@@ -78,7 +81,8 @@ class LivePreview(CheckBox):
 
     def _on_edited(self) -> None:
         self.edited.emit()
-        self.request(_AFTER_STROKE_MS)
+        if self.value:
+            self._timer.start(0)  # a stroke is reported only once it is finished
 
     def _on_redrawn(self, event: Any) -> None:
         """Undo and redo only redraw the layer, as moving to another slice does too."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.units import convert
-from napari_fuzzyseg.kernels.threads import map_chunks
+from napari_fuzzyseg.measurement.class_means import class_means
 from napari_fuzzyseg.methods.result import Result
 from napari_fuzzyseg.widgets.inputs.selection import Selection
 from napari_fuzzyseg.widgets.parts.table import as_text
@@ -26,7 +25,6 @@ COLUMN_HELP = {
     "objects": "How many objects there are.",
     "cover %": "The share of the image that the objects cover.",
 }
-_CHUNK = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +47,10 @@ def summarize(result: Result, source: Selection, frames: Sequence[Frame]) -> Sum
     if result.method.finds_objects:
         return _summarize_objects(result, source)
     planes = _planes(result.labels, source.layout.label_frame_axis)
-    classes = np.array(result.classes)
-    parts = [
-        part
-        for frame, labels in zip(frames, planes, strict=True)
-        for part in map_chunks(
-            partial(_class_totals, frame.rows, labels.reshape(-1), classes), frame.size, _CHUNK
-        )
-    ]
-    counts, *sums = np.sum(parts, axis=0)
-    centres = np.transpose(sums / np.where(counts > 0, counts, np.nan))
+    counts, centres = class_means(result.model, frames, planes)
     per_frame = " / frame" if len(frames) > 1 else ""
     table = {
-        "class": classes,
+        "class": result.classes,
         "mean": [" ".join(map(as_text, centre)) for centre in centres],
         "share %": 100 * counts / max(counts.sum(), 1),
         **{
@@ -73,17 +62,6 @@ def summarize(result: Result, source: Selection, frames: Sequence[Frame]) -> Sum
     if result.oversegmentation is not None:
         headline += f" from {_counted(int(result.oversegmentation.max()), 'basin', 'basins')}"
     return Summary(headline, pd.DataFrame(table))
-
-
-def _class_totals(rows: Array, labels: Array, classes: Array, start: int, stop: int) -> Array:
-    """Return each class's pixel count, then its sum in each channel."""
-    numbers = labels[start:stop]
-    if not numbers.any():  # as most of a volume is, around a box
-        return np.zeros((1 + rows.shape[1], len(classes)))
-    has_gaps = classes[-1] > len(classes)  # scribbles may use any numbers
-    positions = np.searchsorted([0, *classes], numbers) if has_gaps else numbers.astype(np.intp)
-    weights = [None, *rows[start:stop].T]
-    return np.array([np.bincount(positions, w, len(classes) + 1)[1:] for w in weights])
 
 
 def _summarize_objects(result: Result, source: Selection) -> Summary:

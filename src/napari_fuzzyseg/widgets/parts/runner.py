@@ -22,7 +22,7 @@ Callback = Callable[[Any], object]
 
 COMPILING = "Compiling for this computer. Only the first run takes this long."
 _FEWER_PIXELS = "Crop the image, or open it as a dask array."
-_POLL_MS = 10
+_POLL_MS = 4
 _STEPS = 1000
 _BAR_HEIGHT = 6
 

@@ -12,6 +12,7 @@ import napari_fuzzyseg as fs
 from napari_fuzzyseg import scenes
 from napari_fuzzyseg.arrays import Array
 from napari_fuzzyseg.image.image import Image
+from napari_fuzzyseg.measurement.class_means import class_means
 from napari_fuzzyseg.methods.base import Method
 from napari_fuzzyseg.methods.registry import comparable_methods
 from napari_fuzzyseg.widgets.warm_up.stand_in import StandIn
@@ -61,7 +62,9 @@ def _segment(image: Image, labels: Array, method: Method, *, guided: bool = Fals
         given["examples"] = scenes.outlines(labels)
     elif guided or method.needs_scribbles:
         given["scribbles"] = scenes.dabs(1 + (labels > 0))
-    fs.segment(image, method, **given)
+    result = fs.segment(image, method, **given)
+    if not method.finds_objects:
+        class_means(result.model, image.frames(), [result.labels])
 
 
 def _segment_padded(image: Image, labels: Array, method: Method) -> None:
