@@ -19,14 +19,14 @@ HARD = 1.0  # the fuzziness at which c-means is k-means
 @kernel
 def squared_distances(features: Floats, start: int, n: int, centres: Floats, out: Floats) -> None:
     """Write the squared distances from `n` pixels to each centre into the first columns of out."""
-    for k in range(len(centres)):
-        distance = out[k]
-        for i in range(n):
-            distance[i] = ZERO
-        for f in range(len(features)):
-            centre, feature = centres[k, f], features[f, start : start + n]
-            for i in range(n):
-                distance[i] += (feature[i] - centre) * (feature[i] - centre)
+    for first in range(0, n, BLOCK):
+        for k in range(len(centres)):
+            distance = out[k, first : min(first + BLOCK, n)]
+            distance.fill(ZERO)
+            for f in range(len(features)):
+                centre, feature = centres[k, f], features[f, start + first :]
+                for i in range(len(distance)):
+                    distance[i] += (feature[i] - centre) * (feature[i] - centre)
 
 
 @kernel
@@ -231,18 +231,17 @@ def weighted_sums(class_weights: Floats, features: Floats) -> Array:
 @kernel
 def name_strongest(scores: Floats, numbers: Array, out: Array) -> None:
     """Write the number of each pixel's class with the highest score; the first of them in a tie."""
-    best, winner = np.empty(BLOCK, f32), np.empty(BLOCK, np.uint32)
+    best = np.empty(BLOCK, f32)
     for start in range(0, len(out), BLOCK):
         named, row = out[start : start + BLOCK], scores[0, start:]
+        named.fill(numbers[0])
         for i in range(len(named)):
-            best[i], winner[i] = row[i], 0
+            best[i] = row[i]
         for k in range(1, len(scores)):
-            row, index = scores[k, start:], np.uint32(k)
+            row, number = scores[k, start:], numbers[k]
             for i in range(len(named)):
-                winner[i] = index if row[i] > best[i] else winner[i]
+                named[i] = number if row[i] > best[i] else named[i]
                 best[i] = row[i] if row[i] > best[i] else best[i]
-        for i in range(len(named)):
-            named[i] = numbers[winner[i]]
 
 
 def strongest(scores: Floats) -> Array:

@@ -145,7 +145,10 @@ def _read(path: Path, box: tuple[Any, ...]) -> Array:
 
 
 def _write(path: Path, box: tuple[Any, ...], order: Array, values: Array) -> None:
-    _open(path)[box] = np.transpose(values, order)
+    """Zeros need no file. zarr's own test for them takes longer than compressing does."""
+    level = _open(path).with_config({"write_empty_chunks": True})
+    if values.any():
+        level[box] = np.transpose(values, order)
 
 
 def _shrink(source: Path, target: Path, box: Window, stride: Array) -> None:
@@ -154,4 +157,4 @@ def _shrink(source: Path, target: Path, box: Window, stride: Array) -> None:
     values = _open(source)[tuple(slice(at[0], at[-1] + 1) for at in picks)]
     for axis, at in enumerate(picks):
         values = values.take(at - at[0], axis)
-    _open(target)[box] = values
+    _write(target, box, np.arange(values.ndim), values)
