@@ -113,7 +113,7 @@ def test_cells_that_tile_the_picture_share_their_borders(borders):
 @pytest.mark.parametrize(
     ("where", "value", "extra"),
     [
-        (np.s_[370:376, 280:360], 4095, 1),
+        (np.s_[370:376, 280:360], 4095, 0),
         (np.s_[370:376, 280:360], 0, 0),
         (np.s_[370:373, 100:103], 65535, 1),
         (lettering(TRUTH.shape), 4095, 8),
@@ -128,7 +128,7 @@ def test_marks_leave_the_objects_as_they_were(where, value, extra):
 def test_a_scale_bar_does_not_outvote_a_few_faint_objects():
     truth = scattered([12] * 6)
     image = painted(photographed(100 * (truth > 0), 5), np.s_[368:376, 280:360], 4095)
-    assert_finds(labels_of(image), truth, extra=1)
+    assert_finds(labels_of(image), truth)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from napari_fuzzyseg.image.padding import (
     find_padding,
     without_padding,
 )
+from napari_fuzzyseg.image.scale_bars import without_scale_bars
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import Method, Model, Spacing
 from napari_fuzzyseg.methods.clustering.loop import Solution
@@ -167,7 +168,7 @@ class WatershedFCM(Method):
     def fit(self, frames: Sequence[Frame]) -> "WatershedFCMModel":
         padding = find_padding(frames)
         unpadded = [replace(frame, valid=without_padding(frame, padding)) for frame in frames]
-        frames = [frame for frame in unpadded if frame.n_valid] or frames
+        frames = [without_scale_bars(frame) for frame in unpadded if frame.n_valid] or frames
         if any(frame.examples is not None for frame in frames):
             taught = learn(frames, self.channel)
             return self._model(
@@ -304,14 +305,14 @@ class WatershedFCMModel(Model):
     def apply(self, frame: Frame) -> Result:
         method, look = self.method, self.appearance
         unpadded = replace(frame, valid=without_padding(frame, self.padding))
-        picture, drawing, landscape = self._draw(unpadded)
+        picture, drawing, landscape = self._draw(without_scale_bars(unpadded))
         basins, markers = drawing.hierarchy.basins, None
         if frame.scribbles is not None:
             relief, height = landscape()
             markers = Markers(frame.scribbles, picture, basins, relief, height, look.radius)
         faces: list[Window | Mask] = [*picture.faces()] if method.drop_border else []
         if method.drop_border and self.padding is not None:
-            faces.append(beside_padding(frame, picture.valid))
+            faces.append(beside_padding(frame, unpadded.valid))
         outlines = Outlines.of(frame, basins)
         cut = Cut(drawing.hierarchy, markers, faces, method.min_size, method.max_size, outlines)
         labels = cut(method.split)
