@@ -39,8 +39,10 @@ _SAMPLE_SIZE = 1 << 13
 
 def is_empty(frames: Sequence[Frame]) -> bool:
     """Tell whether every channel is noise throughout. Frames too small to judge are not."""
+    if any(map(has_valley, spread_values(frames, _SAMPLE_SIZE, seed=0).T)):
+        return False
     low, high = signal_range(frames)
-    if low == high or any(map(has_valley, spread_values(frames, _SAMPLE_SIZE, seed=0).T)):
+    if low == high:
         return False
     quantum = (frames[0].pixels.dtype.kind in "iu") / (high - low)
     judged = False

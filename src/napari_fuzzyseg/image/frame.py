@@ -85,6 +85,10 @@ class Frame:
     def n_channels(self) -> int:
         return self.pixels.shape[-1]
 
+    @property
+    def is_whole_plane(self) -> bool:
+        return len(self.shape) == 2 and self.shape == self.full_shape
+
     @cached_property
     def n_valid(self) -> int:
         return self.size if self.valid is None else int(np.count_nonzero(self.valid))

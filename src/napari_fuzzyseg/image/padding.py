@@ -86,19 +86,24 @@ def _is_rectangular(picture: Mask) -> bool:
 
 
 def _is_round_field(picture: Mask, rows: Array, columns: Array) -> bool:
-    """Fit a circle to the outer edge by linear least squares. The image's border may cut it."""
+    """Fit a circle to the outer edge. The image's border may cut it."""
     field = scipy.ndimage.binary_fill_holes(picture)
     down, along = np.nonzero(field & ~scipy.ndimage.binary_erosion(field, border_value=1))
     if len(down) < min(field.shape):
         return False
     edge = np.column_stack([rows[down], columns[along]]).astype(float)
-    terms = np.column_stack([2 * edge, np.ones(len(edge))])
-    centre = np.linalg.lstsq(terms, (edge**2).sum(axis=1), rcond=None)[0][:2]
+    centre, radius = fit_circle(edge)
     distances = np.linalg.norm(edge - centre, axis=1)
-    radius = distances.mean()
     is_centred = field[len(field) // 2, field.shape[1] // 2] and not field[0, 0]
     is_wide = 2 * radius >= _WIDE_FIELD * min(rows[-1], columns[-1])
     return bool(is_centred and is_wide and np.abs(distances - radius).mean() < _ROUND * radius)
+
+
+def fit_circle(points: Array) -> tuple[Array, float]:
+    """Return the centre and the radius, by linear least squares."""
+    terms = np.column_stack([2 * points, np.ones(len(points))])
+    centre = np.linalg.lstsq(terms, (points**2).sum(axis=1), rcond=None)[0][:2]
+    return centre, float(np.linalg.norm(points - centre, axis=1).mean())
 
 
 def _equals(pixels: Array, value: Array) -> Mask:

@@ -8,6 +8,7 @@ import scipy
 
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.image.frame import Frame
+from napari_fuzzyseg.image.ink import distances_from, is_drawing
 
 Box = tuple[slice, slice]
 
@@ -17,7 +18,6 @@ _LEAST_STEP = 0.25  # of the image's range
 _MOST_TRIED = 16  # places that look like a bar's upper edge
 _MOST_BARS = 2  # more are the objects themselves
 _SLENDER = 4  # a bar's least length over its thickness
-_GRAINY = 0.3  # of the steps between pixels are followed by another; in a drawing, hardly any
 
 # Distances from the ink, over that of the picture around the bar.
 _PURE, _INKED, _CLEAR = 0.15, 0.4, 0.6
@@ -41,11 +41,10 @@ def without_scale_bars(frame: Frame) -> Frame:
 
     Only a whole plane is searched: in a window, the edge of a saturated object can look like one.
     """
-    is_whole_plane = len(frame.shape) == 2 and frame.shape == frame.full_shape
-    if not (is_whole_plane and frame.n_valid and frame.shape[1] > 2 * _STRIDE):
+    if not (frame.is_whole_plane and frame.n_valid and frame.shape[1] > 2 * _STRIDE):
         return frame
     bars = _find_bars(frame)
-    if not 0 < len(bars) <= _MOST_BARS or _is_drawing(frame.pixels):
+    if not 0 < len(bars) <= _MOST_BARS or is_drawing(frame.pixels):
         return frame
     marks = np.zeros(frame.shape, bool)
     for bar in bars:
@@ -78,7 +77,7 @@ def _find_bars(frame: Frame) -> list[Bar]:
         is_valid = frame.valid[[rows, rows + _EDGE], (firsts + 1) * _STRIDE].all(axis=0)
         rows, firsts = rows[is_valid], firsts[is_valid]
     for column in range(3):
-        steps = _distances(columns[rows, firsts + column], columns[rows + _EDGE, firsts + 1])
+        steps = distances_from(columns[rows, firsts + column], columns[rows + _EDGE, firsts + 1])
         is_sharp = steps > _LEAST_STEP * (high - low)
         rows, firsts = rows[is_sharp], firsts[is_sharp]
     rows, places, bars = rows + _EDGE, (firsts + 1) * _STRIDE, []
@@ -96,11 +95,11 @@ def _find_bars(frame: Frame) -> list[Bar]:
 def _run_at(pixels: Array, row: int, column: int) -> Bar:
     """Return the rectangle of ink that reaches along a row from a pixel, and then up and down."""
     ink = pixels[row, column]
-    contrast = float(_distances(pixels[row - _EDGE, column], ink))
-    along = _run_around(_distances(pixels[row], ink) < _INKED * contrast, column)
+    contrast = float(distances_from(pixels[row - _EDGE, column], ink))
+    along = _run_around(distances_from(pixels[row], ink) < _INKED * contrast, column)
     reach = (along.stop - along.start) // _SLENDER + 1
     top = max(row - reach, 0)
-    is_inked = _distances(pixels[top : row + reach + 1, along], ink) < _INKED * contrast
+    is_inked = distances_from(pixels[top : row + reach + 1, along], ink) < _INKED * contrast
     down = _run_around(is_inked.mean(axis=1) > 0.9, row - top)
     return Bar((slice(top + down.start, top + down.stop), along), ink, contrast)
 
@@ -113,28 +112,21 @@ def _run_around(mask: Mask, index: int) -> slice:
 def _is_bar(pixels: Array, run: Bar) -> bool:
     """Tell whether a run is slender, mostly of one value, and ends sharply on every side."""
     inside, wider = pixels[run.box], _widened(run.box, _EDGE)
-    around = _distances(pixels[wider], run.ink) > _CLEAR * run.contrast
+    around = distances_from(pixels[wider], run.ink) > _CLEAR * run.contrast
     if around.shape != tuple(np.add(inside.shape[:2], 2 * _EDGE)):
         return False  # padding, or a panel along the border
     above, below, left, right = around[0], around[-1], around[:, 0], around[:, -1]
     return bool(
         inside.shape[1] >= _SLENDER * len(inside)
-        and (_distances(inside, run.ink) == 0).mean() > 0.5
+        and (distances_from(inside, run.ink) == 0).mean() > 0.5
         and min(above.mean(), below.mean()) > 0.5
         and (left.all() or right.all())  # a saturated rod has round ends
     )
 
 
-def _is_drawing(pixels: Array) -> bool:
-    """Tell a mask or a sketch, in which a bar is an object like any other."""
-    lines = pixels[::_STRIDE]
-    steps = (lines[:, 1:] != lines[:, :-1]).any(axis=-1)
-    return bool((steps[:, 1:] & steps[:, :-1]).sum() <= _GRAINY * steps.sum())
-
-
 def _letters(pixels: Array, bar: Bar) -> list[tuple[Box, Mask]]:
     """Return the sharp strokes of a bar's ink that stand by it or in a word, with their rims."""
-    distances = _distances(pixels, bar.ink) / np.float32(bar.contrast)
+    distances = distances_from(pixels, bar.ink) / np.float32(bar.contrast)
     pieces, _ = scipy.ndimage.label(distances < _INKED, np.ones((3, 3)))
     boxes, strokes = scipy.ndimage.find_objects(pieces), {}
     for number in np.unique(pieces[distances < _PURE]):
@@ -179,9 +171,3 @@ def _height(box: Box) -> int:
 def _widened(box: Box, margin: int) -> Box:
     down, along = (slice(max(part.start - margin, 0), part.stop + margin) for part in box)
     return down, along
-
-
-def _distances(values: Array, ink: Array) -> Floats:
-    """Return the greatest difference in any channel."""
-    differences = np.abs(np.subtract(values, ink, dtype=np.float32))
-    return reduce(np.maximum, np.moveaxis(differences, -1, 0))

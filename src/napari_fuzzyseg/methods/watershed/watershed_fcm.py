@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -17,9 +16,7 @@ from napari_fuzzyseg.image.padding import (
     Padding,
     beside_padding,
     find_padding,
-    without_padding,
 )
-from napari_fuzzyseg.image.scale_bars import without_scale_bars
 from napari_fuzzyseg.methods import parameters
 from napari_fuzzyseg.methods.base import Method, Model, Spacing
 from napari_fuzzyseg.methods.clustering.loop import Solution
@@ -49,6 +46,7 @@ from napari_fuzzyseg.methods.watershed.objects.markers import Markers
 from napari_fuzzyseg.methods.watershed.objects.migration import from_version_1
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
 from napari_fuzzyseg.methods.watershed.objects.survey import survey_channels
+from napari_fuzzyseg.methods.watershed.specimen import specimen_in, views_to_try, within_round_field
 from napari_fuzzyseg.methods.watershed.spots.appearance import Spots
 from napari_fuzzyseg.methods.watershed.spots.choice import are_specks, spots_in
 from napari_fuzzyseg.methods.watershed.spots.detection import find_spots
@@ -57,6 +55,7 @@ from napari_fuzzyseg.methods.watershed.spots.response import SpotPicture, respon
 BOUNDARY_STRENGTH = "boundary strength"
 
 _MOST_PIXELS = 10**9
+_SEVERAL_OBJECTS = 0.1  # the quality of a trial that finds two or more
 _ROUNDING_MARGIN = 8  # pixels, for the filters' reaches
 
 
@@ -167,8 +166,8 @@ class WatershedFCM(Method):
 
     def fit(self, frames: Sequence[Frame]) -> "WatershedFCMModel":
         padding = find_padding(frames)
-        unpadded = [replace(frame, valid=without_padding(frame, padding)) for frame in frames]
-        frames = [without_scale_bars(frame) for frame in unpadded if frame.n_valid] or frames
+        specimens = [specimen_in(frame, padding) for frame in frames]
+        frames = [frame for frame in specimens if frame.n_valid] or frames
         if any(frame.examples is not None for frame in frames):
             taught = learn(frames, self.channel)
             return self._model(
@@ -178,10 +177,13 @@ class WatershedFCM(Method):
                 padding,
                 taught.clustered,
             ).replace(complement=taught.complement)
-        survey, notes = survey_channels(frames, self.channel, max(ease_of(self.sensitivity), 1))
         dark = None if self.polarity == AUTO else self.polarity == "dark"
         radius = None if self.object_size == "auto" else self.object_size / 2
-        trial = calibrate(survey, dark=dark, radius=radius)
+        for view in views_to_try(frames, radius):
+            survey, notes = survey_channels(view, self.channel, max(ease_of(self.sensitivity), 1))
+            trial = calibrate(survey, dark=dark, radius=radius)
+            if trial.quality > _SEVERAL_OBJECTS:
+                break
         look: Appearance | Spots | None = None
         evidence = np.empty(0)
         if self.kind != "solid":
@@ -304,15 +306,15 @@ class WatershedFCMModel(Model):
 
     def apply(self, frame: Frame) -> Result:
         method, look = self.method, self.appearance
-        unpadded = replace(frame, valid=without_padding(frame, self.padding))
-        picture, drawing, landscape = self._draw(without_scale_bars(unpadded))
+        specimen = within_round_field(specimen_in(frame, self.padding), look.radius)
+        picture, drawing, landscape = self._draw(specimen)
         basins, markers = drawing.hierarchy.basins, None
         if frame.scribbles is not None:
             relief, height = landscape()
             markers = Markers(frame.scribbles, picture, basins, relief, height, look.radius)
         faces: list[Window | Mask] = [*picture.faces()] if method.drop_border else []
-        if method.drop_border and self.padding is not None:
-            faces.append(beside_padding(frame, unpadded.valid))
+        if method.drop_border and specimen.n_valid < frame.n_valid:
+            faces.append(beside_padding(frame, specimen.valid))
         outlines = Outlines.of(frame, basins)
         cut = Cut(drawing.hierarchy, markers, faces, method.min_size, method.max_size, outlines)
         labels = cut(method.split)
