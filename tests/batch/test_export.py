@@ -290,3 +290,18 @@ def test_a_step_is_exported_with_the_classes_of_its_objects(tmp_path, out):
     fs.write(results / "nuclei/a_labels.tif", back.data[:, ::-1])
     assert "after they were classified" in command(results / "nuclei", "geojson", out).output
     assert command(results / "nuclei", "cellpose", out).exit_code == 0
+
+
+@pytest.mark.parametrize("names", [["-", "+"], ["'+", "NA"], ["two\nlines", "a\u2028b"]])
+def test_names_come_back_as_they_were_given(tmp_path, out, names):
+    image = np.random.default_rng(0).normal(20, 2, (120, 160))
+    image += 100 * disc(60, 40) + 200 * disc(60, 120)
+    fs.write(tmp_path / "-dox.tif", image.astype(np.uint8))
+    step = fs.Step(method=fs.WatershedFCM(), classify={"cuts": 170, "class_names": names})
+    table = fs.run(tmp_path, step, results := tmp_path / "results").sort_values("class")
+    assert table["class_name"].tolist() == names
+    assert set(table["file"]) == {"-dox.tif"}
+    assert (results / table["labels_file"][0]).exists()
+    assert command(results, "coco", out).exit_code == 0
+    categories = json.loads((out / "annotations.json").read_bytes())["categories"]
+    assert {each["name"] for each in categories} == set(names)

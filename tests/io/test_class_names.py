@@ -40,7 +40,8 @@ def test_a_recipes_names_reach_its_run_and_outlast_a_correction(tmp_path):
         table = fs.run(tmp_path / "a.tif", tmp_path / "recipe.json", tmp_path / "out")
         with (tmp_path / "out" / "measurements.csv").open(encoding="utf-8") as file:
             written = [row["class_name"] for row in csv.DictReader(file)]
-        assert written == table["class_name"].tolist() == [f"'{NAMES[1]}", "NA", "12"]
+        assert written == [f"'{NAMES[1]}", "NA", "12"]
+        assert table["class_name"].tolist() == list(NAMES.values())
         labels_file = tmp_path / "out" / table["labels_file"][0]
         labels = fs.read(labels_file)
         assert labels.class_names == (NAMES if labels.data[0, 0] == 1 else {})

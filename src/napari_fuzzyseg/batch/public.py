@@ -17,6 +17,7 @@ from napari_fuzzyseg.batch.tables import TABLE
 from napari_fuzzyseg.errors import InputError, warn
 from napari_fuzzyseg.image import checks
 from napari_fuzzyseg.image.image import Spacing
+from napari_fuzzyseg.io.csv_text import from_csv
 from napari_fuzzyseg.measurement.table import CLASS_NAME
 from napari_fuzzyseg.methods.base import Method, Model
 from napari_fuzzyseg.progress import Progress, reporting
@@ -131,8 +132,7 @@ def run(
 
 
 def _table_in(out: Path) -> pd.DataFrame:
-    texts = dict.fromkeys(("file", "unit", CLASS_NAME), str)
-    return pd.read_csv(out / TABLE, dtype=texts, keep_default_na=False, na_values=[""])
+    return from_csv(out / TABLE, ("file", "unit", CLASS_NAME, "labels_file"))
 
 
 def _path(name: PathName | None) -> Path | None:

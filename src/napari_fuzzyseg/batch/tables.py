@@ -134,7 +134,7 @@ def _file_names(recorded: dict[str, Provenance], out: Path) -> dict[str, str]:
 
 def _totals(text: str) -> dict[str, float]:
     """Add up the sizes in an image's rows."""
-    reader = csv.DictReader(text.splitlines())
+    reader = csv.DictReader(io.StringIO(text))
     sizes = [name for name in reader.fieldnames or () if name in _SIZES]
     rows = list(reader)
     return {f"total_{name}": sum(float(row[name] or 0) for row in rows) for name in sizes}
@@ -170,7 +170,7 @@ def _write_rows(
         for corrected, header, lines, (*leading, last) in zip(
             images["corrected"], headers, bodies, cells, strict=True
         ):
-            rows: Iterable[dict[str, str]] = csv.DictReader(lines.splitlines(), fields[header])
+            rows: Iterable[dict[str, str]] = csv.DictReader(io.StringIO(lines), fields[header])
             if REVIEW in columns and not corrected:
                 rows = ({REVIEW: Status.MACHINE.value} | row for row in rows)
             writer.writerows([*leading, *map(row.get, columns), last] for row in rows)

@@ -3,12 +3,11 @@
 import io
 from dataclasses import replace
 
-import pandas as pd
-
 from napari_fuzzyseg.batch.annotation.entries import Entry
 from napari_fuzzyseg.batch.manifest import Manifest
 from napari_fuzzyseg.batch.review_record import work_checksum
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.io.csv_text import from_csv
 from napari_fuzzyseg.io.labelled import LabelKind, Labelled, object_classes
 from napari_fuzzyseg.measurement.table import CLASS_NAME
 
@@ -23,12 +22,7 @@ def read_for_export(entry: Entry, *, with_classes: bool) -> tuple[Labelled, bool
     (image, labels), known = entry.read(), entry.provenance
     assert known is not None  # or it could not be read
     manifest, file = Manifest(entry.out), entry.labels_path.name
-    rows = pd.read_csv(
-        io.StringIO(manifest.text(entry.stem) or "label"),
-        dtype={CLASS_NAME: str},
-        keep_default_na=False,
-        na_values="",
-    )
+    rows = from_csv(io.StringIO(manifest.text(entry.stem) or "label"), [CLASS_NAME])
     if CLASS_NAME in rows and not (known.objects or labels.class_names):
         # The program in which labels were corrected may have dropped their names.
         labels = labels.replace(class_names=rows.set_index("label")[CLASS_NAME].dropna().items())
