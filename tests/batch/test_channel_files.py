@@ -31,6 +31,8 @@ def run(tmp_path, recipe=NUCLEI, pattern=wells.PATTERN, **reading):
         ("{channel}_*", "x_a_1.png w_a_1.png", {"a_1.png": "w x"}),
         ("*_{channel}_s*.tif", "a_w1_s1.tif a_w2_s1.tif", {"a_s1.tif": "w1 w2"}),
         ("*_{dna, actin}.*", "a_actin.tif a_DNA.tif a_merged.tif", {"a.tif": "dna actin"}),
+        ("*_w{channel}.tif", "a_2_w1.tif a_2_W2.tif a_2_x3.tif", {"a_2.tif": "W2 w1"}),
+        ("C{2,1}-*.tif", "C1-a.tif C2-a.tif C3-a.tif", {"a.tif": "C2 C1"}),
         ("(*)+{channel}.tif", "(a)+x.tif a+x.tif", {"(a)+.tif": "x"}),
         (
             "*_{channel}.tif",
@@ -94,3 +96,11 @@ def test_the_axes_are_those_of_each_file(tmp_path):
         tifffile.imwrite(tmp_path / f"A_{name}.tif", np.stack([plane] * 2), metadata=None)
     run(tmp_path, axes="TYX")
     assert pd.read_csv(tmp_path / "out/measurements.csv")["frame"].tolist() == [0, 0, 0, 1, 1, 1]
+
+
+def test_a_layer_stands_for_its_own_file_whatever_numbers_its_name_has(tmp_path):
+    for number, plane in enumerate(wells.well().data, 1):
+        tifffile.imwrite(tmp_path / f"field_2_w{number}.tif", plane)
+    step = fs.Step(method=fs.WatershedFCM(), channels="field_2_w1")
+    table = fs.run(tmp_path, step, tmp_path / "out", channels="*_w{channel}.tif")
+    np.testing.assert_allclose(table["equivalent_diameter"], [30] * 3, atol=2)

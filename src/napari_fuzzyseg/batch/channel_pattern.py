@@ -12,7 +12,8 @@ from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io import files
 from napari_fuzzyseg.io.formats import Series
 
-_PATTERN = re.compile(r"([^{}/\\]*)\{([^{}/\\]+)\}([^{}/\\]*)")
+# Letters before the braces belong to the name: a layer A01_w1 has the word w1, and no word 1.
+_PATTERN = re.compile(r"([^{}/\\]*?)([^\W\d_]*)\{([^{}/\\]+)\}([^{}/\\]*)")
 _ANY_NAME = "channel"
 _JOINTS = "_-. "
 
@@ -49,15 +50,15 @@ class ChannelPattern:
     def of(cls, text: str) -> Self:
         suffix = files.image_suffix(Path(text))
         parts = _PATTERN.fullmatch(text[: len(text) - len(suffix)].removesuffix(".*"))
-        names = tuple(dict.fromkeys(n.strip() for n in parts[2].split(","))) if parts else ()
+        names = tuple(dict.fromkeys(n.strip() for n in parts[3].split(","))) if parts else ()
         if not parts or not all(names):
             raise InputError(
                 f"{text!r} is no pattern for channels. Give a file name with {{channel}} once in "
                 "it, such as *_{channel}.tif, or with their names, as in *_{dna,actin}.tif."
             )
-        names = () if names == (_ANY_NAME,) else names
-        before, after = (".*".join(map(re.escape, side.split("*"))) for side in parts.group(1, 3))
-        channel = "|".join(map(re.escape, names)) or ".+?"
+        names = () if names == (_ANY_NAME,) else tuple(parts[2] + name for name in names)
+        before, after = (".*".join(map(re.escape, side.split("*"))) for side in parts.group(1, 4))
+        channel = "|".join(map(re.escape, names)) or f"{parts[2]}.+?"
         return cls(re.compile(f"({before})({channel})({after})", re.IGNORECASE), suffix, names)
 
     def group(self, listed: Iterable[Series]) -> list[Series]:
