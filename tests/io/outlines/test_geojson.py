@@ -191,3 +191,13 @@ def test_outlines_need_their_image_and_labels_need_whole_numbers(read, written):
         read([], like=None)
     with pytest.raises(fs.InputError, match="not labels"):
         written(np.full((5, 5), 0.5))
+
+
+@pytest.mark.parametrize("n_cells", [0, 2])
+@pytest.mark.parametrize("kind", ["auto", "classes"])
+def test_a_working_region_is_no_object_however_few_it_holds(read, n_cells, kind):
+    cells = [feature(box(2 + 5 * at, 2, 5 + 5 * at, 5)) for at in range(n_cells)]
+    region = feature(box(0, 0, 20, 20), name="Region*")
+    with pytest.warns(fs.SegmentationWarning, match="1 outline.s. that mark regions"):
+        assert np.count_nonzero(read([region, *cells], kind=kind)) == 9 * n_cells
+    assert np.count_nonzero(read([region], kind="mask")) == 400

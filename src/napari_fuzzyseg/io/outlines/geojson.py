@@ -71,14 +71,15 @@ def _feature_outlines(feature: Mapping[str, Any]) -> Iterator[Outline]:
     if isinstance(measured, list):  # before 0.4
         measured = {each["name"]: each["value"] for each in measured}
     is_object = kind in _DETECTIONS or _OBJECT_NUMBER in measured
-    plane = geometry.get("plane", {})
+    plane, name = geometry.get("plane", {}), _class_name(properties.get("classification"))
     yield Outline(
         polygons=_polygons(geometry),
         t=int(plane.get("t", 0)),
         z=int(plane.get("z", 0)),
         label=stated_label(measured.get(_OBJECT_NUMBER if is_object else _CLASS_NUMBER)),
         is_object=is_object if is_object or _CLASS_NUMBER in measured else None,
-        class_name=_class_name(properties.get("classification")),
+        is_region=name == _WORKING_REGION,
+        class_name="" if name == _WORKING_REGION else name,
         nucleus=_polygons(feature.get("nucleusGeometry") or {}),
     )
 
@@ -101,5 +102,4 @@ def _class_name(classification: Any) -> str:
     if isinstance(classification, dict):
         classification = classification.get("names") or classification.get("name")
     parts = classification if isinstance(classification, list) else [classification or ""]
-    name = ": ".join(map(str, parts))
-    return "" if name == _WORKING_REGION else name
+    return ": ".join(map(str, parts))

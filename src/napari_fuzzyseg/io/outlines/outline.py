@@ -27,6 +27,8 @@ class Outline:
         Its number in the labels that it was traced from, or 0.
     is_object
         Whether it is an object or a class, or None if its file does not say.
+    is_region
+        Whether its file says that it only marks where to annotate.
     nucleus
         The polygons of a cell's nucleus.
     """
@@ -36,6 +38,7 @@ class Outline:
     z: int | None = 0
     label: int = 0
     is_object: bool | None = None
+    is_region: bool = False
     class_name: str = ""
     color: tuple[int, ...] | None = None
     nucleus: Sequence[Polygon] = ()

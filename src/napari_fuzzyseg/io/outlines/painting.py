@@ -23,6 +23,7 @@ OutlineKind = Literal["auto", "objects", "classes", "nuclei", "mask"]
 _LEAST_ENCLOSED = 3  # objects, in an outline that marks a region; a cell may hold two nuclei
 _REGION_SIZE = 4  # times that of an object
 _SAME_OBJECT = 0.25  # the intersection over union of its outlines in successive slices
+_REGIONS = "that mark regions and not objects were left out"
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +116,9 @@ class _Painter:
         if self._kind == "classes" and (named := [each for each in outlines if each.class_name]):
             self.count("without a class were left out", len(outlines) - len(named))
             return named
+        if self._kind != "mask":
+            self.count(_REGIONS, sum(each.is_region for each in outlines))
+            return [each for each in outlines if not each.is_region]
         return outlines
 
     def _planes_of(self, outline: Outline) -> Iterator[tuple[int, int]]:
@@ -143,7 +147,7 @@ class _Painter:
         if self._kind != "objects":
             return patches
         regions = _regions_among(patches)
-        self.count("that mark regions and not objects were left out", len(regions))
+        self.count(_REGIONS, len(regions))
         return [patch for patch in patches if patch not in regions]
 
     def _paint_plane(self, plane: tuple[int, int], patches: Sequence[_Patch]) -> None:
