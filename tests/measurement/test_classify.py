@@ -197,3 +197,20 @@ def test_a_stored_classification_sorts_other_objects_alike(names):
 def test_bad_input(options, cause):
     with pytest.raises(fs.InputError, match=cause):
         classes(*fluorescence([10, 500]), **options)
+
+
+@pytest.mark.parametrize(
+    ("names", "order"), [([], [0, 1, 2]), (["Blue", "Green", "Red"], [2, 1, 0])]
+)
+def test_a_slide_that_is_stored_as_three_channels_is_sorted_by_dab(rng, names, order):
+    labels, slide = brightfield(rng.uniform(0.2, 0.6, N), first(0.25) * rng.uniform(0.9, 2, N))
+    image = fs.Image(np.moveaxis(slide, -1, 0)[order], "CYX", channel_names=names)
+    np.testing.assert_array_equal(fs.classify(labels, image)["class"], first(0.25) + 1)
+
+
+@pytest.mark.parametrize("names", [["c0", "c1"], ["ch00", "ch01"]])
+def test_a_channel_whose_name_is_a_number_is_found_by_it(names):
+    labels, data = fluorescence(first(0.5) * 900, first(0.1) * 900)
+    image = fs.Image(data, "CYX", channel_names=names)
+    found = fs.classify(labels, image, measurements=names[1])["class"]
+    np.testing.assert_array_equal(found, first(0.1) + 1)

@@ -60,7 +60,7 @@ def _with_cuts(chain: Chain, inputs: Sequence[Input], reading: Reading) -> Step:
     """Return the last step with the classes that the objects of all images together fall into."""
     step = chain.last
 
-    def measured(item: Input) -> tuple[pd.DataFrame, Background] | None:
+    def measured(item: Input) -> tuple[pd.DataFrame, Background, Sequence[str]] | None:
         try:
             image = item.open(reading)
             result = segment_steps(image, chain)[step.name]
@@ -68,20 +68,20 @@ def _with_cuts(chain: Chain, inputs: Sequence[Input], reading: Reading) -> Step:
         except InputError:  # the run reports it
             return None
         table = measure(result.labels, seen, uncertainty=result.uncertainty)
-        labelled = LabelledImage.of(result.labels, seen)
-        return (table, Background.around(table, labelled)) if len(table) else None
+        background = Background.around(table, LabelledImage.of(result.labels, seen))
+        return (table, background, seen.channel_names) if len(table) else None
 
     found = list(filter(None, progress.staged_map(measured, inputs)))
     if step.classify is None or not found:
         return step
-    tables, backgrounds = zip(*found, strict=True)
+    tables, backgrounds, names = zip(*found, strict=True)
     if len({tuple(suffixes_in(table.columns)) for table in tables}) > 1:
         raise InputError(
             "One cut cannot serve images whose channels have different names or orders. "
             "List the channels under the step's classify, or fit each image by itself."
         )
     pooled = pd.concat(tables, ignore_index=True)
-    candidates = Candidates.against(pooled, Background.typical(backgrounds))
+    candidates = Candidates.against(pooled, Background.typical(backgrounds), names[0])
     return step.replace(classify=step.classify.apply(candidates).fixed)
 
 

@@ -1,5 +1,6 @@
 """The measurements by which a table's objects can be sorted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,25 +24,32 @@ class Candidates:
     table: pd.DataFrame
     markers: list[Signal]
     scales: dict[str, Scale]
+    channel_names: Sequence[str] = ()
 
     @classmethod
     def of(cls, table: pd.DataFrame, labelled: LabelledImage | None = None) -> Self:
         """Take a table of `measure`, and what it was measured on, which gives the background."""
-        return cls.against(table, Background.around(table, labelled))
+        names = labelled.image.channel_names if labelled else ()
+        return cls.against(table, Background.around(table, labelled), names)
 
     @classmethod
-    def against(cls, table: pd.DataFrame, background: Background) -> Self:
+    def against(
+        cls, table: pd.DataFrame, background: Background, channel_names: Sequence[str]
+    ) -> Self:
         markers, others = signals_of(table, background)
         numbers = table.select_dtypes(["number", "bool"])
         columns = numbers.columns.drop([*key_columns(table), PARENT], errors="ignore")
         scales: dict[str, Scale] = {}
         for scale in (*markers, *others, *(Scale(c, table[c].to_numpy(float)) for c in columns)):
             scales.setdefault(scale.name, scale)
-        return cls(table, markers, scales)
+        return cls(table, markers, scales, channel_names)
 
     def named(self, name: int | str) -> Scale:
         """Find a column or a stain by its name, or a channel's mean by its name or index."""
         channels = [MEAN + suffix for suffix in suffixes_in(self.table.columns)]
+        own = [each.casefold() for each in self.channel_names]
+        if isinstance(name, str) and own.count(name.casefold()) == 1:
+            name = own.index(name.casefold())  # the columns of a channel c0 end in _c1
         spellings = channels[name : name + 1] if isinstance(name, int) else [name]
         spellings += [f"{MEAN}_{as_word(name)}"] if isinstance(name, str) else []
         by_folded_name = {known.casefold(): scale for known, scale in self.scales.items()}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,12 @@ import pandas as pd
 
 from napari_fuzzyseg.arrays import Array, Mask
 from napari_fuzzyseg.image.stains import optical_densities
-from napari_fuzzyseg.measurement.channel_columns import MEAN, RGB_SUFFIXES, suffixes_in
+from napari_fuzzyseg.measurement.channel_columns import (
+    MEAN,
+    RGB_SUFFIXES,
+    numbered_suffixes,
+    suffixes_in,
+)
 from napari_fuzzyseg.measurement.classes.scale import Signal
 from napari_fuzzyseg.measurement.labelled_image import LabelledImage
 
@@ -31,6 +36,7 @@ _MOST_DEBRIS, _MOST_DEBRIS_IN_ONE_CHANNEL = 0.25, 0.05  # there, negatives look 
 _SLIVER = 0.1  # of the median size
 _DNA_STAINS = re.compile(r"dapi|hoechst|draq5|_(w\d)?(dna|nuclei)", re.IGNORECASE)
 
+_COLOUR_PLANES = (("_red", "_green", "_blue"), RGB_SUFFIXES, numbered_suffixes(3))
 _CLEAR = 0.9  # the quantile of the background that counts as white
 _DARKEST_SLIDE = 0.35  # its median, as a share of the brightest object or of white
 # Stains differ from the standard ones, so some haematoxylin and eosin pass for DAB.
@@ -68,6 +74,9 @@ class Background:
         level, noise, clear = np.median([(b.level, b.noise, b.clear) for b in several], axis=0)
         return cls(level, noise, clear, all(each.is_assumed for each in several))
 
+    def in_channels(self, at: list[int]) -> Self:
+        return replace(self, level=self.level[at], noise=self.noise[at], clear=self.clear[at])
+
 
 def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal], list[Signal]]:
     """Return the signals that may be markers, and any others."""
@@ -77,6 +86,8 @@ def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal
     is_small = (sizes < _SLIVER * sizes.median()).to_numpy()
     if tuple(suffixes) != RGB_SUFFIXES:
         channels = _channels(names, means, background, is_small)
+        if rgb := _planes_of_slide(suffixes, means, background):
+            return [_dab(means[:, rgb], background.in_channels(rgb))], channels
         return [each for each in channels if not _is_dna(each.name)] or channels, channels
     planes = np.nan_to_num(means.T)
     distinct = np.sort(np.unique(planes, axis=0, return_index=True)[1])
@@ -84,7 +95,7 @@ def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal
     every = [_dab(means, background), *_channels(names, means, background, is_small)]
     if not len(table) or (len(lit) > 1 and _is_brightfield(planes, background)):
         return every[:1], every[1:]
-    behind = Background(background.level[lit], background.noise[lit], background.clear[lit])
+    behind = background.in_channels(lit)
     return _channels([names[at] for at in lit], means[:, lit], behind, is_small), every
 
 
@@ -140,6 +151,19 @@ def _is_debris(signals: Array, noises: Array, is_small: Mask) -> Mask:
     if len(noises) == 1:  # what does not show at all was found in another channel, and is negative
         is_faint &= signals[:, 0] > noises[0]
     return is_faint | (is_small & (signals < np.median(signals, axis=0).clip(noises)).all(axis=1))
+
+
+def _planes_of_slide(suffixes: list[str], means: Array, background: Background) -> list[int]:
+    """Return the red, green and blue of a slide that is stored as channels, as by Bio-Formats.
+
+    Its objects are darker than the background in all three, as no fluorescent ones are.
+    """
+    own = [suffix.casefold() for suffix in suffixes]
+    is_dark = (means < background.level - background.noise).all(axis=1)
+    for names in _COLOUR_PLANES:
+        if set(own) == set(names) and 2 * is_dark.sum() > len(means) and background.level.all():
+            return [own.index(name) for name in names]
+    return []
 
 
 def _is_brightfield(planes: Array, background: Background) -> bool:
