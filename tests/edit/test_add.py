@@ -178,3 +178,11 @@ def test_a_point_of_light_gets_a_dab_unless_the_others_are_as_small():
         iou(added(noisy(1.0 * (speck | (OTHERS > 0))), OTHERS, (90, 80)), disc(90, 80, 2.3)) > 0.7
     )
     assert iou(added(noisy(1.0 * (speck | (points > 0))), points, (90, 80)), speck) > 0.5
+
+
+@pytest.mark.parametrize(("seed", "radius", "number"), [(9, 6, 9), (2, 6, 4), (9, 30, 4)])
+def test_a_cell_takes_the_number_of_a_seed_within_it_that_has_none(seed, radius, number):
+    editor = fs.Editor(fs.Image(noisy(ALL), seeds=seed * disc(90, 80, radius)), OTHERS)
+    assert editor.add(CLICK) == number
+    editor.undo()
+    assert editor.outline((90, 66), (90, 94)) == number

@@ -1,5 +1,6 @@
 """Add the object under a click, or the one that a drag spans."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -40,7 +41,7 @@ def add_object(canvas: Canvas, click: Array) -> Change:
     best = 0 if neighbours is None else neighbours.surprise(np.log(radii)).argmin()
     if radii[best] < _SPECK and (neighbours is None or neighbours.log_size > np.log(DAB)):
         drawings[best] = _dab(canvas, *drawings[best], click)
-    return canvas.change(*drawings[best], canvas.free_number())
+    return canvas.change(*drawings[best], _new_number(canvas, *drawings[best]))
 
 
 def outline_spanned(canvas: Canvas, ends: Array) -> tuple[Change, int]:
@@ -52,15 +53,27 @@ def outline_spanned(canvas: Canvas, ends: Array) -> tuple[Change, int]:
         )
     ends, middle = pixels[[0, -1]], pixels[len(pixels) // 2]
     old = int(canvas.labels[tuple(middle)])
-    cleared, number = replace(canvas, lifted=old), old or canvas.free_number()
+    cleared = replace(canvas, lifted=old)
     _check_valid(cleared, middle)
     window, inside = fill_outline(cleared, outline_between(cleared, ends, middle), middle)
+    number = old or _new_number(canvas, window, inside)
     changes = [canvas.change(window, inside, number)]
     if old:
         remains = canvas.labels == old
         remains[window] &= ~inside
         changes.append(canvas.change(canvas.whole, remains, 0))
     return Change.joined(canvas.image.label_shape, changes), number
+
+
+def _new_number(canvas: Canvas, window: Window, inside: Mask) -> int:
+    """A cell has the number of the seed that it holds, by which their tables are joined."""
+    wide = canvas.grown(window, max(inside.shape * canvas.steps))
+    if (seeds := canvas.image.frame(canvas.index, wide).seeds) is not None:
+        held = seeds[tuple((np.argwhere(inside) + corner(window) - corner(wide)).T)]
+        for number, count in Counter(held[held > 0].tolist()).most_common():
+            if 2 * count > (seeds == number).sum() and number not in canvas.labels:
+                return int(number)
+    return canvas.free_number()
 
 
 def _dab(canvas: Canvas, window: Window, speck: Mask, click: Array) -> tuple[Window, Mask]:
