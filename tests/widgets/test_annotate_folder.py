@@ -395,3 +395,9 @@ def test_classified_objects_are_exported_right_after_an_edit(viewer, start, imag
     widget.exchange.export_to(out / "outlines")
     wait(widget.exchange.runner)
     assert len(json.loads((out / "outlines" / "00.geojson").read_text())["features"]) == 4
+
+
+def test_the_image_shows_through_its_classes(start, images):
+    labels = start(images, fs.Otsu).folder.browser.layers.labels
+    assert labels.colormap.map(np.array([1, 2]))[:, 3].tolist() == [0, 1]
+    assert labels.opacity < 0.5

@@ -119,12 +119,12 @@ def _read(report: FileReport, reading: Reading) -> list[_Opened]:
         data, options, kind = labels_layer(labels, f"{step} ({stem})" if step else stem)
         as_read = labels.data.copy() if isinstance(labels.data, np.ndarray) else None
         is_outlined = own.labels != report.labels
-        spec = data, options if is_outlined else options | _see_through(as_read), kind
+        spec = data, options if is_outlined else options | see_through(as_read), kind
         opened.append(_Opened(spec, own.labels, as_read, is_outlined))
     return opened
 
 
-def _see_through(labels: Array | None) -> dict[str, Any]:
+def see_through(labels: Array | None) -> dict[str, Any]:
     """Show labels as a method's dock does. Those that leave no pixel out are classes."""
     clear = background_class(labels) if labels is not None and labels.all() else None
     return {"opacity": LABEL_OPACITY, "colormap": class_colormap(clear)}

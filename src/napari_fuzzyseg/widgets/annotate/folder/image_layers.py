@@ -13,6 +13,7 @@ from napari_fuzzyseg.image.frame import is_inside
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.io.files import image_stem
 from napari_fuzzyseg.widgets.annotate.controller import Controller
+from napari_fuzzyseg.widgets.batch.results import see_through
 from napari_fuzzyseg.widgets.inputs.layer_image import LayerImage
 from napari_fuzzyseg.widgets.layers.edits import EditWatch
 from napari_fuzzyseg.widgets.layers.features import class_names_of
@@ -43,7 +44,8 @@ class ImageLayers:
         data = saved.labels.astype(np.promote_types(saved.labels.dtype, np.uint16))
         labels = opened.image.with_data(data).replace(class_names=saved.class_names)
         self.image = Layer.create(*image_layer(opened.image, opened.entry.name))
-        self.labels: Any = Layer.create(*labels_layer(labels, image_stem(path)))
+        shown, options, kind = labels_layer(labels, image_stem(path))
+        self.labels: Any = Layer.create(shown, options | see_through(data), kind)
         for name, value in settings.items():
             setattr(self.labels, name, value)
         self._viewer.add_layer(self.image)  # which may change its name
