@@ -137,6 +137,12 @@ def test_no_labels_labels_alone_and_labels_of_another_image(windowless, qtbot):
     assert "shape" in widget.layers.obstacle.value
 
 
+def test_negative_labels_are_refused_in_the_dock(windowless):
+    windowless.add_image(IMAGE)
+    windowless.add_labels(np.where(LABELS == 1, -1, LABELS.astype(int)))
+    assert "from 0 up" in AnnotateWidget(windowless).layers.obstacle.value
+
+
 def test_a_panel_opens_layers_with_their_review(windowless):
     controller = AnnotateWidget(windowless).controller
     image, layer = windowless.add_image(IMAGE), windowless.add_labels(LABELS * (LABELS > 1))

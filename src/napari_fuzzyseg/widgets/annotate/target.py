@@ -16,6 +16,7 @@ from napari_fuzzyseg.edit.editor import Editor
 from napari_fuzzyseg.edit.review import Review
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
+from napari_fuzzyseg.image import checks
 from napari_fuzzyseg.image.alignment import align
 from napari_fuzzyseg.image.image import Image
 from napari_fuzzyseg.widgets.inputs.overlay import Overlay
@@ -43,7 +44,8 @@ class Target:
         self._data, self._moves = layer.data, overlay.layer.moves
         self._channel_axis = overlay.layer.layout.channel_axis
         self._channel = _painted_channel(layer.data, self._channel_axis)
-        labels, image = self._read(), _on_grid_of(overlay, source.image(copy=False))
+        labels = checks.labels(self._read(), "Labels layer")
+        image = _on_grid_of(overlay, source.image(copy=False))
         if has_objects is None:
             has_objects = recipe.method.finds_objects if recipe else _are_objects(labels, image)
         self.has_objects = has_objects
