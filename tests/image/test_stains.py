@@ -3,6 +3,7 @@ import pytest
 from skimage import color, data
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg import scenes
 from napari_fuzzyseg.image.stains import haematoxylin_and_eosin, stain_amounts, stains_in
 from tests.object_scenes import slide
 from tests.pictures import discs
@@ -62,3 +63,9 @@ def test_weak_dab_over_haematoxylin_is_no_eosin():
     amounts = np.column_stack([0.6 * (share > 0.2), 1.2 * (share - 0.3).clip(0)])
     light = np.exp(-amounts @ color.rgb_from_hed[::2]).T.astype(np.float32)
     assert stains_in(stain_amounts(light)) == ("haematoxylin", "DAB")
+
+
+def test_uneven_light_does_not_hide_the_stains():
+    picture = scenes.ki67_slide().image
+    shaded = picture * np.linspace(0.6, 1, picture.shape[1])[:, None]
+    assert stains_in(amounts_of(shaded)) == ("haematoxylin", "DAB")

@@ -279,3 +279,19 @@ def test_pale_nuclei_are_found_among_black_ones():
     truth = scattered([11] * 60)
     image = slide(0.05 + 0.25 * (truth > 0), dab=6 * ((truth > 0) & (truth % 2 == 0)))
     assert matched(fs.segment(image, fs.WatershedFCM()).labels, truth, 0.5) == 60
+
+
+@pytest.mark.parametrize(
+    "colours",
+    [[(230, 110, 170)], [(130, 50, 160)], [(245, 140, 20), (30, 60, 200)]],
+    ids=["pink", "violet", "orange and blue"],
+)
+def test_coloured_objects_on_white_are_not_taken_for_a_slide(colours):
+    palette = np.array([(240, 240, 238), *(colours * TRUTH.max())], float)
+    picture = np.random.default_rng(0).normal(ndi.gaussian_filter(palette[TRUTH], (1, 1, 0)), 3)
+    assert_finds(labels_of(picture.clip(0, 255).astype(np.uint8)), TRUTH)
+
+
+def test_a_few_nuclei_in_much_eosin():
+    truth = scattered([8] * 4)
+    assert_finds(labels_of(slide(1.0 * (truth > 0), 0.7 * (np.arange(len(truth)) > 30))), truth)

@@ -18,10 +18,13 @@ _DARKEST_GROUND = 0.4  # likewise, for the median pixel of a slide
 _BLACK = 0.8  # likewise, in every plane
 _LEAST_STAINED = 10  # pixels of a sample
 _TINT = 1.1  # the ratio of two densities that makes a colour
+_GREEN_TINT = 1.05  # less is the grey of shading
+_BROWN = 0.25  # the density in red over that in blue; orange and yellow have less
 _LEAST_SHARE = 0.02  # of the stained pixels, for a stain to be present
 _LEAST_EOSIN = 0.05  # of the density in green
+_SOME_EOSIN = 0.25  # of the stained pixels; shading hides it in the paler ones
 _OUTLIERS = 0.01
-_LEAST_ANGLE = 0.15  # radians between two stains
+_LEAST_ANGLE = 0.18  # radians between two stains
 
 
 def stain_amounts(rgb: Floats) -> Floats:
@@ -48,30 +51,31 @@ def stains_in(amounts: Floats) -> tuple[str, ...]:
     # DAB over haematoxylin takes most green too, but leaves nothing for eosin to explain.
     is_eosin = np.linalg.inv(_VECTORS)[:, 1] @ stained > _LEAST_EOSIN * green
     is_pink = (green > _TINT * red) & (green > _TINT * blue)
-    if is_pink.mean() > 0.5 and (is_eosin.mean() > 0.5 or is_brown.mean() <= _LEAST_SHARE):
+    if is_pink.mean() > 0.5 and (is_eosin.mean() > _SOME_EOSIN or is_brown.mean() <= _LEAST_SHARE):
         return STAINS[:2]
-    no_green = green > np.minimum(red, blue)
-    is_immunostain = no_green.mean() > 0.8 and min(is_blue.mean(), is_brown.mean()) > _LEAST_SHARE
-    return STAINS[::2] if is_immunostain else ()
+    is_green = np.minimum(red, blue) > _GREEN_TINT * green
+    is_immunostain = is_green.mean() < 0.1 and min(is_blue.mean(), is_brown.mean()) > _LEAST_SHARE
+    is_dull = red[is_brown].sum() > _BROWN * blue[is_brown].sum()
+    return STAINS[::2] if is_immunostain and is_dull else ()
 
 
-def haematoxylin_and_eosin(amounts: Floats) -> Array:
+def haematoxylin_and_eosin(amounts: Floats) -> Array | None:
     """Return two rows that turn `stain_amounts` into this slide's own haematoxylin and eosin.
 
     Their vectors are the extreme directions in the plane of the densities (Macenko and others,
-    2009). A slide whose colours are too alike for that keeps the standard ones.
+    2009). None is returned if the denser pixels have one colour; the paler ones vary by noise.
     """
     stained = _stained_densities(amounts)
     plane = np.linalg.eigh(stained @ stained.T).eigenvectors[:, [2, 1]]
     plane *= np.sign(plane[:, 0].sum())
     along, across = plane.T @ stained
-    angles = np.quantile(np.arctan2(across, along), [_OUTLIERS, 1 - _OUTLIERS])
-    if np.ptp(angles) < _LEAST_ANGLE:
-        return np.eye(3)[:2]
+    hues, ends = np.arctan2(across, along), [_OUTLIERS, 1 - _OUTLIERS]
+    if np.ptp(np.quantile(hues[along >= np.median(along)], ends)) < _LEAST_ANGLE:
+        return None
+    angles = np.quantile(hues, ends)
     vectors = (plane @ [np.cos(angles), np.sin(angles)]).T
-    return (
-        _VECTORS @ np.linalg.pinv(vectors[np.argsort(-vectors[:, 0])])
-    ).T  # haematoxylin takes red
+    in_order = vectors[np.argsort(-vectors[:, 0])]  # haematoxylin takes more red
+    return (_VECTORS @ np.linalg.pinv(in_order)).T
 
 
 def _stained_densities(amounts: Floats) -> Array:

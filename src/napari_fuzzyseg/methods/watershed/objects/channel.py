@@ -66,8 +66,9 @@ def candidate_channels(frames: Sequence[Frame], asked: int | str) -> list[Channe
     deconvolved = plain.replace(color_space="stains", low=min(plain.low, 0))
     amounts, rows = deconvolved.encode(values), np.eye(3)
     present = stains_in(amounts)
-    if "eosin" in present:
-        rows[:2] = haematoxylin_and_eosin(amounts)
+    own_rows = haematoxylin_and_eosin(amounts) if "eosin" in present else None
+    if own_rows is not None:
+        rows[:2] = own_rows
     if "DAB" in present:  # with its gamma, black nuclei would drown the pale ones
         planes[0] = channel(names[0], deconvolved.replace(color_space="xyz"), LINEAR_RED)
     # Negative, so that stained objects are dark, as they are to the eye.
@@ -75,8 +76,10 @@ def candidate_channels(frames: Sequence[Frame], asked: int | str) -> list[Channe
     brightness = channel(BRIGHTNESS, plain, np.full(3, 1 / 3))
     if asked != AUTO:
         return [_named(asked, planes, [brightness, *stains])]
+    if "eosin" in present:  # all of one colour, it has very few nuclei or else is no slide
+        return [brightness, stains[0]] if own_rows is None else stains[:1]
     if present:
-        return stains[:1] if "eosin" in present else planes[:1]
+        return planes[:1]
     lit = [plane for plane in planes if np.ptp(plane.values) > 0]
     return [brightness] if all(a.is_like(b) for a in lit for b in lit) else [brightness, *planes]
 
