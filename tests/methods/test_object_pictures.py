@@ -295,3 +295,33 @@ def test_coloured_objects_on_white_are_not_taken_for_a_slide(colours):
 def test_a_few_nuclei_in_much_eosin():
     truth = scattered([8] * 4)
     assert_finds(labels_of(slide(1.0 * (truth > 0), 0.7 * (np.arange(len(truth)) > 30))), truth)
+
+
+@pytest.mark.parametrize("n_slices", [1, 2, 3, 8, 20])
+def test_a_stack_that_is_thinner_than_its_objects(n_slices):
+    truth = np.stack([TRUTH] * n_slices)
+    stack = np.stack([PLAIN] * n_slices) + np.random.default_rng(0).normal(0, 20, truth.shape)
+    assert_finds(labels_of(fs.Image(stack, "ZYX")), truth)
+
+
+def stained(*shown):
+    """Return a channel for each mask, with photon noise."""
+    return np.random.default_rng(0).poisson([100 + 600 * each for each in shown])
+
+
+@pytest.mark.filterwarnings("ignore:The objects are those of channel")
+@pytest.mark.parametrize("n_markers", [1, 3])
+@pytest.mark.parametrize("n_positive", [8, 20, 40])
+def test_a_counterstain_goes_before_a_marker_in_some_of_its_nuclei(n_markers, n_positive):
+    truth = scattered([10] * 60)
+    markers = [(truth > 5 * n) & (truth <= 5 * n + n_positive) for n in range(n_markers)]
+    assert_finds(labels_of(fs.Image(stained(*markers, truth > 0), "CYX")), truth)
+
+
+@pytest.mark.filterwarnings("ignore:The objects are those of channel")
+def test_a_named_dna_stain_goes_before_other_objects_unless_spots_are_sought():
+    few = scattered([8] * 5)
+    image = fs.Image(stained(TRUTH > 0, few > 0), "CYX", channel_names=["GFP", "Hoechst 33342"])
+    assert fs.fit(image.replace(channel_names=()), fs.WatershedFCM()).channel == 0
+    assert fs.fit(image, fs.WatershedFCM()).channel == "Hoechst 33342"
+    assert fs.fit(image, fs.WatershedFCM(kind="spots")).channel == "GFP"

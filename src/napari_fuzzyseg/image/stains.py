@@ -3,6 +3,8 @@
 Stains add up in optical density, each along a vector of its own in red, green and blue.
 """
 
+import re
+
 import numpy as np
 
 from napari_fuzzyseg.arrays import Array, Floats
@@ -10,6 +12,7 @@ from napari_fuzzyseg.kernels.color import mix
 
 STAINS = ("haematoxylin", "eosin", "DAB")
 
+_DNA_STAINS = re.compile(r"dapi|hoechst|draq5|(^|[\W_])(w\d)?(dna|nuclei)", re.IGNORECASE)
 _VECTORS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
 _STRAY_LIGHT = np.float32(0.02)  # of white; it bounds the density of black
 _DARKEST = float(np.log((1 + _STRAY_LIGHT) / _STRAY_LIGHT))
@@ -25,6 +28,11 @@ _LEAST_EOSIN = 0.05  # of the density in green
 _SOME_EOSIN = 0.25  # of the stained pixels; shading hides it in the paler ones
 _OUTLIERS = 0.01
 _LEAST_ANGLE = 0.18  # radians between two stains
+
+
+def names_dna_stain(name: str) -> bool:
+    """Tell whether the name of a channel, or of its column, is that of a DNA stain."""
+    return bool(_DNA_STAINS.search(name))
 
 
 def stain_amounts(rgb: Floats) -> Floats:

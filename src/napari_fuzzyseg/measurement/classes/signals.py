@@ -1,6 +1,5 @@
 """The stains or channels of an image's objects, against the background around them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from napari_fuzzyseg.arrays import Array, Mask
-from napari_fuzzyseg.image.stains import optical_densities
+from napari_fuzzyseg.image.stains import names_dna_stain, optical_densities
 from napari_fuzzyseg.measurement.channel_columns import (
     MEAN,
     RGB_SUFFIXES,
@@ -34,7 +33,6 @@ _LEAST_FLOOR = 0.01  # of the strongest signal
 _BRIGHT_NOISES, _BRIGHT_SHARE = 3, 0.5  # of the brightest other channel
 _MOST_DEBRIS, _MOST_DEBRIS_IN_ONE_CHANNEL = 0.25, 0.05  # there, negatives look the same
 _SLIVER = 0.1  # of the median size
-_DNA_STAINS = re.compile(r"dapi|hoechst|draq5|_(w\d)?(dna|nuclei)", re.IGNORECASE)
 
 _COLOUR_PLANES = (("_red", "_green", "_blue"), RGB_SUFFIXES, numbered_suffixes(3))
 _CLEAR = 0.9  # the quantile of the background that counts as white
@@ -88,7 +86,7 @@ def signals_of(table: pd.DataFrame, background: Background) -> tuple[list[Signal
         channels = _channels(names, means, background, is_small)
         if rgb := _planes_of_slide(suffixes, means, background):
             return [_dab(means[:, rgb], background.in_channels(rgb))], channels
-        return [each for each in channels if not _is_dna(each.name)] or channels, channels
+        return [each for each in channels if not names_dna_stain(each.name)] or channels, channels
     planes = np.nan_to_num(means.T)
     distinct = np.sort(np.unique(planes, axis=0, return_index=True)[1])
     lit = [at for at in distinct if planes[at].any()] or [0]  # the others are no channels
@@ -120,7 +118,9 @@ def _channels(
     noises[noises == 0] = 1
     faint, typical = np.quantile(above, [0.1, 0.5], axis=0)
     floors = np.maximum(noises, _TYPICAL_IN_FLOOR * abs(typical))
-    standing = [(_is_dna(name), each) for name, each in zip(names, faint / noises, strict=True)]
+    standing = [
+        (names_dna_stain(name), each) for name, each in zip(names, faint / noises, strict=True)
+    ]
     sound, signals = ~_is_debris(abs(above), noises, is_small)[: len(means)], []
     for at, name in enumerate(names):
         spread, level = _SPREAD, np.inf
@@ -133,10 +133,6 @@ def _channels(
         zero = background.level[at]
         signals.append(Signal(name, means[:, at], zero, floors[at], spread, sound, level))
     return signals
-
-
-def _is_dna(name: str) -> bool:
-    return bool(_DNA_STAINS.search(name))
 
 
 def _is_debris(signals: Array, noises: Array, is_small: Mask) -> Mask:

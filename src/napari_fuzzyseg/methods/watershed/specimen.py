@@ -1,6 +1,5 @@
 """The part of a frame in which objects are sought."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from napari_fuzzyseg.image.field_of_view import find_round_field, without_margins
@@ -21,9 +20,3 @@ def within_round_field(frame: Frame, object_radius: float) -> Frame:
     """Leave out the surround of an eyepiece's field or a well, unless there is a mask."""
     field = find_round_field(frame) if frame.mask is None else None
     return field.cut_from(frame) if field and field.radius > _FIELD_RADII * object_radius else frame
-
-
-def views_to_try(frames: Sequence[Frame], object_radius: float | None) -> list[Sequence[Frame]]:
-    """Return any round fields, and then the frames: a circle with nothing in it is an object."""
-    fields = [within_round_field(frame, object_radius or 0) for frame in frames]
-    return [frames] if fields == list(frames) else [fields, frames]

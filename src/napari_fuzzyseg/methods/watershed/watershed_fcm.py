@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -30,7 +31,7 @@ from napari_fuzzyseg.methods.watershed.examples.outlines import Outlines
 from napari_fuzzyseg.methods.watershed.examples.planes import ALL_CHANNELS
 from napari_fuzzyseg.methods.watershed.examples.training import learn
 from napari_fuzzyseg.methods.watershed.objects.appearance import MAX_RADIUS, Appearance
-from napari_fuzzyseg.methods.watershed.objects.calibration import calibrate, doubts
+from napari_fuzzyseg.methods.watershed.objects.calibration import doubts
 from napari_fuzzyseg.methods.watershed.objects.channel import channel_choices
 from napari_fuzzyseg.methods.watershed.objects.clusters import Clusters
 from napari_fuzzyseg.methods.watershed.objects.cut import Cut
@@ -45,8 +46,9 @@ from napari_fuzzyseg.methods.watershed.objects.hierarchy import NEUTRAL_SPLIT
 from napari_fuzzyseg.methods.watershed.objects.markers import Markers
 from napari_fuzzyseg.methods.watershed.objects.migration import from_version_1
 from napari_fuzzyseg.methods.watershed.objects.picture import Picture
+from napari_fuzzyseg.methods.watershed.objects.reading import read_objects
 from napari_fuzzyseg.methods.watershed.objects.survey import survey_channels
-from napari_fuzzyseg.methods.watershed.specimen import specimen_in, views_to_try, within_round_field
+from napari_fuzzyseg.methods.watershed.specimen import specimen_in, within_round_field
 from napari_fuzzyseg.methods.watershed.spots.appearance import Spots
 from napari_fuzzyseg.methods.watershed.spots.choice import are_specks, spots_in
 from napari_fuzzyseg.methods.watershed.spots.detection import find_spots
@@ -55,7 +57,6 @@ from napari_fuzzyseg.methods.watershed.spots.response import SpotPicture, respon
 BOUNDARY_STRENGTH = "boundary strength"
 
 _MOST_PIXELS = 10**9
-_SEVERAL_OBJECTS = 0.1  # the quality of a trial that finds two or more
 _ROUNDING_MARGIN = 8  # pixels, for the filters' reaches
 
 
@@ -179,11 +180,14 @@ class WatershedFCM(Method):
             ).replace(complement=taught.complement)
         dark = None if self.polarity == AUTO else self.polarity == "dark"
         radius = None if self.object_size == "auto" else self.object_size / 2
-        for view in views_to_try(frames, radius):
-            survey, notes = survey_channels(view, self.channel, max(ease_of(self.sensitivity), 1))
-            trial = calibrate(survey, dark=dark, radius=radius)
-            if trial.quality > _SEVERAL_OBJECTS:
-                break
+        surveyor = partial(
+            survey_channels,
+            asked=self.channel,
+            ease=max(ease_of(self.sensitivity), 1),
+            seeks_nuclei=self.kind != "spots" and frames[0].mask is None,
+        )
+        reading = read_objects(frames, surveyor, dark=dark, radius=radius)
+        survey, trial, notes = reading.survey, reading.trial, reading.notes
         look: Appearance | Spots | None = None
         evidence = np.empty(0)
         if self.kind != "solid":
