@@ -23,6 +23,9 @@ _NEAR = 3.0  # the factor by which blobs may differ from a size that the user ga
 _RIVAL = 0.25  # the share of the most votes that earns another population a trial
 _MOST_TRIALS = 4
 _SOFT = 1.7  # the sharpness below which uncertain blobs are uneven light or coarse noise
+_SOFT_IF_LOPSIDED = 1.4  # those are as often dark as bright
+_LOPSIDED = 0.4  # the most votes of the other polarity, over a population's own
+_SEVERAL = 5  # blobs
 _SPECK = 1.0  # the votes of one; uneven light leaves fainter blobs where it meets the border
 _MODEST_RADIUS = 30.0
 _BLANK_RADIUS = 8.0
@@ -89,7 +92,8 @@ def calibrate(survey: Survey, *, dark: bool | None, radius: float | None) -> Tri
         merit = population.votes * trial.quality
         if merit <= best_merit:
             continue
-        if certain or trial.sharpness > _SOFT:
+        is_lopsided = _is_lopsided(population, survey.blobs)
+        if certain or trial.sharpness > (_SOFT_IF_LOPSIDED if is_lopsided else _SOFT):
             least_votes = least_votes if best_merit else _RIVAL * population.votes
             best, best_merit = trial, merit
         else:
@@ -115,6 +119,15 @@ def doubts(survey: Survey, trial: Trial, *, is_sized: bool) -> tuple[str, ...]:
     if not trial.detections:
         return (_NOTHING,)
     return (_UNSURE,) if trial.kept_share < 0.5 and not is_sized else ()
+
+
+def _is_lopsided(population: Population, blobs: Array) -> bool:
+    """Tell whether a population has several blobs, and far outvotes its size's other polarity."""
+    others = blobs[blobs["dark"] != population.dark]
+    nearness = np.exp(-0.5 * (np.log(others["radius"] / population.radius) / SIZE_SPREAD) ** 2)
+    count = population.shares.sum() ** 2 / (population.shares**2).sum()
+    mirrored = (nearness * others["vote"]).sum()
+    return bool(count >= _SEVERAL and mirrored < _LOPSIDED * population.votes)
 
 
 def _try(survey: Survey, blobs: Array, radius: float | None, population: Population) -> Trial:
