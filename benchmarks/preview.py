@@ -29,6 +29,7 @@ def main() -> None:
     from qtpy.QtCore import QCoreApplication, QThreadPool
 
     from napari_fuzzyseg.widgets.methods import widget_type
+    from napari_fuzzyseg.widgets.warm_up.background import warm_up
 
     def seconds_while(is_busy: Callable[[], object]) -> float:
         start = time.perf_counter()
@@ -67,6 +68,7 @@ def main() -> None:
                 viewer.add_labels(seeds(len(image)))
             widget = widget_type(method)(viewer)
             dock = viewer.window.add_dock_widget(widget)
+            seconds_while(lambda: warm_up.busy)
             if method.needs_scribbles:
                 widget.guides.button.native.click()
             if len(times) < 2 and method.needs_scribbles:

@@ -9,6 +9,7 @@ from scipy import ndimage as ndi
 from scipy.spatial import KDTree
 
 import napari_fuzzyseg as fs
+from napari_fuzzyseg import scenes
 from tests.object_scenes import matched, pairs, photographed, scattered, sheet, slide
 from tests.pictures import same_partition
 
@@ -325,3 +326,11 @@ def test_a_named_dna_stain_goes_before_other_objects_unless_spots_are_sought():
     assert fs.fit(image.replace(channel_names=()), fs.WatershedFCM()).channel == 0
     assert fs.fit(image, fs.WatershedFCM()).channel == "Hoechst 33342"
     assert fs.fit(image, fs.WatershedFCM(kind="spots")).channel == "GFP"
+
+
+def test_crowded_nuclei_out_of_focus_are_no_uneven_light():
+    scene, crop = scenes.ki67_slide(), np.s_[60:220, 60:220]
+    blurred = ndi.gaussian_filter(scene.image.astype(float), (3, 3, 0))[crop]
+    picture = np.random.default_rng(0).normal(blurred, 1).clip(0, 255).astype(np.uint8)
+    truth = scene.truth[crop]
+    assert matched(labels_of(picture), truth, 0.5) > 0.7 * len(np.unique(truth[truth > 0]))

@@ -8,9 +8,12 @@ import math
 import numpy as np
 
 from napari_fuzzyseg.arrays import Floats
-from napari_fuzzyseg.kernels.elementary import ONE, ZERO, exp2, f32
+from napari_fuzzyseg.kernels.elementary import HALF, ONE, ZERO, exp2, f32
 from napari_fuzzyseg.kernels.jit import kernel
 
+MOMENTUM, MEMORY = 0.9, 0.99  # Adam's, of the gradient and of its square
+
+_DECAY = f32(1.5e-3)
 _BLOCK = 256  # pixels
 _CACHE_LINE = 64  # bytes
 _LOG2_E = f32(math.log2(math.e))
@@ -98,3 +101,27 @@ def predict(
             source, target = block[unit], out[unit, start:]
             for i in range(n):
                 target[i] = source[i]
+
+
+@kernel
+def noisy_inputs(
+    features: Floats, centres: Floats, gains: Floats, width: f32, draws: Floats
+) -> None:
+    """Turn random draws from 0..1 into the inputs, with noise of that width added."""
+    for k in range(len(features)):
+        source, target, centre, gain = features[k], draws[k], centres[k], gains[k]
+        for i in range(len(target)):
+            target[i] = compress((source[i] - centre) * gain) + (target[i] - HALF) * width
+
+
+@kernel
+def adam_step(weights: Floats, gradient: Floats, mean: Floats, square: Floats, rate: f32) -> None:
+    """Update the running means and the weights. All but the biases decay."""
+    for unit in range(len(weights)):
+        w, g, m, s = weights[unit], gradient[unit], mean[unit], square[unit]
+        for k in range(len(w) - 1):
+            g[k] += _DECAY * w[k]
+        for k in range(len(w)):
+            m[k] += f32(1 - MOMENTUM) * (g[k] - m[k])
+            s[k] += f32(1 - MEMORY) * (g[k] * g[k] - s[k])
+            w[k] -= rate * m[k] / (np.sqrt(s[k]) + f32(1e-8))

@@ -20,9 +20,7 @@ Batches = Callable[[], tuple[Floats, Array]]
 """Gives a new batch on each call: features as (feature, pixel), and each pixel's class."""
 
 _RATE = 0.02
-_DECAY = 1.5e-3
-_NOISE = 0.13
-_MOMENTUM, _MEMORY = 0.9, 0.99
+_NOISE_RANGE = np.float32(0.13 * 12**0.5)  # of uniform noise with that deviation
 _DECIMALS = 4  # keep recipes short
 
 
@@ -66,19 +64,13 @@ class Perceptron(Declared):
         for step in range(1, n_steps + 1):
             progress.report()
             features, classes = batches()
-            inputs = (features - centres[:, None]) * gains[:, None]
-            inputs /= np.sqrt(1 + np.abs(inputs))
-            inputs += (rng.random(inputs.shape, np.float32) - 0.5) * (_NOISE * 12**0.5)
+            inputs = rng.random(features.shape, np.float32)
+            loops.noisy_inputs(np.ascontiguousarray(features), centres, gains, _NOISE_RANGE, inputs)
             rate = _RATE * min(1, 2 * (1 - (step - 1) / n_steps))
-            rate *= (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
+            rate *= (1 - loops.MEMORY**step) ** 0.5 / (1 - loops.MOMENTUM**step)
             gradients = _gradients(inputs, classes, *layers)
-            for weights, gradient, mean, square in zip(
-                layers, gradients, means, squares, strict=True
-            ):
-                gradient[:, :-1] += _DECAY * weights[:, :-1]
-                mean += (1 - _MOMENTUM) * (gradient - mean)
-                square += (1 - _MEMORY) * (gradient * gradient - square)
-                weights -= rate * mean / (np.sqrt(square) + 1e-8)
+            for state in zip(layers, gradients, means, squares, strict=True):
+                loops.adam_step(*state, np.float32(rate))
         hidden, output = (as_matrix(weights.astype(float).round(_DECIMALS)) for weights in layers)
         return self.replace(hidden=hidden, output=output)
 

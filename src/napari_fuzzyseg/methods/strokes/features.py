@@ -51,7 +51,10 @@ def in_pixels(spacing: Sequence[float]) -> tuple[float, ...]:
 
 
 class Features:
-    """A frame's features. Each method gives them as (feature, pixel)."""
+    """A frame's features. Each method gives them as (feature, pixel).
+
+    `of_range` takes the ranges into which `map_chunks` cuts the frame for `chunk`.
+    """
 
     def __init__(self, frame: Frame, encoder: Encoder, texture: Texture) -> None:
         planes = list(encoder.encode_frame(frame))
@@ -61,8 +64,8 @@ class Features:
         if space.n_features * frame.size > _MOST_HELD:
             self.of_range = space.features_of_range
         else:
-            held = space.features()
-            self.of_range = lambda start, stop: held[:, start:stop]
+            held = map_chunks(space.features_of_range, frame.size, self.chunk)
+            self.of_range = lambda start, stop: held[start // self.chunk]
 
     def at(self, positions: Array) -> Floats:
         """Return the features at ascending flat positions."""
