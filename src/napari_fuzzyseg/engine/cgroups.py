@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 _PROCESS = Path("/proc/self")
+_UNLIMITED = 1 << 62  # as the first version of control groups writes it
 _NAMES = {  # by file system: the files of the limit and of the usage, and the statistics' prefix
     "cgroup": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
     "cgroup2": ("memory.max", "memory.current", ""),
@@ -18,6 +19,8 @@ def headrooms() -> Iterator[int]:
         *files, prefix = _NAMES[kind]
         with suppress(OSError, ValueError):  # without a limit, the file is missing or says "max"
             limit, used = (int((folder / name).read_text()) for name in files)
+            if limit >= _UNLIMITED:
+                continue
             stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
             cached = sum(int(stats.get(f"{prefix}{age}_file", 0)) for age in ("active", "inactive"))
             yield max(limit - used + cached, 0)

@@ -20,6 +20,7 @@ _MOST = 0.9  # of a line
 _N_RAYS, _RAY_SAMPLE = 64, 256
 _LEAST_RADIUS = 100  # pixels; a smaller disc is rather one object
 _LEAST_SPAN = 0.6  # the diameter, over the image's shorter side
+_INNER_GRID = np.linspace(-0.4, 0.4, 16)  # of half that side
 _CORNER = 4  # pixels
 _ABOVE_NOISE = 5  # mean deviations of the corners
 _FIRST_LIGHT = 0.2  # of the step from the surround to the field
@@ -86,12 +87,12 @@ def find_round_field(frame: Frame) -> RoundField | None:
     ends = np.r_[:_CORNER, -_CORNER:0]
     corners = frame.pixels[np.ix_(ends, ends)].reshape(-1, frame.n_channels)
     surround, middle = np.median(corners, axis=0), np.divide(frame.shape, 2)
-    radii = np.linspace(0, np.hypot(*middle), _RAY_SAMPLE)
-    places, away = _rays(frame, middle, radii, surround)
-    step = np.quantile(away[:, radii < _LEAST_SPAN * min(middle)], 0.3)
-    noise = _ABOVE_NOISE * distances_from(corners, surround).mean()
+    rows, columns = (middle + _INNER_GRID[:, None] * min(middle)).astype(np.intp).T
+    inner = np.sort(distances_from(frame.pixels[np.ix_(rows, columns)], surround), axis=None)
+    step, noise = inner[len(inner) // 3], _ABOVE_NOISE * distances_from(corners, surround).mean()
     if not step > 1.5 * noise:
         return None
+    places, away = _rays(frame, middle, np.linspace(0, np.hypot(*middle), _RAY_SAMPLE), surround)
     is_lit = away > max(_FIRST_LIGHT * step, noise)
     is_lit[:, 1:] &= is_lit[:, :-1]  # or one noisy pixel would be the edge
     last = _RAY_SAMPLE - 1 - is_lit[:, ::-1].argmax(axis=1)

@@ -103,6 +103,8 @@ class Granules:
         """Pick up to `n_classes` peaks, then candidates, that best cover the pixels."""
         centres, nearest = peaks[:1], distances(self.features, peaks[:1])[0]
         for pool in (peaks, candidates):
+            if len(centres) >= n_classes:
+                break
             squared = distances(self.features, pool)
             while len(centres) < n_classes:
                 gains = (np.maximum(nearest - squared, 0) * self.upper_weights).sum(axis=1)
