@@ -118,7 +118,8 @@ def _free_outlines(labels: Array) -> Array:
         along = np.moveaxis(labels, axis, 0)
         differ = along[1:] != along[:-1]
         sides.append([along[1:][differ], along[:-1][differ]])
-    one, other = np.concatenate(sides, axis=1)
+    values = np.concatenate(sides, axis=1)
+    one, other = np.union1d(values, np.zeros(1, values.dtype)).searchsorted(values)
     borders = Overlap.of(np.r_[one, other], np.r_[other, one]).table()[1:]
     return borders[:, 0] / borders.sum(axis=1)
 

@@ -58,15 +58,19 @@ def spread_positions(frames: Sequence[Frame], size: int, seed: int) -> list[Arra
     Stratified sampling, one pixel from each equal run, cannot lock on to a periodic pattern.
     """
     bounds = [0, *accumulate(frame.n_valid for frame in frames)]
-    if bounds[-1] <= size:
-        ranks = np.arange(bounds[-1])
-    else:
-        ranks = (_jittered_steps(size, seed) * (bounds[-1] / size)).astype(np.intp)
+    ranks = _spread_ranks(bounds[-1], size, seed)
     per_frame = [ranks[start:stop] for start, stop in pairwise(ranks.searchsorted(bounds))]
     return [
         rank - first if frame.valid is None else np.flatnonzero(frame.valid)[rank - first]
         for frame, rank, first in zip(frames, per_frame, bounds, strict=False)
     ]
+
+
+@lru_cache(maxsize=8)
+def _spread_ranks(count: int, size: int, seed: int) -> Array:
+    if count <= size:
+        return np.arange(count)
+    return (_jittered_steps(size, seed) * (count / size)).astype(np.intp)
 
 
 @lru_cache(maxsize=8)

@@ -11,6 +11,7 @@ from napari_fuzzyseg.image.frame import Frame
 from napari_fuzzyseg.image.sample import spread_positions
 from napari_fuzzyseg.image.texture import Texture
 from napari_fuzzyseg.kernels.graphs import by_node
+from napari_fuzzyseg.kernels.threads import both
 from napari_fuzzyseg.methods.strokes.features import (
     SAMPLE_SIZE,
     fit_encoder,
@@ -63,8 +64,10 @@ class RegionGraph:
         space = texture.scale_space(list(encoder.encode_frame(cells)), spacing, cells.valid)
         colours = np.stack([levels[0] for levels in space.smoothed]).reshape(-1, *cells.shape)
         most = max(_FEW_REGIONS, cells.n_valid // _REGION_SIZE)
-        regions = Regions.merged(colours, spacing, cells.valid, most)
-        features, values = regions.means(space.features()), value_rows(encoder, texture)
+        regions, planes = both(
+            lambda: Regions.merged(colours, spacing, cells.valid, most), space.features
+        )
+        features, values = regions.means(planes), value_rows(encoder, texture)
         centres = regions.means(np.indices(cells.shape, np.float32))
         centres *= np.array(spacing, np.float32)[:, None]
 

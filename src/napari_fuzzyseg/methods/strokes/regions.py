@@ -9,6 +9,7 @@ import numpy as np
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.arrays import Array, Floats, Mask
 from napari_fuzzyseg.kernels.graphs import add_by_group, cheapest_merges, contract
+from napari_fuzzyseg.kernels.threads import map_chunks
 
 _MERGING_SHARE = 0.95  # of the regions in each round; the rest stand out from all their neighbours
 _MOST_ROUNDS = 6
@@ -89,5 +90,6 @@ class Regions:
 
 def _sums(rows: Floats, groups: Array, count: int) -> Floats:
     totals = np.zeros((len(rows), count), np.float32)
-    add_by_group(np.ascontiguousarray(rows), groups, totals)
+    rows = np.ascontiguousarray(rows)
+    map_chunks(lambda a, b: add_by_group(rows[a:b], groups, totals[a:b]), len(rows), 1)
     return totals
