@@ -1,6 +1,7 @@
 """Runs work in a napari thread worker, with a Run button, progress and Cancel."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
@@ -22,7 +23,8 @@ Callback = Callable[[Any], object]
 
 COMPILING = "Compiling for this computer. Only the first run takes this long."
 _FEWER_PIXELS = "Crop the image, or open it as a dask array."
-_POLL_MS = 4
+_POLL_MS, _SLOWEST_POLL_MS = 4, 50
+_POLL_SHARE = 0.025  # of the time so far: a preview shows at once, and long work is left in peace
 _STEPS = 1000
 _BAR_HEIGHT = 6
 
@@ -59,7 +61,6 @@ class Runner(Column):
         self._work: _Work | None = None
         # The timer dies with the widget, so nothing is ever delivered to a deleted one.
         self._timer = QTimer(self.native)
-        self._timer.setInterval(_POLL_MS)
         self._timer.timeout.connect(self._poll)
 
     @property
@@ -87,7 +88,7 @@ class Runner(Column):
         )
         self.bar.value = 0
         self._show_working(True)
-        self._timer.start()
+        self._timer.start(_POLL_MS)
 
     def cancel(self) -> None:
         """Stop the work. Nothing more of it is delivered."""
@@ -124,6 +125,9 @@ class Runner(Column):
         if work.cancelled:  # by napari, as the viewer closes
             self.cancel()
             return
+        waited_ms = 1000 * (time.monotonic() - work.started)
+        interval = min(max(_POLL_SHARE * waited_ms, _POLL_MS), _SLOWEST_POLL_MS)
+        self._timer.setInterval(round(interval))
         self.bar.value = round(work.fraction * _STEPS)
         if is_compiling() and self.status.value != COMPILING:
             self.status.say(COMPILING)
@@ -156,7 +160,7 @@ class _Work:
         on_yield: Callback | None,
         on_failure: Callback,
     ) -> None:
-        self.fraction = 0.0
+        self.fraction, self.started = 0.0, time.monotonic()
         self.outbox: deque[Callable[[], object]] = deque()
         self._calls = [(work, on_done, on_yield, on_failure)]
         self._worker = create_worker(self._run, _start_thread=False)
