@@ -1,7 +1,7 @@
 """Looks for objects in the channels that come into question, and keeps the best."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -83,11 +83,11 @@ class Survey:
             for name in ("ground", "contrast")
         )
         heights = np.empty(len(other.blobs))
-        for source, picture in enumerate(self.pictures):
-            own = other.blobs["source"] == source
-            places = other.blobs["centre"][own, -len(picture.shape) :] / picture.spacing
-            pixels = places.round().astype(int).clip(0, np.subtract(picture.shape, 1))
-            heights[own] = picture.grey[tuple(pixels.T)] - ground
+        for source, frame in enumerate(self.frames):
+            own, spacing = other.blobs["source"] == source, Picture.blank(frame).spacing
+            places = other.blobs["centre"][own, -len(spacing) :] / spacing
+            pixels = np.ravel_multi_index(tuple(places.round().astype(int).T), frame.shape, "clip")
+            heights[own] = self.channel.encoder.encode(frame.values_at(pixels))[0] - ground
         return float(np.average(heights > _RAISED * contrast, weights=other.leading.shares))
 
 
@@ -102,12 +102,15 @@ def survey_channels(
     survey = partial(Survey.of, representatives(frames), ease=ease)
     if len(channels) == 1:
         return survey(channels[0], effort=THOROUGH), ()
+
+    def glance_at(channel: Channel) -> Survey:
+        return replace(survey(channel, effort=GLANCE), pictures=())  # or all would be held at once
+
     seen: dict[Channel, Survey] = {}
     votes = dict.fromkeys(channels, 0.0)
     if len(channels) > _FINALISTS:
-        seen = {
-            each.channel: each for each in parallel_map(partial(survey, effort=GLANCE), channels)
-        }
+        glances = parallel_map(glance_at, channels)
+        seen = dict(zip(channels, glances, strict=True))
         votes = {channel: each.votes for channel, each in seen.items()}
     surveys = parallel_map(partial(survey, effort=THOROUGH), _finalists(votes))
     seen |= {each.channel: each for each in surveys}
