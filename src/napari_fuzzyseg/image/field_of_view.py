@@ -50,7 +50,7 @@ def without_margins(frame: Frame) -> Frame:
     if not frame.is_whole_plane or min(frame.shape) * _WIDEST_MARGIN < 2 * _RINGING:
         return frame
     down, along = frame.pixels, frame.pixels.swapaxes(0, 1)
-    widths = [_margin(lines, frame.extremes) for lines in (down, down[::-1], along, along[::-1])]
+    widths = [_margin(lines, frame) for lines in (down, down[::-1], along, along[::-1])]
     if not any(widths) or is_drawing(frame.pixels):
         return frame
     top, bottom, left, right = widths
@@ -59,12 +59,12 @@ def without_margins(frame: Frame) -> Frame:
     return cut if (cut := frame.within(inside)).n_valid else frame
 
 
-def _margin(lines: Array, extremes: tuple[float, ...]) -> int:
+def _margin(lines: Array, frame: Frame) -> int:
     """Return how many of the first lines are a band that ends in a straight step, and its seam."""
     length = lines.shape[1]
     middle = slice(length // 4, length - length // 4, length // (2 * _LINE_SAMPLE) + 1)
-    ink = next((end for end in extremes if (lines[0, middle] == end).mean() > 0.5), None)
-    if ink is None:
+    ink = float(np.median(lines[0, middle].astype(float)))
+    if (lines[0, middle] == ink).mean() <= 0.5 or ink not in frame.extremes:
         return 0
     away = distances_from(lines[: int(_WIDEST_MARGIN * len(lines)), middle], np.array(ink))
     medians = np.median(away, axis=1)

@@ -67,15 +67,17 @@ def _painted_over(frame: Frame, marks: Mask) -> Array:
 
 def _find_bars(frame: Frame) -> list[Bar]:
     """Follow up the places where a level run of one value lies under a sharp step."""
-    low, high = frame.extremes
     columns = frame.pixels[:, ::_STRIDE]
-    totals = reduce(np.add, np.moveaxis(columns.astype(np.float32), -1, 0))
+    totals = reduce(np.add, np.moveaxis(columns[..., :3].astype(np.float32), -1, 0))
     first, second, third = (totals[_EDGE:, n : totals.shape[1] - 2 + n] for n in range(3))
     is_edge = (first == second) & (second == third) & (second != totals[:-_EDGE, 1:-1])
     rows, firsts = np.nonzero(is_edge)
     if frame.valid is not None:
         is_valid = frame.valid[[rows, rows + _EDGE], (firsts + 1) * _STRIDE].all(axis=0)
         rows, firsts = rows[is_valid], firsts[is_valid]
+    if not len(rows):
+        return []
+    low, high = frame.extremes
     for column in range(3):
         steps = distances_from(columns[rows, firsts + column], columns[rows + _EDGE, firsts + 1])
         is_sharp = steps > _LEAST_STEP * (high - low)
