@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from napari_fuzzyseg.batch import locks
 from napari_fuzzyseg.batch.file_job import FileJob
 from napari_fuzzyseg.batch.inputs import Input, Reading
 from napari_fuzzyseg.batch.manifest import Manifest
@@ -10,6 +11,7 @@ from napari_fuzzyseg.batch.products import Extras
 from napari_fuzzyseg.batch.provenance import (
     Provenance,
     contents_of,
+    labels_checksum,
     labels_file,
     provenances,
     series_of,
@@ -22,15 +24,14 @@ from napari_fuzzyseg.errors import InputError
 def measure_other_corrections(job: FileJob, in_run: Collection[str]) -> list[str]:
     """Measure the corrected labels of images whose stems are not `in_run`. Return notes."""
     manifest, notes = Manifest(job.out), []
-    for stem, provenance in list(provenances(manifest)):
-        if stem in in_run:
-            continue
-        file = labels_file(manifest, stem)
-        measured = provenance.corrected or manifest.outputs(stem).get(file)
-        if work_checksum(manifest, file) in (None, measured):
-            continue
-        if error := _measure(job, stem, provenance):
-            notes.append(f"{file} has changed, and its rows are those from before. {error}")
+    for stem in [stem for stem, _ in provenances(manifest) if stem not in in_run]:
+        with locks.writing_image(job.out, stem):
+            file, provenance = labels_file(manifest, stem), Provenance.of(manifest.record(stem))
+            measured = labels_checksum(manifest, stem)
+            if provenance is None or work_checksum(manifest, file) in (None, measured):
+                continue
+            if error := _measure(job, stem, provenance):
+                notes.append(f"{file} has changed, and its rows are those from before. {error}")
     return notes
 
 

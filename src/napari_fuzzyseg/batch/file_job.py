@@ -280,13 +280,14 @@ def _is_large_zarr(item: Input) -> bool:
 
 def labels_in(manifest: Manifest, stem: str, image: Image) -> Any:
     """Read an earlier step's labels, corrected or not. They are lazy only if the image is."""
-    path = manifest.folder / (labels_file(manifest, stem) or f"{stem}_labels")
-    try:
-        labels = read_stored_labels(path, image)
-    except InputError as error:
-        raise InputError(f"{path.parent.name}/{path.name} cannot be used. {error}") from error
-    if is_lazy(labels.data) and not is_lazy(image.data):
-        return labels.data.compute(scheduler="synchronous")  # this may be part of a task
+    with locks.writing_image(manifest.folder, stem):
+        path = manifest.folder / (labels_file(manifest, stem) or f"{stem}_labels")
+        try:
+            labels = read_stored_labels(path, image)
+        except InputError as error:
+            raise InputError(f"{path.parent.name}/{path.name} cannot be used. {error}") from error
+        if is_lazy(labels.data) and not is_lazy(image.data):
+            return labels.data.compute(scheduler="synchronous")  # this may be part of a task
     return labels.data
 
 

@@ -1,7 +1,12 @@
-"""Locks by which runs and Annotate windows share a results folder. Each ends with its process."""
+"""Locks by which runs and Annotate windows share a results folder. Each ends with its process.
 
+A run removes a file before its successor gets the name, so readers need the lock too. Take them in
+this order: an image, the same image in earlier steps, the tables, the recipes.
+"""
+
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +16,7 @@ from napari_fuzzyseg import progress
 from napari_fuzzyseg.batch.manifest import RECORDS
 
 _POLL_SECONDS = 0.2  # far longer than `is_claimed` holds a lock
+_holders: dict[Path, int] = {}  # so that a thread may take a lock that it has already
 
 
 def writing_image(out: Path, stem: str) -> AbstractContextManager[None]:
@@ -21,6 +27,11 @@ def writing_image(out: Path, stem: str) -> AbstractContextManager[None]:
 def writing_tables(out: Path) -> AbstractContextManager[None]:
     """Likewise for the tables, and the recipes that they name."""
     return _held(_path(out, "tables"))
+
+
+def using_recipes(out: Path) -> AbstractContextManager[None]:
+    """Likewise for reading or writing recipes. A folder that no run has begun is left as it is."""
+    return _held(_path(out, "recipes")) if (out / RECORDS).exists() else nullcontext()
 
 
 def writing_plan(out: Path) -> AbstractContextManager[None]:
@@ -45,12 +56,17 @@ def is_claimed(out: Path, stem: str) -> bool:
 
 @contextmanager
 def _held(path: Path) -> Iterator[None]:
+    if _holders.get(path) == threading.get_ident():
+        yield
+        return
     lock = _lock(path, _POLL_SECONDS)
     while not _acquire(lock):
         progress.report()
+    _holders[path] = threading.get_ident()
     try:
         yield
     finally:
+        del _holders[path]
         lock.release()
 
 

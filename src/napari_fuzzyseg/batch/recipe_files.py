@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from napari_fuzzyseg.batch import locks
 from napari_fuzzyseg.batch.manifest import Manifest, key_of, text_writer
 from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.errors import InputError
@@ -17,22 +18,24 @@ _BESIDE_THE_USERS = "recipe_used.json"
 
 def stored_recipes(manifest: Manifest) -> dict[str, str]:
     """Return the text of each recipe that a run has written and nobody has edited, by file name."""
-    return {
-        file: (manifest.folder / file).read_bytes().decode()
-        for name in manifest.names()
-        if name.startswith(".recipe")
-        for file, known in manifest.outputs(name).items()
-        if manifest.checksum(file) == known
-    }
+    with locks.using_recipes(manifest.folder):
+        return {
+            file: (manifest.folder / file).read_bytes().decode()
+            for name in manifest.names()
+            if name.startswith(".recipe")
+            for file, known in manifest.outputs(name).items()
+            if manifest.checksum(file) == known
+        }
 
 
 def text_of(recipe: Recipe | Chain, manifest: Manifest) -> str:
     """Return a recipe as the folder has it, perhaps in an earlier format, or else as new text."""
     new = recipe_text(recipe)
-    for file, text in stored_recipes(manifest).items():
-        with suppress(InputError):
-            if recipe_text(read_chain(manifest.folder / file)) == new:
-                return text
+    with locks.using_recipes(manifest.folder):
+        for file, text in stored_recipes(manifest).items():
+            with suppress(InputError):
+                if recipe_text(read_chain(manifest.folder / file)) == new:
+                    return text
     return new
 
 
@@ -42,20 +45,22 @@ def recipe_id(text: str) -> str:
 
 def publish_recipe(manifest: Manifest, text: str, given: Path | None) -> list[str]:
     """Make this the folder's latest recipe. `given` is the file that the user chose, if any."""
-    stored, file = stored_recipes(manifest), LATEST
-    if given == manifest.folder / LATEST:  # it is an input, and stays as it is
-        file = LATEST if stored.get(LATEST) == text else _BESIDE_THE_USERS
-    if stored.get(file) == text:
-        return []
-    if earlier := stored.get(file):
-        _write(manifest, _earlier_name(earlier), earlier)
-    return _write(manifest, file, text)
+    with locks.using_recipes(manifest.folder):
+        stored, file = stored_recipes(manifest), LATEST
+        if given == manifest.folder / LATEST:  # it is an input, and stays as it is
+            file = LATEST if stored.get(LATEST) == text else _BESIDE_THE_USERS
+        if stored.get(file) == text:
+            return []
+        if earlier := stored.get(file):
+            _write(manifest, _earlier_name(earlier), earlier)
+        return _write(manifest, file, text)
 
 
 def keep_recipe(manifest: Manifest, text: str) -> None:
     """Store a recipe that a result has, without making it the latest."""
-    if text not in stored_recipes(manifest).values():
-        _write(manifest, _earlier_name(text), text)
+    with locks.using_recipes(manifest.folder):
+        if text not in stored_recipes(manifest).values():
+            _write(manifest, _earlier_name(text), text)
 
 
 def is_earlier(file: str) -> bool:
@@ -65,12 +70,13 @@ def is_earlier(file: str) -> bool:
 def prune_recipes(manifest: Manifest, used: Collection[str]) -> dict[str, str]:
     """Remove the earlier recipes that no result has. Return the others' files by their ids."""
     files: dict[str, str] = {}
-    for file, text in stored_recipes(manifest).items():  # the latest comes first
-        is_needed = recipe_id(text) not in files and (recipe_id(text) in used or "" in used)
-        if file == _earlier_name(text) and not is_needed:
-            manifest.remove(f".{file}")
-        else:
-            files.setdefault(recipe_id(text), file)
+    with locks.using_recipes(manifest.folder):
+        for file, text in stored_recipes(manifest).items():  # the latest comes first
+            is_needed = recipe_id(text) not in files and (recipe_id(text) in used or "" in used)
+            if file == _earlier_name(text) and not is_needed:
+                manifest.remove(f".{file}")
+            else:
+                files.setdefault(recipe_id(text), file)
     return files
 
 

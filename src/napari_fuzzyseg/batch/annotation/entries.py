@@ -8,7 +8,7 @@ from pathlib import Path
 from napari_fuzzyseg.batch.annotation.plan import MovablePath, Plan, reading_from
 from napari_fuzzyseg.batch.folder import names_in
 from napari_fuzzyseg.batch.inputs import Input, Reading, find_inputs
-from napari_fuzzyseg.batch.manifest import Manifest
+from napari_fuzzyseg.batch.manifest import Manifest, checksum
 from napari_fuzzyseg.batch.output_names import choose_stems, output_files
 from napari_fuzzyseg.batch.provenance import (
     Provenance,
@@ -164,6 +164,7 @@ def _places_of(recorded: Path, out: Path) -> list[Path]:
 def _was_edited(manifest: Manifest, stem: str, file: str) -> bool:
     """A run writes the labels before their receipt, so only younger ones need to be read."""
     path = manifest.folder / file
-    if not path.is_file() or path.stat().st_mtime <= manifest.path_of(stem).stat().st_mtime:
-        return False
-    return manifest.checksum(file) != manifest.outputs(stem).get(file)
+    with suppress(FileNotFoundError):  # a run may be replacing them
+        if path.is_file() and path.stat().st_mtime > manifest.path_of(stem).stat().st_mtime:
+            return checksum(path) != manifest.outputs(stem).get(file)
+    return False

@@ -106,7 +106,8 @@ class AnnotationFolder:
             check_layout(chain, top)
             chain = fitted(chain, fit, inputs, self._reading)
         else:
-            recipes.folder_recipes(out)  # refuses a folder that has none, before any writing
+            with _refusing_read_only(out):
+                recipes.folder_recipes(out)  # refuses a folder that has none, before any writing
         with _refusing_read_only(out), self._writing():
             self._mend(inputs)
             self.notes += recipes.choose_recipe(top, chain, given) if chain else []

@@ -66,6 +66,26 @@ class Preannotation:
 
         The steps that it depends on come first, each by the recipes of its own folder.
         """
+        with locks.writing_image(self.out, self.stem):
+            return self._bring_up_to_date(verdicts, has_claim)
+
+    def as_seen_by(self, chain: Chain) -> Image:
+        """Return the image with the channels, the mask and the seeds of a recipe's last step."""
+        image, sources = (
+            self.source.image(self.reading),
+            replace(chain.sources(chain.last), input=None),
+        )
+        earlier = {
+            link.step: labels_in(Manifest(self.out.parent / link.step), self.stem, image)
+            for link in sources.links
+        }
+        return sources.image_for(chain.last.recipe.method, image, earlier) or image
+
+    @property
+    def _provenance(self) -> Provenance | None:
+        return Provenance.of(Manifest(self.out).record(self.stem))
+
+    def _bring_up_to_date(self, verdicts: Verdicts, has_claim: bool) -> list[str]:
         manifest, recipes = Manifest(self.out), folder_recipes(self.out)
         file = labels_file(manifest, self.stem) if self.is_of_its_image() else ""
         found = work_checksum(manifest, file) if file else None
@@ -89,22 +109,6 @@ class Preannotation:
         if not found:
             raise InputError(error)
         return notes + [f"It keeps its earlier labels. {error}"] * bool(error)
-
-    def as_seen_by(self, chain: Chain) -> Image:
-        """Return the image with the channels, the mask and the seeds of a recipe's last step."""
-        image, sources = (
-            self.source.image(self.reading),
-            replace(chain.sources(chain.last), input=None),
-        )
-        earlier = {
-            link.step: labels_in(Manifest(self.out.parent / link.step), self.stem, image)
-            for link in sources.links
-        }
-        return sources.image_for(chain.last.recipe.method, image, earlier) or image
-
-    @property
-    def _provenance(self) -> Provenance | None:
-        return Provenance.of(Manifest(self.out).record(self.stem))
 
     def _is_outdated(self, by: FolderRecipe) -> bool:
         known = self._provenance

@@ -64,15 +64,15 @@ class FolderRecipe:
 def folder_recipes(out: Path) -> list[FolderRecipe]:
     """Return what was learned, if anything, and then the latest recipe that was chosen or run."""
     manifest, chosen = Manifest(out), Plan.read(out).recipe
-    stored = stored_recipes(manifest).items()
-    own = [file for file, text in stored if recipe_id(text) == chosen and not is_earlier(file)]
     found = []
-    for file, redoes in {LEARNED: True, next(iter(own), LATEST): bool(own)}.items():
-        if (out / file).exists():
-            chain = read_chain(out / file)
-            found.append(
-                FolderRecipe(out, chain, text_of(chain, manifest), redoes, file == LEARNED)
-            )
+    with locks.using_recipes(out):
+        stored = stored_recipes(manifest).items()
+        own = [file for file, text in stored if recipe_id(text) == chosen and not is_earlier(file)]
+        for file, redoes in {LEARNED: True, next(iter(own), LATEST): bool(own)}.items():
+            if (out / file).exists():
+                chain = read_chain(out / file)
+                text = text_of(chain, manifest)
+                found.append(FolderRecipe(out, chain, text, redoes, file == LEARNED))
     if not found:
         raise InputError(f"{out} holds no recipe. Choose the images and a method.")
     return found
@@ -86,10 +86,10 @@ def has_recipe(out: Path) -> bool:
 
 
 def chain_with_id(out: Path, wanted: str) -> Chain | None:
-    files = (
-        file for file, text in stored_recipes(Manifest(out)).items() if recipe_id(text) == wanted
-    )
-    return next((read_chain(out / file) for file in files), None)
+    with locks.using_recipes(out):
+        stored = stored_recipes(Manifest(out)).items()
+        files = (file for file, text in stored if recipe_id(text) == wanted)
+        return next((read_chain(out / file) for file in files), None)
 
 
 def choose_recipe(top: Path, chain: Chain, given: Path | None) -> list[str]:
