@@ -18,7 +18,7 @@ import locket
 
 from napari_fuzzyseg import progress
 from napari_fuzzyseg.errors import InputError
-from napari_fuzzyseg.io.atomic import discard, remove_partials, replacing, write_text
+from napari_fuzzyseg.io.atomic import discard, is_partial, remove_partials, replacing, write_text
 
 RECORDS = ".fuzzyseg"
 KEPT = "kept"
@@ -65,7 +65,8 @@ class Manifest:
             yield
 
     def names(self) -> list[str]:
-        return sorted(path.stem for path in (self.folder / RECORDS).glob(f"*{_SUFFIX}"))
+        paths = (self.folder / RECORDS).glob(f"*{_SUFFIX}")
+        return sorted(path.stem for path in paths if not is_partial(path))
 
     def records(self) -> Iterator[tuple[str, Record]]:
         return ((name, record) for name in self.names() if (record := self.record(name)))

@@ -92,6 +92,10 @@ def partials_in(folder: Path) -> list[Path]:
     return list(folder.glob(f"{_PARTIAL}*"))
 
 
+def is_partial(path: Path) -> bool:
+    return path.name.startswith(_PARTIAL)
+
+
 def _partial_beside(path: Path) -> Path:
     suffixes = "".join(path.suffixes[-2:])[-_LONGEST_SUFFIXES:]
     return (_staging.get() or path.parent) / f"{_PARTIAL}{secrets.token_hex(6)}{suffixes}"

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import napari_fuzzyseg as fs
@@ -14,6 +15,7 @@ from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
 from napari_fuzzyseg.batch.folder import run_folder
 from napari_fuzzyseg.batch.inputs import Reading
 from napari_fuzzyseg.engine.recipe import Recipe
+from napari_fuzzyseg.io.atomic import replacing
 from napari_fuzzyseg.steps.chain import Chain
 from tests.batch import wells
 from tests.batch.annotation.worklists import CLASSES, begin, column, stored
@@ -88,3 +90,13 @@ def test_a_later_step_waits_for_the_labels_of_an_earlier_one(tmp_path, interrupt
     steps = [wells.STEPS[0].replace(method=fs.WatershedFCM(min_size=5)), wells.STEPS[1]]
     run_folder([images], steps, cells.top, reading=reading)
     assert np.array_equal(shown[0].result(), opened.saved.labels)
+
+
+def test_a_receipt_that_is_being_written_adds_no_image_to_the_tables(tmp_path):
+    folder = begin(tmp_path, CLASSES)
+    folder.prepare(0)
+    receipt = manifest.Manifest(folder.out).path_of("00")
+    with replacing(receipt) as unfinished:
+        unfinished.write_bytes(receipt.read_bytes())
+        assert folder.update_tables(["00"]) == []
+    assert pd.read_csv(folder.out / "summary.csv")["file"].tolist() == ["00.tif"]
