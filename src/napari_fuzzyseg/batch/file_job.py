@@ -144,6 +144,8 @@ class _Outputs:
             parents=job.sources.parents,
             classify=classify.model_dump(mode="json") if classify else None,
         )
+        # Asked first, since a window may save and leave just after the labels are summed.
+        self._is_open = not job.has_claim and locks.is_claimed(job.out, stem)
         self._labels_sum = work_checksum(self._manifest, self._files["labels"])
         if self._old and self._is_corrected():
             made = {name: getattr(self._old, name) for name in ("objects", "recipe", "version")}
@@ -171,8 +173,7 @@ class _Outputs:
 
     def report_if_open(self) -> FileReport | None:
         """A person may be at work on labels that a window shows, though nothing is saved yet."""
-        job = self._job
-        if job.has_claim or not (self._old and locks.is_claimed(job.out, self._stem)):
+        if not (self._old and self._is_open):
             return None
         note = "It is open in Annotate, so its labels stay as they are."
         return replace(self._report(self._old, note), was_done=True)

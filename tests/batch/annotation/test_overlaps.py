@@ -1,4 +1,4 @@
-"""A window that looks just as a run replaces a file, which is then missing for a moment."""
+"""A window and a run that meet at the worst moment, such as while a file is being replaced."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import napari_fuzzyseg as fs
-from napari_fuzzyseg.batch import locks, manifest
+from napari_fuzzyseg.batch import file_job, locks, manifest
 from napari_fuzzyseg.batch.annotation import preannotation
 from napari_fuzzyseg.batch.annotation.folder import AnnotationFolder
 from napari_fuzzyseg.batch.folder import run_folder
@@ -18,7 +18,7 @@ from napari_fuzzyseg.engine.recipe import Recipe
 from napari_fuzzyseg.io.atomic import replacing
 from napari_fuzzyseg.steps.chain import Chain
 from tests.batch import wells
-from tests.batch.annotation.worklists import CLASSES, begin, column, stored
+from tests.batch.annotation.worklists import CLASSES, begin, column, marked, states, stored
 
 HEAD_START = 0.5  # seconds in which the other side either ends or has to wait
 THREE_CLASSES = fs.Otsu(n_classes=3)
@@ -100,3 +100,18 @@ def test_a_receipt_that_is_being_written_adds_no_image_to_the_tables(tmp_path):
         unfinished.write_bytes(receipt.read_bytes())
         assert folder.update_tables(["00"]) == []
     assert pd.read_csv(folder.out / "summary.csv")["file"].tolist() == ["00.tif"]
+
+
+def test_work_that_is_saved_and_left_while_a_run_reads_the_image_stays(tmp_path, interrupt):
+    folder = begin(tmp_path, CLASSES)
+    opened = folder.take(0)
+
+    def save_and_leave():
+        with closing(opened):
+            return opened.save(marked(opened.saved))
+
+    notes = interrupt(file_job, "work_checksum", "00_labels.tif", save_and_leave)
+    run_folder([tmp_path / "images"], THREE_CLASSES, folder.out)
+    assert notes[0].result() == []
+    assert np.array_equal(stored(folder.out), opened.saved.labels)
+    assert states(folder.out)[0] == "in progress"
