@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from napari_fuzzyseg.batch.annotation.entries import Entry
 from napari_fuzzyseg.batch.manifest import Manifest
+from napari_fuzzyseg.batch.provenance import labels_checksum
 from napari_fuzzyseg.batch.review_record import work_checksum
 from napari_fuzzyseg.errors import InputError
 from napari_fuzzyseg.io.csv_text import from_csv
@@ -27,8 +28,7 @@ def read_for_export(entry: Entry, *, with_classes: bool) -> tuple[Labelled, bool
         # The program in which labels were corrected may have dropped their names.
         labels = labels.replace(class_names=rows.set_index("label")[CLASS_NAME].dropna().items())
     classes = object_classes(rows) if with_classes else {}
-    measured = known.corrected or manifest.outputs(entry.stem).get(file)
-    if classes and work_checksum(manifest, file) != measured:
+    if classes and work_checksum(manifest, file) != labels_checksum(manifest, entry.stem):
         raise InputError("Its objects were changed after they were classified. Run on it again.")
     masked = bool(known.masks or known.earlier or (known.reading or {}).get("nonzero"))
     return replace(Labelled.of(labels, _KINDS[known.objects], image), classes=classes), masked
